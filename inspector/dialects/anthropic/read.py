@@ -1,0 +1,275 @@
+"""Messages bodies into the canonical model."""
+
+import re
+
+from inspector.dialects.reading import (
+    Notes,
+    as_flag,
+    as_id,
+    as_number,
+    foreign_tool,
+    moved,
+    not_a_message,
+    note_foreign_choice,
+    note_strict_in_schema,
+    set_object_arguments,
+    stringified,
+    tool_shape_of,
+    unknown_fields,
+)
+from inspector.model.canonical import (
+    Call,
+    Layout,
+    Media,
+    Message,
+    Mode,
+    Other,
+    Part,
+    Reasoning,
+    Reply,
+    Request,
+    Result,
+    Role,
+    Stop,
+    Text,
+    Tool,
+    ToolChoice,
+    Toolset,
+    Usage,
+)
+from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
+from inspector.model.pointer import resolve
+
+_TOOL = Layout("", "/name", "/input_schema")
+_CALL = Layout("/id", "/name", "/input")
+_RESULT = Layout("/tool_use_id", "", "/content")
+_SHAPE = '{"name", "description", "input_schema"}'
+_TOOL_KEYS = {"type", "name", "description", "input_schema", "strict", "defer_loading"}
+_REQUEST_KEYS = {
+    *("model", "messages", "system", "tools", "tool_choice", "stream", "max_tokens"),
+    *("temperature", "top_p", "anthropic_version"),
+}
+_MODEL_IN_URL = re.compile(r"/models?/([^/:]+)")
+_MODES: dict[str, Mode] = {"auto": "auto", "none": "none", "any": "required", "tool": "required"}
+_ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
+_STOPS: dict[str, Stop] = {
+    "tool_use": "calls",
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "refusal",
+    "pause_turn": "paused",
+    "compaction": "paused",
+    "schema_enforcement_failed": "failed",
+}
+
+
+def fits_request(body: Object) -> bool:
+    messages = [as_object(message) for message in as_list(body.get("messages"))]
+    if not messages or any("tool_calls" in m or m.get("role") == "tool" for m in messages):
+        return False
+    blocks = (as_object(block) for m in messages for block in as_list(m.get("content")))
+    return (
+        "system" in body
+        or "anthropic_version" in body
+        or any("input_schema" in as_object(tool) for tool in as_list(body.get("tools")))
+        or any(block.get("type") in ("tool_use", "tool_result") for block in blocks)
+        or (as_text(body.get("model")).startswith("claude") and "max_tokens" in body)
+    )
+
+
+def read_tools(body: Object) -> Toolset:
+    notes = Notes()
+    declared = notes.allow(body, "", "tools", list, rule="tool-shape")
+    tools = [_tool(raw, at, notes) for at, raw in notes.objects(declared, "/tools", "tool-shape")]
+    return Toolset(tuple(tools), "/tools", tuple(notes.faults))
+
+
+def _tool(raw: Object, at: str, notes: Notes) -> Tool:
+    kind, name = as_text(raw.get("type")) or "custom", as_text(raw.get("name"))
+    deferred = raw.get("defer_loading") is True
+    if kind == "function" or tool_shape_of(raw) not in (None, "Anthropic"):
+        return foreign_tool(raw, at, _SHAPE, notes)
+    if kind != "custom":
+        return Tool(name=name or kind, kind=kind, deferred=deferred, pointer=at, raw=raw)
+    if raw.get("input_schema") is None:
+        fix = 'Add it; a tool with no parameters takes {"type": "object"}.'
+        notes.fault("tool-shape", at, f"tool {dumps(name)} has no `input_schema`", fix)
+    tool = Tool(
+        name=name,
+        description=notes.allow(raw, at, "description", str, rule="tool-shape") or "",
+        schema=raw.get("input_schema"),
+        strict=as_flag(raw.get("strict")),
+        deferred=deferred,
+        pointer=at,
+        layout=_TOOL,
+        raw=raw,
+        extras=tuple(unknown_fields(raw, at, _TOOL_KEYS)),
+    )
+    note_strict_in_schema(tool, notes)
+    return tool
+
+
+def read_request(body: Object, url: str) -> Request:
+    notes = Notes()
+    notes.rest(body, "", _REQUEST_KEYS)
+    in_url = _MODEL_IN_URL.search(url)
+    lead = as_list(notes.need(body, "", "messages", list))[:1]
+    system = _content(body.get("system") or None, "/system", notes)
+    system += (moved(part, "/messages/0") for raw in lead for part in read_message(raw).parts)
+    return Request(
+        model=as_text(body.get("model")) or (in_url[1] if in_url else ""),
+        system=tuple(system),
+        choice=_choice(body.get("tool_choice"), notes),
+        stream=body.get("stream") is True,
+        max_tokens=as_count(body.get("max_tokens")) or None,
+        temperature=as_number(body.get("temperature")),
+        top_p=as_number(body.get("top_p")),
+        history_at="/messages",
+        raw=body,
+        faults=tuple(notes.faults),
+        extras=tuple(notes.extras),
+    )
+
+
+def _choice(raw: Json, notes: Notes) -> ToolChoice:
+    if raw is None:
+        return ToolChoice()
+    fields, at = as_object(raw), "/tool_choice"
+    kind, name = as_text(fields.get("type")), as_text(fields.get("name"))
+    if kind not in _MODES or (kind == "tool" and not name):
+        wanted = '{"type": "auto" | "any" | "none"} or {"type": "tool", "name": …}'
+        note_foreign_choice(raw, at, wanted, notes)
+        return ToolChoice(pointer=at)
+    serial = as_flag(fields.get("disable_parallel_tool_use"))
+    return ToolChoice(
+        _MODES[kind],
+        (name,) if kind == "tool" else (),
+        None if serial is None else not serial,
+        at,
+        (at + "/name",) if kind == "tool" else (),
+        "" if serial is None else at + "/disable_parallel_tool_use",
+    )
+
+
+def read_message(raw: Json) -> Message:
+    if type(raw) is not dict:
+        return not_a_message(raw)
+    notes = Notes()
+    notes.rest(raw, "", {"role", "content"})
+    role = _ROLES.get(as_text(raw.get("role")))
+    if role is None:
+        message = f"{dumps(raw.get('role'))} is not an Anthropic role"
+        fix = "Send results as `tool_result` blocks in a `user` message."
+        notes.fault("field-type", "/role" if "role" in raw else "", message, fix)
+    elif raw.get("tool_calls"):
+        message = "`tool_calls` belongs to Chat Completions"
+        notes.fault("field-type", "/tool_calls", message, "Send `tool_use` blocks in `content`.")
+    else:
+        notes.need(raw, "", "content", str, list)
+    parts = _content(raw.get("content"), "/content", notes)
+    for part in parts:
+        if isinstance(part, Text) and not part.text and type(raw["content"]) is list:
+            notes.fault("empty-content", part.pointer, "this text block is empty")
+    read = notes.message(role or "user", parts, raw)
+    for part in parts:
+        if isinstance(part, Other) and part.kind == "tool_removal":
+            read.removed_tools += (as_text(resolve(raw, part.pointer + "/tool/name")),)
+        elif isinstance(part, Other) and part.kind == "compaction":
+            read.hides_history = True
+    return read
+
+
+def _content(content: Json, at: str, notes: Notes) -> list[Part]:
+    if type(content) is not list:
+        return [] if content is None else [stringified(content, at)]
+    return [_block(block, where, notes) for where, block in notes.objects(content, at)]
+
+
+def _block(block: Object, at: str, notes: Notes) -> Part:
+    kind = as_text(block.get("type"))
+    if kind == "text":
+        notes.rest(block, at, {"type", "text"})
+        return Text(notes.need(block, at, "text", str) or "", pointer=at)
+    if kind.endswith("tool_use"):
+        return _call(block, kind, at, notes)
+    if kind.endswith("tool_result"):
+        return _result(block, kind, at, notes)
+    if kind in ("thinking", "redacted_thinking"):
+        signature = as_text(block.get("signature") or block.get("data"))
+        return Reasoning(as_text(block.get("thinking")), signature, pointer=at)
+    if kind in ("image", "document"):
+        notes.rest(block, at, {"type", "source"})
+        return _media(as_object(block.get("source")), kind, at)
+    if kind == "tool_addition":
+        for where in ("/tool", "/tool/definition"):
+            if (added := as_object(resolve(block, where))).get("input_schema"):
+                notes.tools.append(_tool(added, at + where, notes))
+        if not notes.tools and (name := as_text(resolve(block, "/tool/name"))):
+            notes.tools.append(Tool(name=name, kind="reference", pointer=at + "/tool"))
+    elif kind in ("", "function_call", "function_call_output", "image_url", "input_text"):
+        what = f"a `{kind}` block belongs to another API" if kind else "this block has no `type`"
+        notes.fault("field-type", at, what, "Use Anthropic's block types; send data as text.")
+    return Other(kind, pointer=at)
+
+
+def _call(block: Object, kind: str, at: str, notes: Notes) -> Call:
+    known = {"type", "id", "name", "input"}
+    direct = block.get("caller") == {"type": "direct"}
+    notes.rest(block, at, known | {"caller"} if direct else known)
+    notes.need(block, at, "id", str)
+    notes.need(block, at, "input", dict)
+    call = Call(
+        as_id(block.get("id")),
+        notes.need(block, at, "name", str) or "",
+        kind="function" if kind == "tool_use" else kind,
+        server=kind != "tool_use",
+        namespace=as_text(block.get("toolset_name")),
+        layout=_CALL,
+        pointer=at,
+    )
+    return set_object_arguments(call, block.get("input"))
+
+
+def _result(block: Object, kind: str, at: str, notes: Notes) -> Result:
+    result = Result(as_id(block.get("tool_use_id")), layout=_RESULT, pointer=at)
+    result.is_error = block.get("is_error") is True
+    if kind != "tool_result":
+        result.server = True
+        return result
+    notes.rest(block, at, {"type", "tool_use_id", "content", "is_error"})
+    notes.need(block, at, "tool_use_id", str)
+    notes.allow(block, at, "content", str, list)
+    notes.allow(block, at, "is_error", bool)
+    result.content = tuple(_content(block.get("content"), at + "/content", notes))
+    result.running = block.get("status") == "running"
+    result.namespace = as_text(block.get("toolset_name"))
+    return result
+
+
+def _media(source: Object, kind: str, at: str) -> Part:
+    if source.get("type") == "text":
+        return Text(as_text(source.get("data")), pointer=at)
+    if source.get("type") == "content":
+        return Other(kind, pointer=at)
+    usual = "image/*" if kind == "image" else "application/pdf"
+    data, url, file_id = (as_text(source.get(key)) for key in ("data", "url", "file_id"))
+    return Media(as_text(source.get("media_type")) or usual, data, url, file_id, pointer=at)
+
+
+def read_reply(body: Object) -> Reply:
+    notes = Notes()
+    parts = _content(body.get("content"), "/content", notes)
+    reason, usage = as_text(body.get("stop_reason")), as_object(body.get("usage"))
+    cached = as_count(usage.get("cache_read_input_tokens"))
+    fresh = as_count(usage.get("input_tokens")) + as_count(usage.get("cache_creation_input_tokens"))
+    return Reply(
+        id=as_text(body.get("id")),
+        model=as_text(body.get("model")),
+        parts=tuple(parts),
+        parts_at="/content" if "content" in body else "",
+        stop=_STOPS.get(reason, "end") if "content" in body else None,
+        stop_text=reason,
+        stop_at="/stop_reason",
+        usage=Usage(fresh + cached, cached, as_count(usage.get("output_tokens"))),
+        extras=tuple(notes.extras),
+    )

@@ -1,0 +1,79 @@
+"""Messages streams."""
+
+from inspector.dialects.base import Folded
+from inspector.dialects.indexed_blocks import IndexedBlocks
+from inspector.dialects.reading import parsed_or_text, stringified
+from inspector.dialects.writing import fragments
+from inspector.model.jsontext import Json, Object, as_list, as_object, as_text, present
+
+_DELTA_FIELDS = {
+    "text_delta": "text",
+    "input_json_delta": "partial_json",
+    "thinking_delta": "thinking",
+    "signature_delta": "signature",
+    "compaction_delta": "content",
+}
+_STREAMED_FIELDS = {
+    "text": "text_delta",
+    "input": "input_json_delta",
+    "thinking": "thinking_delta",
+    "signature": "signature_delta",
+}
+
+
+def fold(events: list[Object]) -> Folded:
+    body: Object = {}
+    content, complete = IndexedBlocks("/content"), False
+    for event in events:
+        kind = event.get("type")
+        if kind == "content_block_delta":
+            position, delta = content.position(event.get("index")), as_object(event.get("delta"))
+            if position is None:
+                continue
+            if key := _DELTA_FIELDS.get(as_text(delta.get("type"))):
+                content.extend(position, key, delta.get(key))
+            elif "citation" in delta:
+                block = content.blocks[position]
+                block["citations"] = [*as_list(block.get("citations")), delta["citation"]]
+        elif kind == "content_block_start":
+            content.open(event.get("index"), as_object(event.get("content_block")))
+        elif kind == "message_start":
+            body = as_object(event.get("message"))
+        elif kind == "message_delta":
+            usage = as_object(body.get("usage")) | present(**as_object(event.get("usage")))
+            body |= {**as_object(event.get("delta")), "usage": usage}
+        elif kind == "message_stop":
+            complete = True
+    for block, key, text in content.joined():
+        if key != "partial_json":
+            block[key] = as_text(block.get(key)) + text
+        elif text.strip():
+            block["input"] = parsed_or_text(text)
+    body["content"] = as_list(body.get("content")) + content.blocks
+    return Folded(body, complete, content.faults)
+
+
+def unfold(body: Object) -> list[tuple[str, Json]]:
+    events: list[tuple[str, Json]] = []
+
+    def emit(kind: str, **fields: Json) -> None:
+        events.append((kind, {"type": kind, **fields}))
+
+    emit("message_start", message={**body, "content": [], "stop_reason": None})
+    for index, block in enumerate(body["content"]):
+        streamed = {key: kind for key, kind in _STREAMED_FIELDS.items() if key in block}
+        opening = block | {key: {} if key == "input" else "" for key in streamed}
+        emit("content_block_start", index=index, content_block=opening)
+        for key, kind in streamed.items():
+            whole = stringified(block[key], "").text
+            for text in [whole] if key == "signature" else fragments(whole):
+                emit(
+                    "content_block_delta",
+                    index=index,
+                    delta={"type": kind, _DELTA_FIELDS[kind]: text},
+                )
+        emit("content_block_stop", index=index)
+    stop = {"stop_reason": body.get("stop_reason"), "stop_sequence": body.get("stop_sequence")}
+    emit("message_delta", delta=stop, usage=body.get("usage") or {"output_tokens": 0})
+    emit("message_stop")
+    return events

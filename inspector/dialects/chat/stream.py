@@ -1,0 +1,153 @@
+"""Chat Completions streams."""
+
+from collections import defaultdict
+
+from inspector.dialects.base import Folded
+from inspector.dialects.events import DONE
+from inspector.dialects.writing import fragments
+from inspector.model.finding import Fault
+from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
+
+
+class _Choice:
+    """One choice, growing by deltas."""
+
+    def __init__(self) -> None:
+        self.fields: Object = {"finish_reason": None}
+        self.message: Object = {"role": "assistant", "content": None}
+        self.texts: dict[str, list[str]] = defaultdict(list)
+        self.calls: list[Object] = []
+        self.arguments: list[list[str]] = []
+        self.by_index: dict[int | None, int] = {}
+        self.by_id: dict[str, int] = {}
+        self.legacy = False
+        self.misnumbered: dict[int, str] = {}
+
+    def add(self, choice: Object) -> None:
+        for key, value in as_object(choice.get("delta")).items():
+            if key == "tool_calls":
+                for fragment in as_list(value):
+                    self._add_fragment(as_object(fragment))
+            elif key == "function_call" and any(as_object(value).values()):
+                self.legacy = True
+                self._add_fragment({"index": 0, "function": value})
+            elif type(value) is str and key != "role":
+                self.texts[key].append(value)
+            elif type(value) is list and type(self.message.get(key)) is list:
+                self.message[key] += value
+            elif value is not None:
+                self.message[key] = value
+        for key, value in choice.items():
+            if value and key not in ("delta", "index", "message"):
+                self.fields[key] = value
+
+    def _add_fragment(self, fragment: Object) -> None:
+        kind = "custom" if any(as_object(fragment.get("custom")).values()) else "function"
+        inner = as_object(fragment.get(kind))
+        position = self._position(fragment, as_text(inner.get("name")))
+        call = self.calls[position]
+        for key, value in fragment.items():
+            if (
+                key not in ("index", "function", "custom")
+                and value is not None
+                and not call.get(key)
+            ):
+                call[key] = value
+        target = call.setdefault(kind, {})
+        name, known = as_text(inner.get("name")), target.get("name", "")
+        target["name"] = known if name == known else known + name
+        payload = "input" if kind == "custom" else "arguments"
+        value = inner.get(payload)
+        if type(value) is str:
+            self.arguments[position].append(value)
+        elif value is not None:
+            target[payload] = value
+
+    def _position(self, fragment: Object, name: str) -> int:
+        """Which call a fragment continues. Servers drop or reuse `index`, so a new id decides."""
+        index = as_count(fragment["index"]) if type(fragment.get("index")) is int else None
+        identifier = as_text(fragment.get("id"))
+        position = self.by_index.get(index)
+        if position is None:
+            if index is None and not name and self.calls:
+                return self.by_id.get(identifier, len(self.calls) - 1)
+        elif identifier in self.by_id and (index is not None or not name):
+            same = self.calls[position].get("id") == identifier
+            return position if same else self.by_id[identifier]
+        elif not name or (not identifier and index is not None and not self._closed(position)):
+            return position
+        new = len(self.calls)
+        if position is not None and index is not None:
+            self.misnumbered[new] = f"reuses the index {index} of an earlier call"
+        elif index is None and new:
+            self.misnumbered[new] = "has no `index` to tell it from the call before"
+        elif index is not None and not name and not identifier:
+            self.misnumbered[new] = f"continues at index {index}, where no call was opened"
+        self.calls.append({})
+        self.arguments.append([])
+        self.by_index[index] = new
+        if identifier:
+            self.by_id[identifier] = new
+        return new
+
+    def _closed(self, position: int) -> bool:
+        pieces = self.arguments[position]
+        return len(pieces) == 1 and pieces[0].endswith("}") and not self.calls[position].get("id")
+
+    def finish(self, index: int) -> Object:
+        message = self.message | {key: "".join(texts) for key, texts in self.texts.items()}
+        for call, pieces in zip(self.calls, self.arguments, strict=True):
+            if pieces:
+                kind, key = ("custom", "input") if "custom" in call else ("function", "arguments")
+                call[kind][key] = "".join(pieces)
+        if self.legacy:
+            message["function_call"] = self.calls[0].get("function")
+        elif self.calls:
+            message["tool_calls"] = self.calls
+        return {"index": index, "message": message, **self.fields}
+
+
+def fold(events: list[Object]) -> Folded:
+    body: Object = {}
+    choices: dict[int, _Choice] = defaultdict(_Choice)
+    for event in events:
+        if not body.get("id"):
+            body |= event
+        elif event.get("usage"):
+            body["usage"] = event["usage"]
+        for choice in as_list(event.get("choices")):
+            if type(choice) is dict:
+                choices[as_count(choice.get("index"))].add(choice)
+    ordered = sorted(choices)
+    body |= {"object": "chat.completion", "choices": [choices[n].finish(n) for n in ordered]}
+    faults = [
+        Fault(
+            f"/choices/{place}/message/tool_calls/{position}",
+            f"the streamed call {dumps(choices[index].calls[position].get('id'))} {problem}",
+            rule="stream-misnumbered",
+        )
+        for place, index in enumerate(ordered)
+        for position, problem in choices[index].misnumbered.items()
+    ]
+    complete = bool(choices) and all(choice.fields["finish_reason"] for choice in choices.values())
+    return Folded(body, complete, faults)
+
+
+def unfold(body: Object) -> list[tuple[str, Json]]:
+    choice = body["choices"][0]
+    message = choice["message"]
+    deltas = [
+        {key: value for key, value in message.items() if key not in ("content", "tool_calls")}
+    ]
+    deltas += ({"content": text} for text in fragments(as_text(message.get("content"))))
+    for index, call in enumerate(as_list(message.get("tool_calls"))):
+        kind, key = ("custom", "input") if "custom" in call else ("function", "arguments")
+        pieces = [{**call, kind: {**call[kind], key: ""}}]
+        pieces += ({kind: {key: text}} for text in fragments(call[kind].get(key, "")))
+        deltas += ({"tool_calls": [{**piece, "index": index}]} for piece in pieces)
+    common = {key: body.get(key) for key in ("id", "created", "model")}
+    common["object"] = "chat.completion.chunk"
+    chunks = [{**common, "choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+    last = {"index": 0, "delta": {}, "finish_reason": choice.get("finish_reason")}
+    chunks.append({**common, "choices": [last], "usage": body.get("usage")})
+    return [*(("", chunk) for chunk in chunks), ("", DONE)]

@@ -1,0 +1,328 @@
+"""generateContent bodies into the canonical model."""
+
+import re
+from functools import cache
+
+from inspector.dialects.reading import (
+    Notes,
+    as_id,
+    as_number,
+    foreign_tool,
+    not_a_message,
+    note_foreign_choice,
+    set_object_arguments,
+    stringified,
+    tool_shape_of,
+    unknown_fields,
+)
+from inspector.model.canonical import (
+    Call,
+    Layout,
+    Media,
+    Message,
+    Mode,
+    Other,
+    Part,
+    Reasoning,
+    Reply,
+    Request,
+    Result,
+    Role,
+    Stop,
+    Text,
+    Tool,
+    ToolChoice,
+    Toolset,
+    Usage,
+)
+from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
+
+_SHAPE = '{"functionDeclarations": [{"name", "description", "parametersJsonSchema"}]}'
+_MODEL_IN_URL = re.compile(r"/models/([^/:?]+?)(?::|%3A)")
+_ROLES: dict[str, Role] = {"user": "user", "model": "assistant", "function": "user", "tool": "user"}
+MODES: dict[str, Mode] = {
+    "AUTO": "auto",
+    "MODE_UNSPECIFIED": "auto",
+    "ANY": "required",
+    "NONE": "none",
+    "VALIDATED": "validated",
+}
+_STOPS: dict[str, Stop] = {
+    "": "end",
+    "STOP": "end",
+    "FINISH_REASON_UNSPECIFIED": "end",
+    "MAX_TOKENS": "length",
+    **dict.fromkeys(("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"), "refusal"),
+    **dict.fromkeys(("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "LANGUAGE"), "refusal"),
+}
+
+
+@cache
+def _snake(name: str) -> str:
+    return re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), name)
+
+
+@cache
+def _spellings(*names: str) -> frozenset[str]:
+    return frozenset({*names, *map(_snake, names)})
+
+
+@cache
+def _layout(key: str, payload: str) -> Layout:
+    return Layout(f"/{key}/id", f"/{key}/name", f"/{key}/{payload}")
+
+
+def key_in(node: Object, name: str) -> str:
+    """The spelling that this node uses. Gemini takes both, and clients mix them."""
+    return name if name in node or _snake(name) not in node else _snake(name)
+
+
+def field(node: Object, name: str) -> Json:
+    return node.get(key_in(node, name))
+
+
+def _section(node: Object, at: str, name: str) -> tuple[Object, str]:
+    key = key_in(node, name)
+    return as_object(node.get(key)), f"{at}/{key}"
+
+
+def unwrap(body: Object, key: str) -> tuple[Object, str]:
+    """The body itself, or what Gemini CLI's endpoint wraps under `key`."""
+    return (body[key], "/" + key) if type(body.get(key)) is dict else (body, "")
+
+
+def _one_or_many(value: Json, at: str, notes: Notes, rule: str) -> list[tuple[str, Object]]:
+    return [(at, value)] if type(value) is dict else list(notes.objects(value, at, rule))
+
+
+def read_tools(body: Object) -> Toolset:
+    body, root = unwrap(body, "request")
+    notes = Notes()
+    declared = notes.allow(body, root, "tools", list, dict, rule="tool-shape")
+    for at, group in _one_or_many(declared, root + "/tools", notes, "tool-shape"):
+        if "name" in group or "type" in group or tool_shape_of(group) not in (None, "Gemini"):
+            notes.tools.append(foreign_tool(group, at, _SHAPE, notes))
+            continue
+        for key, value in group.items():
+            if key in _spellings("functionDeclarations"):
+                for where, raw in _one_or_many(value, f"{at}/{key}", notes, "tool-shape"):
+                    notes.tools.append(_function(raw, where, notes))
+            elif value is not None and key.isidentifier():
+                notes.tools.append(Tool(name=key, kind=key, pointer=f"{at}/{key}", raw=value))
+    return Toolset(tuple(notes.tools), root + "/tools", tuple(notes.faults))
+
+
+def _function(raw: Object, at: str, notes: Notes) -> Tool:
+    if "type" in raw or tool_shape_of(raw) not in (None, "Responses"):
+        return foreign_tool(raw, at, _SHAPE, notes)
+    name, key = as_text(raw.get("name")), key_in(raw, "parametersJsonSchema")
+    if raw.get(key) is None:
+        key = "parameters"
+    elif raw.get("parameters") is not None:
+        message = f"tool {dumps(name)} has both `parameters` and `{key}`"
+        notes.fault("tool-shape", at + "/parameters", message, "Keep one of them.")
+    if "strict" in raw:
+        message = f"tool {dumps(name)} has `strict`, a field that Gemini does not know"
+        notes.fault("tool-shape", at + "/strict", message, "Remove it; use the mode VALIDATED.")
+    return Tool(
+        name=name,
+        description=notes.allow(raw, at, "description", str, rule="tool-shape") or "",
+        schema=raw.get(key),
+        openapi=key == "parameters",
+        pointer=at,
+        layout=Layout("", "/name", "/" + key),
+        raw=raw,
+        extras=tuple(unknown_fields(raw, at, {"name", "description", key})),
+    )
+
+
+def read_request(whole: Object, url: str) -> Request:
+    body, root = unwrap(whole, "request")
+    notes = Notes()
+    known = ("contents", "tools", "toolConfig", "systemInstruction", "generationConfig", "model")
+    notes.rest(body, root, _spellings(*known))
+    notes.need(body, root, "contents", list, dict)
+    config, config_at = _section(body, root, "generationConfig")
+    notes.rest(config, config_at, _spellings("maxOutputTokens", "temperature", "topP"))
+    system, system_at = _section(body, root, "systemInstruction")
+    in_url, cache_key = _MODEL_IN_URL.search(url), key_in(body, "cachedContent")
+    return Request(
+        model=in_url[1] if in_url else as_text(whole.get("model")).removeprefix("models/"),
+        system=tuple(_parts(system, system_at, notes)),
+        choice=_choice(body, root, notes),
+        stream="streamGenerateContent" in url,
+        max_tokens=as_count(field(config, "maxOutputTokens")) or None,
+        temperature=as_number(config.get("temperature")),
+        top_p=as_number(field(config, "topP")),
+        state_at=f"{root}/{cache_key}" if body.get(cache_key) else "",
+        hides_tools=bool(body.get(cache_key)),
+        history_at=root + "/contents",
+        raw=whole,
+        faults=tuple(notes.faults),
+        extras=tuple(notes.extras),
+    )
+
+
+def _choice(body: Object, root: str, notes: Notes) -> ToolChoice:
+    wanted = 'toolConfig.functionCallingConfig with the mode "AUTO", "ANY", "NONE" or "VALIDATED"'
+    tool_config, config_at = _section(body, root, "toolConfig")
+    notes.rest(tool_config, config_at, _spellings("functionCallingConfig"))
+    if body.get(foreign := key_in(body, "toolChoice")):
+        note_foreign_choice(body[foreign], f"{root}/{foreign}", wanted, notes)
+    config, at = _section(tool_config, config_at, "functionCallingConfig")
+    if not config:
+        given = field(body, "toolConfig")
+        misplaced = "mode" in tool_config or field(tool_config, "functionCallingConfig")
+        if given and (misplaced or not tool_config):
+            note_foreign_choice(given, config_at, wanted, notes)
+        return ToolChoice()
+    notes.rest(config, at, _spellings("mode", "allowedFunctionNames"))
+    mode = MODES.get(str(config.get("mode") or "AUTO").upper())
+    if mode is None:
+        note_foreign_choice(config["mode"], at + "/mode", wanted, notes)
+    key = key_in(config, "allowedFunctionNames")
+    names = tuple(map(as_text, as_list(config.get(key))))
+    names_at = tuple(f"{at}/{key}/{index}" for index in range(len(names)))
+    return ToolChoice(mode or "auto", names, None, at, names_at)
+
+
+def read_message(raw: Json) -> Message:
+    if type(raw) is not dict:
+        return not_a_message(raw)
+    notes = Notes()
+    role = _ROLES.get(as_text(raw.get("role")).lower() or "user")
+    if role is None:
+        message = f"{dumps(raw['role'])} is not a Gemini role"
+        notes.fault("field-type", "/role", message, 'Use "user" or "model".')
+    if notes.need(raw, "", "parts", list, dict) == []:
+        notes.fault("empty-content", "/parts", "this content has no parts")
+    parts = _parts(raw, "", notes)
+    spoke = any(isinstance(part, Call) for part in parts)
+    return notes.message(role or ("assistant" if spoke else "user"), parts, raw)
+
+
+def _parts(content: Object, at: str, notes: Notes) -> list[Part]:
+    found = _one_or_many(content.get("parts"), at + "/parts", notes, "field-type")
+    return [_part(part, where, notes) for where, part in found]
+
+
+def _part(part: Object, at: str, notes: Notes) -> Part:
+    signature = as_text(field(part, "thoughtSignature"))
+    if part.get("thought") and "text" in part:
+        return Reasoning(as_text(part["text"]), signature, pointer=at)
+    for key, value in part.items():
+        if value is not None and key in _PART_READERS:
+            notes.rest(part, at, {key})
+            if key == "text":
+                return Text(notes.need(part, at, key, str) or "", pointer=at)
+            read = _PART_READERS[key](notes.need(part, at, key, dict) or {}, key, at, notes)
+            if isinstance(read, Call):
+                read.signature = signature
+            return read
+    return (
+        Reasoning("", signature, pointer=at)
+        if signature
+        else Other(next(iter(part), ""), pointer=at)
+    )
+
+
+def _call(fields: Object, key: str, at: str, notes: Notes) -> Part:
+    name = notes.need(fields, f"{at}/{key}", "name", str) or ""
+    notes.allow(fields, f"{at}/{key}", "args", dict)
+    call = Call(as_id(fields.get("id") or None), name, layout=_layout(key, "args"), pointer=at)
+    return set_object_arguments(call, fields.get("args"))
+
+
+def _result(fields: Object, key: str, at: str, notes: Notes) -> Part:
+    inner_at = f"{at}/{key}"
+    notes.rest(fields, inner_at, {"id", "name", "response", "parts"})
+    name = notes.need(fields, inner_at, "name", str) or ""
+    notes.allow(fields, inner_at, "response", dict)
+    value: Json = fields.get("response")
+    keys = list(as_object(value))
+    if keys == ["error"] or (keys == ["output"] and type(value["output"]) is str):
+        value = value[keys[0]]
+    text = [] if value is None else [stringified(value, inner_at + "/response")]
+    return Result(
+        as_id(fields.get("id") or None),
+        name,
+        (*text, *_parts(fields, inner_at, notes)),
+        is_error=keys == ["error"],
+        layout=_layout(key, "response"),
+        pointer=at,
+    )
+
+
+def _server_call(fields: Object, key: str, at: str, _notes: Notes) -> Part:
+    payload = "code" if "code" in fields else "args"
+    name = as_text(field(fields, "toolType")).lower() or "code_execution"
+    arguments = {"code": fields["code"]} if "code" in fields else as_object(fields.get("args"))
+    layout, identifier = _layout(key, payload), as_id(fields.get("id"))
+    return Call(
+        identifier, name, arguments, kind=_snake(key), server=True, layout=layout, pointer=at
+    )
+
+
+def _server_result(fields: Object, key: str, at: str, _notes: Notes) -> Part:
+    layout = _layout(key, "output" if "output" in fields else "response")
+    return Result(as_id(fields.get("id")), server=True, layout=layout, pointer=at)
+
+
+def _media(fields: Object, _key: str, at: str, _notes: Notes) -> Part:
+    mime, uri = as_text(field(fields, "mimeType")), as_text(field(fields, "fileUri"))
+    return google_media(mime, as_text(fields.get("data")), uri, at)
+
+
+def google_media(mime: str, data: str, uri: str, at: str) -> Media:
+    if uri.startswith(("gs://", "https://generativelanguage.googleapis.com/")):
+        return Media(mime, file_id=uri, pointer=at)
+    # Google's SDK writes the URL-safe alphabet, which the other providers refuse.
+    return Media(mime, data.replace("-", "+").replace("_", "/"), uri, pointer=at)
+
+
+_PART_READERS = {
+    key: reader
+    for names, reader in (
+        (("functionCall",), _call),
+        (("functionResponse",), _result),
+        (("toolCall", "executableCode"), _server_call),
+        (("toolResponse", "codeExecutionResult"), _server_result),
+        (("inlineData", "fileData", "text"), _media),
+    )
+    for key in _spellings(*names)
+}
+
+
+def read_reply(whole: Object) -> Reply:
+    body, root = unwrap(whole, "response")
+    candidates = [as_object(candidate) for candidate in as_list(body.get("candidates"))]
+    first, at = candidates[0] if candidates else {}, root + "/candidates/0"
+    notes = Notes()
+    parts = _parts(as_object(first.get("content")), at + "/content", notes)
+    others = [
+        part
+        for n, other in enumerate(candidates[1:], 1)
+        for part in _parts(as_object(other.get("content")), f"{root}/candidates/{n}/content", notes)
+        if isinstance(part, Call)
+    ]
+    finish, usage = as_text(field(first, "finishReason")), as_object(field(body, "usageMetadata"))
+    reply = Reply(
+        id=as_text(field(body, "responseId")),
+        model=as_text(field(body, "modelVersion")),
+        parts=tuple(parts),
+        parts_at=(at + "/content" if "content" in first else at) if candidates else "",
+        other_calls=tuple(others),
+        stop=_STOPS.get(finish, "failed") if candidates else None,
+        stop_text=finish,
+        stop_at=f"{at}/{key_in(first, 'finishReason')}",
+        usage=Usage(
+            as_count(field(usage, "promptTokenCount")),
+            as_count(field(usage, "cachedContentTokenCount")),
+            sum(as_count(field(usage, k)) for k in ("candidatesTokenCount", "thoughtsTokenCount")),
+        ),
+        extras=(*notes.extras, *(f"{root}/candidates/{n}" for n in range(1, len(candidates)))),
+    )
+    feedback, feedback_at = _section(body, root, "promptFeedback")
+    if blocked := as_text(field(feedback, "blockReason")):
+        reply.stop, reply.stop_text, reply.stop_at = "refusal", blocked, feedback_at
+    return reply

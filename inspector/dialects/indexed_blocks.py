@@ -1,0 +1,42 @@
+"""Blocks that a stream opens and then extends by index, as Anthropic and Interactions do."""
+
+from collections import defaultdict
+
+from inspector.model.finding import Fault
+from inspector.model.jsontext import Json, Object, as_count, as_text
+
+
+class IndexedBlocks:
+    def __init__(self, pointer: str) -> None:
+        self.blocks: list[Object] = []
+        self.faults: list[Fault] = []
+        self._pointer = pointer
+        self._positions: dict[int, int] = {}
+        self._texts: dict[tuple[int, str], list[str]] = defaultdict(list)
+
+    def open(self, index: Json, block: Object) -> None:
+        if as_count(index) in self._positions:
+            at = f"{self._pointer}/{len(self.blocks)}"
+            self._misnumbered(
+                at, f"this block reuses the index {as_count(index)} of an earlier one"
+            )
+        self._positions[as_count(index)] = len(self.blocks)
+        self.blocks.append(block)
+
+    def position(self, index: Json) -> int | None:
+        position = self._positions.get(as_count(index))
+        if position is None:
+            message = f"a delta arrives for index {as_count(index)}, where no block was started"
+            self._misnumbered(self._pointer, message)
+        return position
+
+    def extend(self, position: int, key: str, text: Json) -> None:
+        self._texts[position, key].append(as_text(text))
+
+    def joined(self) -> list[tuple[Object, str, str]]:
+        """Each extended block, with the key and the whole text that it was extended by."""
+        return [(self.blocks[n], key, "".join(texts)) for (n, key), texts in self._texts.items()]
+
+    def _misnumbered(self, at: str, message: str) -> None:
+        if not self.faults:
+            self.faults.append(Fault(at, message, rule="stream-misnumbered"))

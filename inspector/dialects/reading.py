@@ -1,0 +1,188 @@
+"""What the dialects' readers share. Nothing here raises on bad input."""
+
+from collections.abc import Iterator, Set
+from typing import Any
+
+from msgspec.structs import replace
+
+from inspector.model.canonical import Call, Media, Message, Part, ProviderError, Role, Text, Tool
+from inspector.model.finding import Fault
+from inspector.model.jsontext import (
+    Json,
+    Object,
+    as_list,
+    as_object,
+    as_text,
+    dumps,
+    loads,
+    type_name,
+)
+from inspector.model.pointer import child
+
+_EMPTY: tuple[Json, ...] = (None, "", [], {})
+
+
+def unknown_fields(node: Object, at: str, known: Set[str]) -> list[str]:
+    if node.keys() <= known:
+        return []
+    return [child(at, key) for key in node if key not in known and node[key] not in _EMPTY]
+
+
+class Notes:
+    """Collects what is wrong with, or unknown in, the nodes being read."""
+
+    __slots__ = ("extras", "faults", "tools")
+
+    def __init__(self) -> None:
+        self.faults: list[Fault] = []
+        self.extras: list[str] = []
+        self.tools: list[Tool] = []
+
+    def fault(self, rule: str, at: str, message: str, fix: str = "") -> None:
+        self.faults.append(Fault(at, message, fix, rule))
+
+    def rest(self, node: Object, at: str, known: Set[str]) -> None:
+        self.extras += unknown_fields(node, at, known)
+
+    def need(self, node: Object, at: str, key: str, *kinds: type, rule: str = "field-type") -> Any:
+        """A required field. If it is absent or of another type, that is noted and None returned."""
+        value = node.get(key)
+        if type(value) in kinds:
+            return value
+        wanted = " or ".join(map(type_name, kinds))
+        if key in node:
+            found = type_name(type(value))
+            self.fault(rule, child(at, key), f"`{key}` is {found}, but must be {wanted}")
+        else:
+            self.fault(rule, at, f"the required field `{key}` is missing", f"Add it as {wanted}.")
+        return None
+
+    def allow(self, node: Object, at: str, key: str, *kinds: type, rule: str = "field-type") -> Any:
+        """Like `need`, for a field that may be absent or null."""
+        return None if node.get(key) is None else self.need(node, at, key, *kinds, rule=rule)
+
+    def objects(
+        self, nodes: Json, at: str, rule: str = "field-type"
+    ) -> Iterator[tuple[str, Object]]:
+        """The objects of an array with their pointers. Any other element is noted."""
+        for index, node in enumerate(as_list(nodes)):
+            if type(node) is dict:
+                yield f"{at}/{index}", node
+            else:
+                found = type_name(type(node))
+                self.fault(rule, f"{at}/{index}", f"this element is {found}, but must be an object")
+
+    def message(self, role: Role, parts: list[Part], raw: Json) -> Message:
+        faults, extras, tools = tuple(self.faults), tuple(self.extras), tuple(self.tools)
+        return Message(role, tuple(parts), raw, faults, extras, tools)
+
+
+def not_a_message(raw: Json) -> Message:
+    message = f"this history item is {type_name(type(raw))}, but must be an object"
+    return Message("user", (), raw, (Fault("", message, rule="field-type"),))
+
+
+def set_text_arguments(call: Call, value: Json) -> Call:
+    """For dialects whose arguments are JSON in a string. Some servers send an object, or none."""
+    if type(value) is not str:
+        call.arguments = {} if value is None else value
+        return call
+    call.text = value
+    try:
+        call.arguments = loads(value) if value.strip() else {}
+    except ValueError as problem:
+        call.problem = str(problem)
+    return call
+
+
+def set_object_arguments(call: Call, value: Json) -> Call:
+    """For dialects whose arguments are an object. A stream may leave broken text instead."""
+    call.arguments = {} if value is None else value
+    if type(value) is str:
+        try:
+            loads(value)
+        except ValueError as problem:
+            call.arguments, call.text, call.problem = None, value, str(problem)
+    return call
+
+
+def parsed_or_text(text: str) -> Json:
+    """Streamed argument fragments as the value they spell, or as they are if they spell none."""
+    try:
+        return loads(text)
+    except ValueError:
+        return text
+
+
+def as_id(value: Json) -> str | None:
+    return value if value is None or type(value) is str else dumps(value)
+
+
+def as_number(value: Json) -> float | None:
+    return value if type(value) in (int, float) else None
+
+
+def as_flag(value: Json) -> bool | None:
+    return value if type(value) is bool else None
+
+
+def stringified(value: Json, at: str) -> Text:
+    return Text(value if type(value) is str else dumps(value), pointer=at)
+
+
+def media_from_url(url: str, at: str, mime: str) -> Media:
+    if url.startswith("data:"):
+        kind, _, data = url[5:].partition(",")
+        return Media(kind.partition(";")[0], data, pointer=at)
+    return Media(mime, url=url, pointer=at)
+
+
+def moved(part: Part, prefix: str) -> Part:
+    return replace(part, pointer=prefix + part.pointer)
+
+
+def read_error(body: Object) -> ProviderError | None:
+    """The error envelope that all three providers and most gateways use."""
+    error = body.get("error")
+    fields = as_object(error)
+    if not error or (fields and not any(fields.values())):
+        return None
+    code = fields.get("status") or fields.get("code") or fields.get("type") or ""
+    message = as_text(fields.get("message")) or stringified(error, "").text
+    return ProviderError(message, str(code), "/error")
+
+
+def tool_shape_of(tool: Object) -> str | None:
+    """Whose shape a tool declaration has."""
+    if "functionDeclarations" in tool or "function_declarations" in tool:
+        return "Gemini"
+    if "inputSchema" in tool:
+        return "MCP"
+    if "input_schema" in tool:
+        return "Anthropic"
+    if type(tool.get("function")) is dict:
+        return "Chat Completions"
+    if "name" in tool and ("parameters" in tool or tool.get("type") == "function"):
+        return "Responses"
+    return None
+
+
+def foreign_tool(tool: Object, at: str, wanted: str, notes: Notes) -> Tool:
+    """Note a declaration of the wrong shape. Its name is read, so that its calls are known."""
+    owner = tool_shape_of(tool)
+    inner = as_object(tool.get("function")) or tool
+    name = as_text(inner.get("name"))
+    problem = f"has the {owner} shape" if owner else "has no shape that this API knows"
+    notes.fault("tool-shape", at, f"tool {dumps(name)} {problem}", f"Declare it as {wanted}.")
+    return Tool(name=name, kind="misshapen", pointer=at, raw=tool)
+
+
+def note_strict_in_schema(tool: Tool, notes: Notes) -> None:
+    if type(as_object(tool.schema).get("strict")) is bool:
+        message = f"`strict` is inside the schema of {dumps(tool.name)}, where it is ignored"
+        notes.fault("strict-misplaced", tool.schema_at + "/strict", message)
+
+
+def note_foreign_choice(choice: Json, at: str, wanted: str, notes: Notes) -> None:
+    message = f"the tool choice {dumps(choice)[:80]} has no shape that this API knows"
+    notes.fault("choice-shape", at, message, f"Use {wanted}.")

@@ -1,0 +1,81 @@
+"""A reply's bytes, plain or streamed, read into the canonical model and written back."""
+
+from inspector.dialects.base import Dialect, Folded
+from inspector.dialects.events import DONE, is_stream, read_events, write_sse
+from inspector.dialects.reading import read_error
+from inspector.model.canonical import ProviderError, Reply
+from inspector.model.errors import MAX_EVENT_BYTES, MEGABYTE, InspectorError
+from inspector.model.finding import Fault
+from inspector.model.jsontext import Json, Object, as_object, as_text, encode, loads, try_loads
+from inspector.model.text import clip
+
+
+def read_reply(dialect: Dialect, status: int, data: bytes) -> tuple[Reply, Json]:
+    """The reply, and the body that its pointers refer to."""
+    body: Json
+    if is_stream(data):
+        folded = _fold(dialect, data)
+        body = folded.body
+        reply = dialect.read_reply(body)
+        reply.streamed, reply.complete = True, folded.complete
+        reply.faults += tuple(folded.faults)
+    else:
+        reply, body = _read_plain(dialect, status, data)
+    fields = as_object(body)
+    reply.error = reply.error or read_error(fields)
+    if status >= 300 and not reply.error:
+        said = as_text(fields.get("message") or fields.get("detail"))
+        reply.error = ProviderError(said or clip(data[:2000].decode(errors="replace").strip(), 300))
+    return reply, body
+
+
+def _read_plain(dialect: Dialect, status: int, data: bytes) -> tuple[Reply, Json]:
+    try:
+        body = loads(data)
+    except ValueError as problem:
+        fault = Fault("", f"the reply is not JSON: {problem}", rule="unreadable-body")
+        reply = Reply(faults=(fault,) if data and status < 300 else ())
+        return reply, data.decode(errors="replace")
+    return dialect.read_reply(as_object(body)), body
+
+
+def _fold(dialect: Dialect, data: bytes) -> Folded:
+    events: list[Object] = []
+    faults: list[Fault] = []
+    error: Json = None
+    done = False
+    for number, (name, text, end) in enumerate(read_events(data), 1):
+        try:
+            if len(text) > MAX_EVENT_BYTES:
+                raise ValueError(f"it is over the limit of {MAX_EVENT_BYTES // MEGABYTE} MiB")
+            event = loads(text)
+        except ValueError as problem:
+            done = done or text.endswith(DONE)
+            # Some servers leave out the blank line between events.
+            lines = text.split(b"\n") if b"\n" in text else []
+            run_together = [found for line in lines if type(found := try_loads(line)) is dict]
+            events += run_together
+            cut_off = end == len(data) and not data.endswith((b"\n\n", b"\n\r\n"))
+            if text and not (done or run_together or cut_off or faults):
+                message = f"event {number} of the stream is unreadable: {problem}"
+                faults.append(Fault("", message, rule="unreadable-body"))
+            continue
+        if type(event) is dict:
+            events.append(event)
+            if event.get("error") or name == "error" or event.get("type") == "error":
+                error = event.get("error") or event
+    folded = dialect.fold(events)
+    if error:
+        folded.body["error"] = error
+    return Folded(folded.body, folded.complete or done or bool(error), [*faults, *folded.faults])
+
+
+def write_stream(dialect: Dialect, body: Object, *, as_array: bool = False) -> list[bytes]:
+    """A reply body as the chunks of a stream."""
+    try:
+        events = dialect.unfold(body)
+    except (LookupError, TypeError, AttributeError):
+        raise InspectorError(f"it is not a reply that {dialect.label} could stream") from None
+    if not as_array:
+        return write_sse(events)
+    return [*((b",\r\n" if n else b"[") + encode(data) for n, (_, data) in enumerate(events)), b"]"]

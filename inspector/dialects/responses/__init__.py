@@ -1,0 +1,58 @@
+"""OpenAI Responses."""
+
+import re
+
+from inspector.dialects.base import Dialect
+from inspector.dialects.chat import OPENAI_HOSTS
+from inspector.dialects.responses import read, stream, write
+from inspector.dialects.writing import openai_error
+from inspector.model.jsontext import as_text
+
+RESPONSES = Dialect(
+    name="openai-responses",
+    provider="openai",
+    label="OpenAI Responses",
+    path=re.compile(r"/responses$"),
+    vendor_host=OPENAI_HOSTS,
+    default_model="gpt-5",
+    features=frozenset(
+        {
+            "strict",
+            "custom-tools",
+            "parallel-switch",
+            "allowed-subset",
+            "media-results",
+            "system-messages",
+            "sampling",
+        }
+    ),
+    text_arguments=True,
+    result_window="anywhere",
+    id_fields=("call_id", "call_id"),
+    field_names={
+        "tool name": "tools[].name",
+        "schema": "tools[].parameters",
+        "tool choice": "tool_choice",
+        "system prompt": "instructions",
+        "call id": "function_call.call_id",
+        "arguments": "function_call.arguments (string)",
+        "result id": "function_call_output.call_id",
+        "result": "function_call_output.output",
+    },
+    fits_request=lambda body: "model" in body and type(body.get("input")) in (str, list),
+    fits_reply=lambda body: (
+        type(body.get("output")) is list or as_text(body.get("type")).startswith("response.")
+    ),
+    read_tools=read.read_tools,
+    read_request=read.read_request,
+    read_message=read.read_message,
+    read_reply=read.read_reply,
+    fold=stream.fold,
+    url=lambda _model, _stream: "https://api.openai.com/v1/responses",
+    write_media=write.write_media,
+    write_messages=write.write_messages,
+    write_request=write.write_request,
+    write_reply=write.write_reply,
+    write_error=openai_error,
+    unfold=stream.unfold,
+)

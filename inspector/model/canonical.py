@@ -1,0 +1,241 @@
+"""What a request and a reply mean, whatever their dialect.
+
+Every node remembers where it came from. In a history message, pointers are relative to the
+message, because one message is read once however often and wherever it is resent.
+"""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct, field
+
+from inspector.model.finding import Fault
+from inspector.model.jsontext import Json, Object
+
+Role: TypeAlias = Literal["system", "user", "assistant", "tool"]
+Mode: TypeAlias = Literal["auto", "none", "required", "validated"]
+Stop: TypeAlias = Literal["end", "calls", "length", "refusal", "failed", "paused", "pending"]
+
+
+class Layout(Struct, frozen=True):
+    """Where a dialect puts the fields of a tool, call or result, relative to that node."""
+
+    id: str = ""
+    name: str = ""
+    payload: str = ""
+    """The schema, the arguments or the result's content."""
+
+
+class Part(Struct, eq=False, kw_only=True, gc=False):
+    pointer: str = ""
+
+
+class Text(Part):
+    text: str
+
+
+class Media(Part):
+    mime: str = ""
+    data: str = ""
+    """Base64."""
+    url: str = ""
+    file_id: str = ""
+    """A handle that only its own provider can open."""
+
+
+class Reasoning(Part):
+    text: str = ""
+    signature: str = ""
+    item_id: str = ""
+
+
+class Other(Part):
+    """A block with no canonical meaning. It stays in the raw message."""
+
+    kind: str
+
+
+class Call(Part):
+    id: str | None
+    name: str
+    arguments: Json = None
+    text: str | None = None
+    """The arguments as sent, if they were sent as text."""
+    problem: str | None = None
+    """Why that text is not JSON."""
+    kind: str = "function"
+    server: bool = False
+    """The provider runs it, so the client owes no result."""
+    may_wait: bool = False
+    """Its result may come in any later request."""
+    namespace: str = ""
+    item_id: str = ""
+    signature: str = ""
+    layout: Layout = Layout()
+
+    @property
+    def id_at(self) -> str:
+        return self.pointer + self.layout.id if self.id is not None else self.pointer
+
+    @property
+    def name_at(self) -> str:
+        return self.pointer + self.layout.name
+
+    @property
+    def arguments_at(self) -> str:
+        return self.pointer + self.layout.payload
+
+
+class Result(Part):
+    id: str | None
+    name: str = ""
+    content: tuple[Part, ...] = ()
+    is_error: bool = False
+    server: bool = False
+    running: bool = False
+    """More results for the same call may follow."""
+    custom: bool = False
+    """It answers a free-text call."""
+    namespace: str = ""
+    layout: Layout = Layout()
+
+    @property
+    def id_at(self) -> str:
+        return self.pointer + self.layout.id if self.id is not None else self.pointer
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part.text for part in self.content if isinstance(part, Text))
+
+
+class Tool(Struct, eq=False, kw_only=True):
+    name: str
+    kind: str = "function"
+    """`function`, `custom` for free text, or the wire type of a built-in."""
+    description: str = ""
+    schema: Json = None
+    openapi: bool = False
+    """The schema is in Gemini's OpenAPI subset, not JSON Schema."""
+    strict: bool | None = None
+    deferred: bool = False
+    namespace: str = ""
+    pointer: str = ""
+    layout: Layout = Layout()
+    raw: Json = None
+    extras: tuple[str, ...] = ()
+
+    @property
+    def user_defined(self) -> bool:
+        return self.kind in ("function", "custom")
+
+    @property
+    def name_at(self) -> str:
+        return self.pointer + self.layout.name
+
+    @property
+    def schema_at(self) -> str:
+        return self.pointer + self.layout.payload
+
+
+class Toolset(Struct, eq=False):
+    tools: tuple[Tool, ...] = ()
+    pointer: str = "/tools"
+    faults: tuple[Fault, ...] = ()
+
+
+class ToolChoice(Struct, frozen=True):
+    mode: Mode = "auto"
+    names: tuple[str, ...] = ()
+    """The only tools that may be called, if any are named."""
+    parallel: bool | None = None
+    pointer: str = ""
+    """Empty if the request makes no choice."""
+    names_at: tuple[str, ...] = ()
+    parallel_at: str = ""
+
+
+class Message(Struct, eq=False, gc=False):
+    role: Role
+    parts: tuple[Part, ...] = ()
+    raw: Json = None
+    faults: tuple[Fault, ...] = ()
+    extras: tuple[str, ...] = ()
+    """Pointers to fields that have no canonical meaning."""
+    tools: tuple[Tool, ...] = ()
+    """Tools declared in the middle of the history."""
+    removed_tools: tuple[str, ...] = ()
+    item_id: str = ""
+    hides_history: bool = False
+    """It stands for earlier items that the provider holds."""
+
+    @property
+    def calls(self) -> list[Call]:
+        return [part for part in self.parts if isinstance(part, Call)]
+
+    @property
+    def results(self) -> list[Result]:
+        return [part for part in self.parts if isinstance(part, Result)]
+
+
+class Request(Struct, eq=False, kw_only=True):
+    """Everything in a request but its history."""
+
+    model: str = ""
+    system: tuple[Part, ...] = ()
+    toolset: Toolset = field(default_factory=Toolset)
+    choice: ToolChoice = ToolChoice()
+    stream: bool = False
+    max_tokens: int | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    previous_id: str = ""
+    """The stored reply that this request continues."""
+    conversation_id: str = ""
+    state_at: str = ""
+    """The field that refers to history held by the provider."""
+    hides_tools: bool = False
+    history_at: str = ""
+    raw: Object = field(default_factory=dict)
+    faults: tuple[Fault, ...] = ()
+    extras: tuple[str, ...] = ()
+
+
+class Usage(Struct, frozen=True, gc=False):
+    input: int = 0
+    """Cached tokens included."""
+    cached: int = 0
+    output: int = 0
+
+
+class ProviderError(Struct, frozen=True):
+    message: str
+    code: str = ""
+    pointer: str = ""
+
+
+class Reply(Struct, eq=False, kw_only=True):
+    id: str = ""
+    model: str = ""
+    parts: tuple[Part, ...] = ()
+    parts_at: str = ""
+    other_calls: tuple[Call, ...] = ()
+    """Calls in choices or candidates after the first."""
+    tools: tuple[Tool, ...] = ()
+    """Tools that the reply itself loads."""
+    stop: Stop | None = None
+    stop_text: str = ""
+    stop_at: str = ""
+    usage: Usage = Usage()
+    error: ProviderError | None = None
+    streamed: bool = False
+    complete: bool = True
+    """False for a stream that lacks its closing event."""
+    faults: tuple[Fault, ...] = ()
+    extras: tuple[str, ...] = ()
+
+    @property
+    def calls(self) -> list[Call]:
+        return [part for part in self.parts if isinstance(part, Call)]
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in self.parts if isinstance(part, Text))

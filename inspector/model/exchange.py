@@ -1,0 +1,73 @@
+"""One HTTP request and its response: the only thing that is stored as truth."""
+
+from array import array
+from typing import Literal, TypeAlias
+
+from msgspec import Struct, field
+
+from inspector.model.body import Body
+
+Headers: TypeAlias = tuple[tuple[str, str], ...]
+FailureKind: TypeAlias = Literal[
+    "connect", "tls", "upstream-closed", "client-closed", "too-large", "undecodable"
+]
+
+
+def header(headers: Headers, name: str) -> str:
+    return next((value for key, value in headers if key.lower() == name), "")
+
+
+def without(headers: Headers, *names: str) -> Headers:
+    return tuple(pair for pair in headers if pair[0].lower() not in names)
+
+
+class Failure(Struct, frozen=True):
+    """Why an exchange did not run to its end, or was not kept whole."""
+
+    kind: FailureKind
+    detail: str
+
+
+class Edit(Struct, frozen=True):
+    """A change made at a breakpoint, with the body as it was before."""
+
+    side: Literal["request", "response"]
+    original: bytes
+
+
+class Exchange(Struct, eq=False, kw_only=True):
+    method: str = "POST"
+    url: str = ""
+    request_headers: Headers = ()
+    request: Body = Body()
+    """Without its content coding, like `response`."""
+    started: float = 0.0
+    """Seconds since the epoch. Every other time is relative to it."""
+    status: int = 0
+    """0 while there is no reply."""
+    response_headers: Headers = ()
+    response: bytes = b""
+    compressed: bytes = b""
+    """The reply as it travelled, if it had a content coding."""
+    chunks: "array[int]" = field(default_factory=lambda: array("q"))
+    """Pairs of arrival time in microseconds and length, for the pieces of `response`."""
+    duration: float = 0.0
+    finished: bool = True
+    failure: Failure | None = None
+    edits: tuple[Edit, ...] = ()
+    turn: int | None = None
+    """The number that it keeps from the session it was taken out of."""
+
+    @property
+    def first_byte(self) -> float:
+        return self.chunks[0] / 1e6 if self.chunks else self.duration
+
+    def timed_chunks(self) -> list[tuple[float, bytes]]:
+        """The reply in the pieces in which it arrived."""
+        pieces, start = [], 0
+        for index in range(0, len(self.chunks) - 2, 2):
+            end = start + self.chunks[index + 1]
+            pieces.append((self.chunks[index] / 1e6, self.response[start:end]))
+            start = end
+        last = self.chunks[-2] / 1e6 if self.chunks else self.duration
+        return [piece for piece in (*pieces, (last, self.response[start:])) if piece[1]]

@@ -1,0 +1,118 @@
+"""JSON text in and out, for input that may be broken."""
+
+import json
+import math
+from typing import Any, TypeAlias
+
+import msgspec
+
+from inspector.model.errors import MAX_NESTING
+
+Json: TypeAlias = Any
+Object: TypeAlias = dict[str, Any]
+
+_decode = msgspec.json.Decoder().decode
+_encode = msgspec.json.Encoder().encode
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
+TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
+
+
+def loads(text: bytes | str) -> Json:
+    """Parse JSON, or raise ValueError with the reason."""
+    try:
+        try:
+            value = _decode(text)
+        except ValueError:
+            # JavaScript clients send half an emoji as a lone surrogate, which msgspec refuses.
+            # The standard parser keeps it, and says where real syntax errors are.
+            value = json.loads(text, parse_constant=_refuse_constant, parse_float=_finite)
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    if len(text) > 2 * MAX_NESTING and _too_deep(value):
+        raise ValueError(TOO_DEEP)
+    return value
+
+
+def try_loads(text: bytes | str) -> Json:
+    """The parsed value, or None if the text is not JSON."""
+    try:
+        return loads(text)
+    except ValueError:
+        return None
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+def _finite(digits: str) -> float:
+    if math.isinf(number := float(digits)):
+        raise ValueError(f"the number {digits[:20]} is out of range")
+    return number
+
+
+def _too_deep(value: Json) -> bool:
+    level = [value] if type(value) in (dict, list) else []
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for node in level
+            for child in (node.values() if type(node) is dict else node)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return False
+    return True
+
+
+def encode(value: Json, *, sort: bool = False) -> bytes:
+    """Compact JSON. With `sort`, equal values give equal bytes."""
+    try:
+        return _encode_sorted(value) if sort else _encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(value, separators=(",", ":"), sort_keys=sort).encode()
+
+
+def dumps(value: Json) -> str:
+    return encode(value).decode()
+
+
+def pretty(value: Json) -> str:
+    return (
+        json.dumps(value, indent=2, ensure_ascii=False).encode(errors="backslashreplace").decode()
+    )
+
+
+def as_object(value: Json) -> Object:
+    return value if type(value) is dict else {}
+
+
+def as_list(value: Json) -> list[Json]:
+    return value if type(value) is list else []
+
+
+def as_text(value: Json) -> str:
+    return value if type(value) is str else ""
+
+
+def as_count(value: Json) -> int:
+    return value if type(value) is int and 0 <= value < 1 << 53 else 0
+
+
+def present(**fields: Json) -> Object:
+    """An object of the fields that are not None."""
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+_TYPE_NAMES = {
+    dict: "an object",
+    list: "an array",
+    str: "a string",
+    bool: "a boolean",
+    int: "an integer",
+    float: "a number",
+}
+
+
+def type_name(kind: type) -> str:
+    return _TYPE_NAMES.get(kind, "null")

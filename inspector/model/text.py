@@ -1,0 +1,94 @@
+"""Recorded text and figures, made fit to show."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from inspector.model.jsontext import Json, dumps
+from inspector.model.secrets import mask
+
+_HIDDEN = (
+    *range(0x80, 0xA0),
+    0x061C,
+    0x200B,
+    0x200E,
+    0x200F,
+    *range(0x2028, 0x202F),
+    *range(0x2066, 0x206A),
+    *range(0xD800, 0xE000),
+    0xFEFF,
+    0xFFFE,
+    0xFFFF,
+)
+_SYMBOLS = {
+    **{code: chr(0x2400 + code) for code in range(0x20)},
+    0x7F: "␡",
+    **{code: f"<U+{code:04X}>" for code in _HIDDEN},
+}
+
+
+def printable(text: str) -> str:
+    """One line in which escape, control and bidi characters are visible symbols."""
+    return text if text.isprintable() else text.translate(_SYMBOLS)
+
+
+def visible(text: str) -> str:
+    """Recorded text as it may reach a screen: printable, with secrets masked."""
+    return printable(mask(text))
+
+
+def visible_lines(text: str) -> str:
+    return "\n".join(map(printable, mask(text).split("\n")))
+
+
+def clip(text: str, width: int) -> str:
+    """Shorten to `width`. Secrets are masked first: half a key no longer looks like one."""
+    text = mask(text[: width + 400])
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def _opening(value: Json, width: int, depth: int = 0) -> Json:
+    """Enough of a value to fill a line, however large it is."""
+    if type(value) is str:
+        return value[: width + 400]
+    if type(value) not in (dict, list):
+        return value
+    most = max(1, width >> (depth + 1))
+    if type(value) is list:
+        return [_opening(item, width, depth + 1) for item in value[:most]] + ["…"] * (
+            len(value) > most
+        )
+    kept = {key: _opening(item, width, depth + 1) for key, item in islice(value.items(), most)}
+    return kept | ({"…": "…"} if len(value) > most else {})
+
+
+def quote(value: Json, width: int = 70) -> str:
+    """A value as short JSON, for a message."""
+    return clip(dumps(_opening(value, width)), width)
+
+
+def quote_all(values: Iterable[Json], most: int = 6) -> str:
+    items = list(values)
+    shown = ", ".join(quote(item, 40) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def size(count: int) -> str:
+    if count < 1000:
+        return f"{count} B"
+    return f"{count / 1e3:.1f} kB" if count < 1e6 else f"{count / 1e6:.1f} MB"
+
+
+def compact(count: int) -> str:
+    if count < 1000:
+        return str(count)
+    return f"{count / 1e3:.1f}k" if count < 1e6 else f"{count / 1e6:.1f}M"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
