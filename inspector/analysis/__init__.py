@@ -1,0 +1,1 @@
+"""Conversations, id correlation, rules, limits and portability. No I/O."""

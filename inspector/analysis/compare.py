@@ -1,0 +1,165 @@
+"""Where two runs of one loop part, whatever their dialects and ids."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from inspector.analysis.schemas import json_schema
+from inspector.analysis.session import Session
+from inspector.analysis.turn import Turn
+from inspector.model.canonical import Call, Media, Result
+from inspector.model.finding import SYMBOLS
+from inspector.model.jsontext import Json, as_object, try_loads
+from inspector.model.pointer import ABSENT, child, dotted
+from inspector.model.text import duration, quote, quote_all
+
+_MOST_PER_VALUE = 20
+
+
+class Difference(NamedTuple):
+    turns: tuple[int | None, int | None]
+    kind: str
+    """`turn`, `tools`, `calls`, `arguments` or `result`."""
+    subject: str
+    left: str
+    right: str
+
+
+def aligned(sessions: Sequence[Session]) -> list[tuple[Turn | None, ...]]:
+    """Turn by turn, leaving out attempts that failed and were retried."""
+    runs = []
+    for session in sessions:
+        retried = {turn.retry_of for turn in session.turns}
+        runs.append([t for t in session.turns if not (t.failed and t.number in retried)])
+    return list(zip_longest(*runs))
+
+
+def differing_nodes(left: Json, right: Json, at: str = "") -> Iterator[tuple[str, Json, Json]]:
+    """The narrowest nodes at which two values differ. A missing side is ABSENT."""
+    if type(left) is dict and type(right) is dict:
+        for key in left | right:
+            yield from differing_nodes(
+                left.get(key, ABSENT), right.get(key, ABSENT), child(at, key)
+            )
+    elif type(left) is list and type(right) is list:
+        for index, pair in enumerate(zip_longest(left, right, fillvalue=ABSENT)):
+            yield from differing_nodes(*pair, f"{at}/{index}")
+    elif left != right or (type(left) is bool) != (type(right) is bool):
+        yield at, left, right
+
+
+def shown(value: Json) -> str:
+    return "absent" if value is ABSENT else quote(value, 100)
+
+
+def result_value(result: Result) -> Json:
+    """A result's content, free of the wrapping that each dialect or SDK adds."""
+    text = result.text
+    value = try_loads(text) if text.startswith(("{", "[", '"')) else None
+    if len(fields := as_object(value)) == 1 and fields.keys() <= {
+        "result",
+        "output",
+        "return_value",
+        "error",
+    }:
+        [value] = fields.values()
+    if value is None or type(value) is str:
+        value = text if value is None else value
+        parsed = try_loads(value)
+        value = value if parsed is None else parsed
+    media = [
+        hash(part.data or part.url or part.file_id)
+        for part in result.content
+        if isinstance(part, Media)
+    ]
+    return {"content": value, "media": media} if media else value
+
+
+def declarations(turn: Turn) -> dict[str, Json]:
+    return {
+        tool.name: {
+            "description": tool.description,
+            "schema": json_schema(tool) or {"type": "object", "properties": {}},
+        }
+        for tool in turn.request.toolset.tools
+    }
+
+
+def differences(first: Session, second: Session) -> Iterator[Difference]:
+    compared = set()
+    for left, right in aligned([first, second]):
+        turns = left.number if left else None, right.number if right else None
+        if not (left and right):
+            yield Difference(turns, "turn", "", *(_summary(turn) for turn in (left, right)))
+            continue
+        found: list[tuple[str, str, Json, Json]] = []
+        if (toolsets := (left.request.toolset, right.request.toolset)) not in compared:
+            compared.add(toolsets)
+            found.append(("tools", "", declarations(left), declarations(right)))
+        pairs = _paired(left.reply.calls, right.reply.calls)
+        if (
+            not len(pairs) == len(left.reply.calls) == len(right.reply.calls)
+            or left.failed != right.failed
+        ):
+            yield Difference(turns, "calls", "", _summary(left), _summary(right))
+        for one, other in pairs:
+            found.append(("arguments", one.name, _arguments(one), _arguments(other)))
+            found.append(("result", one.name, _result(left, one), _result(right, other)))
+        for kind, name, *values in found:
+            for (at, a, b), _ in zip(
+                differing_nodes(*values), range(_MOST_PER_VALUE), strict=False
+            ):
+                yield Difference(turns, kind, (name + dotted(at)).lstrip("."), shown(a), shown(b))
+
+
+def _summary(turn: Turn | None) -> str:
+    if turn is None:
+        return "no such turn"
+    return (
+        "a failed reply"
+        if turn.failed
+        else quote_all(c.name for c in turn.reply.calls) or "no call"
+    )
+
+
+def _paired(left: list[Call], right: list[Call]) -> list[tuple[Call, Call]]:
+    """Parallel calls may come in any order, so equal ones are paired first."""
+    partners: dict[Call, Call] = {}
+    for exactly in (True, False):
+        for one in left:
+            free = (
+                other
+                for other in right
+                if other.name == one.name and other not in partners.values()
+            )
+            fitting = (other for other in free if not exactly or other.arguments == one.arguments)
+            if one not in partners and (partner := next(fitting, None)):
+                partners[one] = partner
+    return [(one, partners[one]) for one in left if one in partners]
+
+
+def _arguments(call: Call) -> Json:
+    return call.text if call.problem else call.arguments
+
+
+def _result(turn: Turn, call: Call) -> Json:
+    answer = turn.answers.get(call)
+    return result_value(answer.result) if answer and answer.result else ABSENT
+
+
+def reply_lines(turn: Turn) -> Iterator[str]:
+    """A reply in a few lines that do not depend on its dialect, to set beside another."""
+    reply, exchange = turn.reply, turn.exchange
+    facts = (
+        f"HTTP {exchange.status or '-'}",
+        turn.model,
+        reply.stop_text,
+        duration(exchange.duration),
+    )
+    yield ", ".join(filter(None, facts))
+    if reply.text:
+        yield f"text {quote(reply.text, 400)}"
+    for call in reply.calls:
+        yield f"call {call.name}({quote(_arguments(call), 400)})"
+    for finding in (mark.finding for mark in turn.marks if mark.finding.severity != "note"):
+        yield f"{SYMBOLS[finding.severity]} {finding.rule}: {finding.message}"

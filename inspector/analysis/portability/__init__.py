@@ -1,0 +1,1 @@
+"""Translation between dialects, and what it tells about moving a loop to another provider."""

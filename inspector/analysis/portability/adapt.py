@@ -1,0 +1,266 @@
+"""Fits canonical nodes to what a target dialect can say, and lists what does not cross."""
+
+import re
+from collections.abc import Iterable
+from hashlib import sha256
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inspector.analysis.schemas import json_schema
+from inspector.dialects.base import Dialect
+from inspector.model.canonical import (
+    Call,
+    Media,
+    Other,
+    Part,
+    Reasoning,
+    Request,
+    Result,
+    Text,
+    Tool,
+    ToolChoice,
+    Toolset,
+)
+from inspector.model.finding import Side
+from inspector.model.pointer import keys
+
+_LONGEST_SAFE_ID = 40
+_UNSAFE_IN_ID = re.compile(r"[^a-zA-Z0-9_-]")
+_FREE_TEXT_SCHEMA = {
+    "type": "object",
+    "properties": {"input": {"type": "string"}},
+    "required": ["input"],
+    "additionalProperties": False,
+}
+_FIELD_NAMES = {
+    "cache_control": "a cache mark",
+    "thoughtSignature": "reasoning state",
+    "thought_signature": "reasoning state",
+}
+
+
+class Loss(Struct, frozen=True):
+    """Something that is dropped, changed or made up in a translation."""
+
+    pointer: str
+    """Into the source."""
+    what: str
+    kind: Literal["dropped", "changed", "added"] = "dropped"
+    material: bool = False
+    """The loop is likely to behave differently without it."""
+    side: Side = "request"
+    turn: int = 0
+
+
+class Adapter:
+    def __init__(self, source: Dialect, target: Dialect) -> None:
+        self.source, self.target = source, target
+        self.losses: list[Loss] = []
+        self.prefix = ""
+        """The pointer of the message whose parts are being adapted."""
+
+    def lose(
+        self,
+        pointer: str,
+        what: str,
+        kind: Literal["dropped", "changed", "added"] = "dropped",
+        *,
+        material: bool = False,
+    ) -> None:
+        self.losses.append(Loss(self.prefix + pointer, what, kind, material))
+
+    def take_losses(self) -> list[Loss]:
+        losses, self.losses = self.losses, []
+        return losses
+
+    def extras(self, pointers: Iterable[str]) -> None:
+        for pointer in pointers:
+            key = keys(pointer)[-1]
+            what = "an alternative reply" if key.isdecimal() else f"the field `{key}`"
+            structured = key in (
+                "response_format",
+                "output_config",
+                "responseSchema",
+                "responseJsonSchema",
+            )
+            self.lose(pointer, _FIELD_NAMES.get(key, what), material=structured)
+
+    def tool(self, tool: Tool) -> Tool | None:
+        features = self.target.features
+        if tool.kind == "reference":
+            return None
+        if not tool.user_defined:
+            what = "misshapen" if tool.kind == "misshapen" else "built-in"
+            self.lose(tool.pointer, f"the {what} tool {tool.name}", material=True)
+            return None
+        self.extras(tool.extras)
+        adapted = Tool(name=tool.name, kind=tool.kind, description=tool.description)
+        adapted.schema = json_schema(tool)
+        if tool.kind == "custom" and "custom-tools" not in features:
+            adapted.kind, adapted.schema = "function", _FREE_TEXT_SCHEMA
+            self.lose(
+                tool.pointer,
+                f"{tool.name} takes its free text as `input`",
+                "changed",
+                material=True,
+            )
+        if tool.strict and "strict" in features:
+            adapted.strict = True
+        elif tool.strict:
+            at = tool.name_at.removesuffix("/name") + "/strict"
+            self.lose(at, f"strict mode of {tool.name}", material=True)
+        if tool.deferred:
+            self.lose(
+                tool.pointer + "/defer_loading", f"{tool.name} is loaded from the start", "changed"
+            )
+        if tool.namespace:
+            self.lose(tool.pointer, f"the namespace of {tool.name}")
+        return adapted
+
+    def toolset(self, declared: Iterable[Tool], added_later: Iterable[Tool]) -> Toolset:
+        tools = [adapted for tool in declared if (adapted := self.tool(tool))]
+        names = {tool.name for tool in tools}
+        for tool in added_later:
+            if tool.name not in names and (adapted := self.tool(tool)):
+                self.lose(tool.pointer, f"{tool.name} is declared from the start", "changed")
+                names.add(tool.name)
+                tools.append(adapted)
+        return Toolset(tuple(tools))
+
+    def choice(self, choice: ToolChoice, has_tools: bool) -> ToolChoice:
+        features, at = self.target.features, choice.pointer
+        if not has_tools:
+            if at:
+                self.lose(at, "the tool choice, since no tool crosses")
+            return ToolChoice()
+        if choice.mode == "validated" and "validated-mode" not in features:
+            self.lose(
+                at,
+                "the mode VALIDATED becomes auto; strict tools come closest",
+                "changed",
+                material=True,
+            )
+            choice = replace(choice, mode="auto")
+        one_forced = choice.mode == "required" and len(choice.names) == 1
+        if (
+            choice.names
+            and not one_forced
+            and ("allowed-subset" not in features or choice.mode == "none")
+        ):
+            self.lose(at, "the subset of allowed tools", material=True)
+            choice = replace(choice, names=())
+        if choice.names and choice.mode == "auto" and "validated-mode" in features:
+            self.lose(at, "a subset under auto needs the mode VALIDATED", "changed")
+            choice = replace(choice, mode="validated")
+        if choice.parallel is not None and (
+            "parallel-switch" not in features or choice.mode == "none"
+        ):
+            self.lose(
+                choice.parallel_at, "the switch for parallel calls", material=not choice.parallel
+            )
+            choice = replace(choice, parallel=None)
+        return choice
+
+    def request(self, request: Request, toolset: Toolset, model: str) -> Request:
+        self.extras(request.extras)
+        adapted = Request(
+            model=model,
+            system=tuple(self.content(request.system)),
+            toolset=toolset,
+            choice=self.choice(request.choice, bool(toolset.tools)),
+            stream=request.stream,
+            max_tokens=request.max_tokens,
+        )
+        if "sampling" in self.target.features:
+            adapted.temperature, adapted.top_p = request.temperature, request.top_p
+        elif request.temperature is not None or request.top_p is not None:
+            self.lose("", "the temperature and top_p")
+        if request.max_tokens is None and self.target.name == "anthropic":
+            self.lose("", "`max_tokens`, which Anthropic requires", "added")
+        return adapted
+
+    def identifier(self, identifier: str, pointer: str, reuse: int = 0) -> str:
+        """The same id if the target takes it, else one derived from it."""
+        if self.target.provider == "openai":
+            fits = len(identifier) <= _LONGEST_SAFE_ID or (
+                self.source.provider == "openai" and len(identifier) <= 64
+            )
+        else:
+            fits = self.target.name != "anthropic" or not (
+                reuse or _UNSAFE_IN_ID.search(identifier)
+            )
+        if fits:
+            return identifier
+        self.lose(pointer, f"an id that {self.target.label} refuses is rewritten", "changed")
+        digest = sha256(f"{identifier}/{reuse}".encode(errors="replace")).hexdigest()[:8]
+        return f"{_UNSAFE_IN_ID.sub('_', identifier)[: _LONGEST_SAFE_ID - 9]}_{digest}"
+
+    def call(self, call: Call, made_id: str, reuse: int = 0) -> Call | None:
+        if call.server:
+            self.lose(call.pointer, f"the server-run call of {call.name}", material=True)
+            return None
+        if not call.id:
+            self.lose(call.pointer, "an id for a call that had none", "added")
+        identifier = self.identifier(call.id, call.id_at, reuse) if call.id else made_id
+        adapted = Call(identifier, call.name, call.arguments, call.text, call.problem, call.kind)
+        if call.kind == "custom" and "custom-tools" not in self.target.features:
+            adapted.kind, adapted.arguments, adapted.text = "function", {"input": call.text}, None
+            self.lose(call.arguments_at, "free text is wrapped as `input`", "changed")
+        elif call.kind not in ("function", "custom"):
+            adapted.kind = "function"
+            self.lose(
+                call.pointer,
+                f"the built-in {call.kind} becomes a function call",
+                "changed",
+                material=True,
+            )
+        if call.namespace:
+            self.lose(call.pointer, f"the namespace of {call.name}")
+        return adapted
+
+    def result(
+        self, result: Result, identifier: str | None, call: Call | None
+    ) -> tuple[Result, list[Part]]:
+        """The result, and any media that must follow it in a user message."""
+        features, content = self.target.features, self.content(result.content)
+        moved: list[Part] = []
+        if "media-results" not in features:
+            moved = [part for part in content if isinstance(part, Media)]
+            content = [part for part in content if not isinstance(part, Media)]
+            for part in moved:
+                self.lose(part.pointer, "media in a result moves to a user message", "changed")
+        if result.is_error and "error-results" not in features:
+            self.lose(result.pointer, "the mark that this result is an error")
+        name = call.name if call else result.name or "unknown_tool"
+        adapted = Result(
+            identifier, name, tuple(content), result.is_error and "error-results" in features
+        )
+        adapted.custom = call is not None and call.kind == "custom" and "custom-tools" in features
+        return adapted, moved
+
+    def content(self, parts: Iterable[Part]) -> list[Part]:
+        """The text and media that cross. Anything else is lost."""
+        kept: list[Part] = []
+        for part in parts:
+            if isinstance(part, Text):
+                kept += [part] if part.text else []
+            elif isinstance(part, Media):
+                foreign = part.file_id and self.source.provider != self.target.provider
+                if foreign or self.target.write_media(part) is None:
+                    what = (
+                        "a file stored with the provider"
+                        if foreign
+                        else f"media of the type {part.mime}"
+                    )
+                    self.lose(part.pointer, what, material=True)
+                else:
+                    kept.append(part)
+            elif isinstance(part, Reasoning):
+                self.lose(part.pointer, "reasoning state")
+            elif isinstance(part, Result):
+                self.lose(part.pointer, "the result of a server-run call", material=True)
+            elif isinstance(part, Other):
+                self.lose(part.pointer, f"a `{part.kind}` block")
+        return kept

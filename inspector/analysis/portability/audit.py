@@ -1,0 +1,152 @@
+"""Would this loop work on another provider? The target's own rules judge the translation."""
+
+from collections import Counter
+from typing import Literal
+
+from msgspec import Struct
+
+from inspector.analysis import schemas
+from inspector.analysis.limits import Profile
+from inspector.analysis.portability.adapt import Loss
+from inspector.analysis.portability.translate import Translator
+from inspector.analysis.rules.declarations import counted_tools
+from inspector.analysis.rules.schema import outside_subset
+from inspector.analysis.session import Session
+from inspector.dialects import PROVIDERS, named
+from inspector.dialects.base import Dialect
+from inspector.model.finding import Finding
+from inspector.model.text import plural, quote_all
+
+Verdict = Literal["portable", "needs changes", "blocked"]
+
+_BLOCKING = ("tool-count", "size-limit", "schema-depth")
+"""No rewriting of the declarations gets round these."""
+_LOOP_FAULTS = (
+    *("missing-result", "orphan-result", "duplicate-result", "result-order", "call-altered"),
+    *("field-type", "unverifiable", "unreadable-body"),
+)
+
+
+class Gauge(Struct, frozen=True):
+    limit: str
+    used: int
+    allowed: int
+
+
+class Audit(Struct):
+    dialect: str
+    verdict: Verdict
+    renames: list[tuple[str, str, str]]
+    """What, its field in the source, and its field in the target."""
+    limits: list[Gauge]
+    strict: str
+    findings: list[Finding]
+    losses: list[Loss]
+    advice: list[str]
+
+
+def targets(name: str, session: Session) -> list[Dialect]:
+    """The dialects that `--target` means. Of a provider's two, the session's own wins."""
+    used = {turn.dialect.provider: turn.dialect for turn in session.turns}
+    if name.lower() == "all":
+        return [used.get(provider) or named(provider) for provider in PROVIDERS]
+    return [used.get(name.lower()) or named(name)]
+
+
+def check_translation(session: Session, target: Dialect) -> tuple[Session, list[Loss]]:
+    translator = Translator(target)
+    translated = Session.of(translator.exchanges(session.turns), session.profile)
+    for finding in translated.findings:
+        finding.target = target.name
+    return translated, translator.losses
+
+
+def new_findings(session: Session, translated: Session) -> list[Finding]:
+    """What the translation has and the source has not."""
+    known = Counter((f.rule, f.turn, f.side, f.severity) for f in session.findings)
+    failed = {f.turn for f in session.findings if f.side == "response" and f.severity == "error"}
+    found = []
+    for finding in translated.ordered_findings():
+        key = finding.rule, finding.turn, finding.side, finding.severity
+        known[key] -= 1
+        restated = finding.side == "response" and finding.turn in failed
+        if known[key] < 0 and finding.severity != "note" and not restated:
+            found.append(finding)
+    return found
+
+
+def audit(session: Session, target: Dialect) -> Audit:
+    translated, losses = check_translation(session, target)
+    broken_loop = any(f.side == "response" and f.severity == "error" for f in session.findings)
+    findings = [
+        finding
+        for finding in translated.ordered_findings()
+        if finding.side == "request"
+        and finding.severity != "note"
+        and not (finding.rule in _LOOP_FAULTS and (broken_loop or _has(session, finding.rule)))
+    ]
+    errors = {finding.rule for finding in findings if finding.severity == "error"}
+    verdict: Verdict = "needs changes" if errors or any(x.material for x in losses) else "portable"
+    source = session.turns[0].dialect
+    return Audit(
+        dialect=target.name,
+        verdict="blocked" if errors.intersection(_BLOCKING) else verdict,
+        renames=[
+            (what, field, target.field_names[what])
+            for what, field in source.field_names.items()
+            if field != target.field_names[what]
+        ],
+        limits=_gauges(translated, target, session.profile),
+        strict=_strict(session, target, findings),
+        findings=findings,
+        losses=losses,
+        advice=_subset_advice(translated) if target.name == "gemini" else [],
+    )
+
+
+def _has(session: Session, rule: str) -> bool:
+    return any(finding.rule == rule for finding in session.findings)
+
+
+def _gauges(translated: Session, target: Dialect, profile: Profile) -> list[Gauge]:
+    toolsets = {turn.request.toolset for turn in translated.turns}
+    tools = [tool for toolset in toolsets for tool in toolset.tools]
+    depths = [schemas.deepest(schemas.walk(tool.schema))[0] for tool in tools]
+    strict_depths = [depth for depth, tool in zip(depths, tools, strict=True) if tool.strict]
+    used = {
+        "tools": max(counted_tools(toolset, target.name) for toolset in toolsets),
+        "name-length": max((len(tool.name) for tool in tools), default=0),
+        "schema-depth": max(depths, default=0),
+        "strict-depth": max(strict_depths, default=0),
+        "strict-tools": max(sum(bool(t.strict) for t in toolset.tools) for toolset in toolsets),
+    }
+    limits = ((name, count, profile.allowed(target, name)) for name, count in used.items())
+    return [
+        Gauge(name, count, allowed)
+        for name, count, allowed in limits
+        if count and allowed is not None
+    ]
+
+
+def _strict(session: Session, target: Dialect, findings: list[Finding]) -> str:
+    toolsets = {turn.request.toolset for turn in session.turns}
+    if not any(tool.strict for toolset in toolsets for tool in toolset.tools):
+        return "not used"
+    if "strict" not in target.features:
+        return "lost: Gemini has no strict flag; the mode VALIDATED comes closest"
+    breaches = sum(f.rule.startswith("strict-") and f.severity == "error" for f in findings)
+    return f"rejected as it stands, for {plural(breaches, 'reason')}" if breaches else "survives"
+
+
+def _subset_advice(translated: Session) -> list[str]:
+    names = {
+        tool.name: None
+        for toolset in dict.fromkeys(turn.request.toolset for turn in translated.turns)
+        for tool in toolset.tools
+        if not tool.openapi and any(outside_subset(schemas.walk(tool.schema), tool.name))
+    }
+    advice = (
+        f"{quote_all(names)} must go in `parametersJsonSchema`; the older `parameters` would "
+        "refuse them"
+    )
+    return [advice] if names else []

@@ -1,0 +1,224 @@
+"""Rules on the list of tools, their names and their descriptions."""
+
+import re
+from collections.abc import Iterator
+
+from inspector.analysis.rules.base import GOOGLE, Context, Rule, TurnContext
+from inspector.analysis.schemas import is_object
+from inspector.analysis.turn import Turn
+from inspector.model.canonical import Tool, Toolset
+from inspector.model.finding import Fault
+from inspector.model.jsontext import as_list, as_object
+from inspector.model.pointer import dotted
+from inspector.model.text import quote, quote_all
+
+TOOL_SHAPE = Rule(
+    "tool-shape",
+    "error",
+    "A declaration has another API's shape, or lacks a field that this one requires.",
+    "Declare the tool in the shape of the API that it is sent to.",
+    "The request types of the official SDKs.",
+    signatures=(
+        "Missing required parameter: 'tools",
+        "input_schema: Field required",
+        "Unknown name",
+    ),
+    any_host=True,
+)
+STRICT_MISPLACED = Rule(
+    "strict-misplaced",
+    "warning",
+    "`strict` stands where the provider does not read it, so the tool is not strict.",
+    "Put `strict` next to the tool's `name`.",
+    "The request types of the official SDKs; spring-projects/spring-ai#6536.",
+)
+TOOL_NAME = Rule(
+    "tool-name",
+    "error",
+    "A tool's name is empty, too long, or has a character that the provider refuses.",
+    "Rename the tool, and map the name back when it is called.",
+    "Each provider's API specification.",
+    signatures=(
+        "does not match pattern",
+        "should match pattern",
+        "string too long",
+        "at most 128 characters",
+        "Invalid function name",
+    ),
+)
+DUPLICATE_TOOL = Rule(
+    "duplicate-tool",
+    "error",
+    "Two tools have one name. OpenAI is not known to reject this, so there it is a warning.",
+    "Remove or rename one of them.",
+    "anthropics/claude-code#10687.",
+    signatures=("Tool names must be unique", "Duplicate function declaration"),
+)
+TOOL_COUNT = Rule(
+    "tool-count",
+    "error",
+    "A request declares more tools than the provider takes.",
+    "Declare only the tools that this turn needs.",
+    "See the limits `tools` and `deferred-tools`.",
+    signatures=("'tools': array too long", "function declarations"),
+)
+ALL_DEFERRED = Rule(
+    "all-tools-deferred",
+    "error",
+    "Every tool has `defer_loading`, so the model has none with which to find the rest.",
+    "Leave at least one tool, such as the search tool, without `defer_loading`.",
+    "Anthropic's tool search guide.",
+    ("anthropic",),
+    ("All tools cannot be deferred",),
+)
+DESCRIPTION_LENGTH = Rule(
+    "description-length",
+    "error",
+    "A tool's description is longer than the provider takes.",
+    "Shorten it.",
+    "See the limit `description-length`.",
+    signatures=("description': string too long",),
+)
+INPUT_EXAMPLE = Rule(
+    "input-example",
+    "error",
+    "An entry of `input_examples` breaks the tool's own schema.",
+    "Correct the example or the schema.",
+    "Anthropic's guide to defining tools.",
+    ("anthropic",),
+    ("input_examples",),
+)
+NO_DESCRIPTION = Rule(
+    "no-description",
+    "note",
+    "A tool has no description, so the model must guess from its name when to call it.",
+    "Say what the tool does and when to use it.",
+    "All three providers' guides advise one.",
+)
+OPEN_OBJECT = Rule(
+    "open-object",
+    "note",
+    "A tool's arguments may have undeclared properties, so a misspelt one goes unnoticed.",
+    'Add "additionalProperties": false.',
+    "JSON Schema leaves objects open by default.",
+)
+SCHEMA_DRIFT = Rule(
+    "schema-drift",
+    "note",
+    "A tool's schema changes under one name within a conversation.",
+    "Keep it stable: earlier calls may no longer fit, and the prompt cache is lost.",
+    "All three providers cache by prefix, and tools come first.",
+)
+
+_ILLEGAL = re.compile(r"[^a-zA-Z0-9_-]")
+_ILLEGAL_IN_GEMINI = re.compile(r"^[^a-zA-Z_]|[^a-zA-Z0-9_.:-]")
+
+
+def illegal_in_name(dialect: str) -> re.Pattern[str]:
+    return _ILLEGAL_IN_GEMINI if dialect in GOOGLE else _ILLEGAL
+
+
+@TOOL_NAME.on("tool")
+def _name(tool: Tool, context: Context) -> Iterator[Fault]:
+    if not tool.name:
+        yield Fault(tool.name_at, "this tool has no name", "Give it a name.", elsewhere="error")
+    elif illegal := illegal_in_name(context.dialect.name).search(tool.name):
+        place = "start with" if illegal.start() == 0 else "hold"
+        message = f"the name {quote(tool.name)} may not {place} {quote(illegal[0])}"
+        yield Fault(tool.name_at, message)
+    what, length = f"characters in the name {quote(tool.name)}", len(tool.name)
+    too_long = list(context.breach("name-length", length, tool.name_at, what))
+    yield from too_long or context.breach(
+        "advised-name-length", length, tool.name_at, what, "warning"
+    )
+
+
+@DUPLICATE_TOOL.on("toolset")
+def _duplicates(toolset: Toolset, context: Context) -> Iterator[Fault]:
+    first: dict[tuple[str, str], Tool] = {}
+    for tool in toolset.tools:
+        if tool.name and tool.name != tool.kind:
+            earlier = first.setdefault((tool.namespace, tool.name), tool)
+            if earlier is not tool:
+                yield Fault(
+                    tool.name_at,
+                    f"the name {quote(tool.name)} is already declared at {earlier.pointer}",
+                    severity="warning" if context.dialect.provider == "openai" else None,
+                )
+
+
+def counted_tools(toolset: Toolset, dialect: str) -> int:
+    """How many tools count against the limit. Gemini counts functions alone."""
+    return sum(not t.deferred and (t.user_defined or dialect not in GOOGLE) for t in toolset.tools)
+
+
+@TOOL_COUNT.on("toolset")
+def _count(toolset: Toolset, context: Context) -> Iterator[Fault]:
+    at, deferred = toolset.pointer, sum(tool.deferred for tool in toolset.tools)
+    yield from context.breach("tools", counted_tools(toolset, context.dialect.name), at, "tools")
+    yield from context.breach("deferred-tools", deferred, at, "deferred tools")
+
+
+@ALL_DEFERRED.on("toolset")
+def _all_deferred(toolset: Toolset, _context: Context) -> Iterator[Fault]:
+    if toolset.tools and all(tool.deferred for tool in toolset.tools):
+        yield Fault(toolset.pointer, "every tool is deferred")
+
+
+def _description_at(tool: Tool) -> str:
+    return tool.name_at.removesuffix("/name") + "/description"
+
+
+@DESCRIPTION_LENGTH.on("tool")
+def _description_length(tool: Tool, context: Context) -> Iterator[Fault]:
+    what = f"characters in the description of {tool.name}"
+    return context.breach("description-length", len(tool.description), _description_at(tool), what)
+
+
+@INPUT_EXAMPLE.on("tool")
+def _input_examples(tool: Tool, context: Context) -> Iterator[Fault]:
+    for index, example in enumerate(as_list(as_object(tool.raw).get("input_examples"))):
+        for violation in context.violations(tool, example):
+            if violation.kind == "uncheckable":
+                return
+            yield Fault(
+                f"{tool.pointer}/input_examples/{index}{violation.path}",
+                f"example of {tool.name}{dotted(violation.path)}: {violation.message}",
+                schema_pointer=tool.schema_at + violation.schema_pointer,
+            )
+
+
+@NO_DESCRIPTION.on("toolset")
+def _no_description(toolset: Toolset, _context: Context) -> Iterator[Fault]:
+    if bare := [t for t in toolset.tools if t.user_defined and not t.description.strip()]:
+        yield Fault(bare[0].pointer, f"no description for {quote_all(t.name for t in bare)}")
+
+
+@OPEN_OBJECT.on("toolset")
+def _open_objects(toolset: Toolset, _context: Context) -> Iterator[Fault]:
+    found = [
+        tool
+        for tool in toolset.tools
+        if not (tool.strict or tool.openapi)
+        and is_object(schema := as_object(tool.schema))
+        and schema.get("properties")
+        and "additionalProperties" not in schema
+    ]
+    if found:
+        names = quote_all(tool.name for tool in found)
+        yield Fault(found[0].schema_at, f"undeclared properties are allowed by {names}")
+
+
+@SCHEMA_DRIFT.on("request")
+def _drift(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    parent = turn.parent
+    if (
+        parent
+        and parent.dialect is turn.dialect
+        and parent.request.toolset is not turn.request.toolset
+    ):
+        before = {(tool.namespace, tool.name): tool for tool in parent.request.toolset.tools}
+        for tool in turn.request.toolset.tools:
+            if before.get((tool.namespace, tool.name), tool).schema != tool.schema:
+                message = f"the schema of {quote(tool.name)} differs from turn {parent.number}"
+                yield Fault(tool.schema_at, message, origin_turn=parent.number, subject=tool.name)

@@ -1,0 +1,227 @@
+"""Rules on a reply as a whole."""
+
+import re
+from collections.abc import Iterator
+
+from inspector.analysis.rules.base import RULES, Rule, TurnContext
+from inspector.analysis.turn import Turn
+from inspector.model.canonical import Call, Media, Other, Text
+from inspector.model.errors import MAX_BODY_BYTES, MAX_NESTING, MEGABYTE
+from inspector.model.finding import Fault, Mark
+from inspector.model.jsontext import as_text
+from inspector.model.pointer import parent, resolve, within
+from inspector.model.text import clip, quote
+
+PROVIDER_ERROR = Rule(
+    "provider-error",
+    "error",
+    "The provider answered with an error, by its status or inside a stream.",
+    "No rule explains it; go by the provider's message.",
+    "The reply itself.",
+    any_host=True,
+)
+REPLY_FAILED = Rule(
+    "reply-failed",
+    "error",
+    "The reply reports a failure under HTTP 200, such as Gemini's MALFORMED_FUNCTION_CALL or "
+    "Anthropic's schema_enforcement_failed.",
+    "Run none of its calls. Retry, and simplify the schema if it recurs.",
+    "The stop reasons in the official SDKs.",
+    any_host=True,
+)
+REFUSAL = Rule(
+    "refusal",
+    "warning",
+    "The model or a safety filter refused.",
+    "Handle this stop reason: calls in such a reply may be incomplete.",
+    "The stop reasons in the official SDKs.",
+)
+EMPTY_REPLY = Rule(
+    "empty-reply",
+    "warning",
+    "The reply has no text and no call, or says that it stopped for calls and has none.",
+    "Check the ids and names of the last results, and the output token limit.",
+    "archestra-ai/archestra#7583.",
+)
+CALL_AS_TEXT = Rule(
+    "call-as-text",
+    "warning",
+    "The reply spells a call of a declared tool in its text, where no client will run it.",
+    "Turn on the server's tool call parser for this model, or use its own chat template.",
+    "vllm-project/vllm#21571.",
+)
+STREAM_INCOMPLETE = Rule(
+    "stream-incomplete",
+    "error",
+    "A stream ends without its closing event.",
+    "Retry the turn. Do not run or resend a call that was cut off.",
+    "anthropics/anthropic-sdk-typescript#842.",
+    any_host=True,
+)
+STREAM_MISNUMBERED = Rule(
+    "stream-misnumbered",
+    "warning",
+    "A stream's indexes do not tell its calls apart, so clients merge or drop them.",
+    "Have the server number each call, or start a new call at each new id.",
+    "ollama/ollama#15457; openai/openai-python#3246.",
+)
+TRANSPORT_FAILURE = Rule(
+    "transport-failure",
+    "error",
+    "The exchange broke below HTTP: no connection, a TLS failure, a reset, or a client that hung "
+    "up (a warning).",
+    "Check the upstream's address, its certificate and the client's timeout.",
+    "What the recorder saw.",
+    any_host=True,
+)
+UNREADABLE_BODY = Rule(
+    "unreadable-body",
+    "error",
+    f"A body is not JSON, or is past a limit: {MAX_BODY_BYTES // MEGABYTE} MiB, or {MAX_NESTING} "
+    "levels of nesting.",
+    "Look at the raw view of the turn.",
+    "RFC 8259.",
+    signatures=("not valid JSON", "could not parse the JSON", "Invalid JSON payload"),
+    any_host=True,
+)
+
+_STATUS_ADVICE = {
+    401: "Check the API key, and that it belongs to this provider.",
+    403: "Check that the key may use this model.",
+    404: "Check the model's name and the base URL.",
+    429: "Back off and retry, or check the account's quota.",
+}
+_PATH_IN_ERROR = re.compile(r"\b(messages|input|contents|tools)[.\[](\d+)")
+_CALL_MARKUP = re.compile(
+    r"<tool_call>|<function[=_ ]|<invoke |<[|｜]tool[_▁]call|\[TOOL_CALLS\]|<\|python_tag\|>"
+    r"|```tool_(?:code|call)|to=functions\.|default_api[.:]|<tool_use>"
+)
+_CALL_JSON = re.compile(r'\s*(?:```\w*\s*)?\[?\s*\{(?=[^{]*"(?:name|tool|function)"\s*:)')
+_ARGUMENTS_KEY = re.compile(r'"(?:arguments|parameters|args|input)"\s*:')
+
+
+def _cause(turn: Turn, said: str) -> tuple[Mark | None, bool]:
+    """The request finding behind an error reply, and whether the provider's words confirm it."""
+    path = _PATH_IN_ERROR.search(said)
+
+    def rank(mark: Mark) -> tuple[bool, bool, bool]:
+        signatures = RULES[mark.finding.rule].signatures
+        named = bool(path and within(mark.pointer, f"/{path[1]}/{path[2]}"))
+        return (
+            any(s.lower() in said.lower() for s in signatures),
+            named,
+            mark.finding.severity == "error",
+        )
+
+    suspects = [
+        m for m in turn.marks if m.finding.side == "request" and m.finding.severity != "note"
+    ]
+    best = max(suspects, key=rank, default=None)
+    confirmed, _, is_error = rank(best) if best else (False, False, False)
+    plausible = confirmed or (is_error and turn.exchange.status in (400, 413, 422))
+    return (best, confirmed) if plausible else (None, False)
+
+
+@PROVIDER_ERROR.on("reply")
+def _provider_error(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    error, status = turn.reply.error, turn.exchange.status
+    if error is None or turn.exchange.failure:
+        return
+    said = clip(error.message, 600)
+    cause, confirmed = _cause(turn, error.message)
+    fix = _STATUS_ADVICE.get(status, "Retry with backoff." if status >= 500 or status < 300 else "")
+    if cause:
+        verb = "The cause is" if confirmed else "The likely cause is"
+        fix = f"{verb} {cause.finding.rule} at {cause.pointer}: {cause.finding.message}."
+        if confirmed:
+            cause.finding.provider_message = said
+    label = f"HTTP {status}" + (" with an error inside" if status < 300 else "")
+    yield Fault(error.pointer, f"{label}: {said or 'no reason given'}", fix, subject=label + said)
+
+
+@REPLY_FAILED.on("reply")
+def _failed(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    reply = turn.reply
+    if reply.stop == "failed" and not reply.error:
+        detail = as_text(resolve(turn.reply_body(), parent(reply.stop_at) + "/finishMessage"))
+        message = f"the reply stopped with {quote(reply.stop_text)}"
+        yield Fault(reply.stop_at, f"{message}: {clip(detail, 200)}" if detail else message)
+
+
+@REFUSAL.on("reply")
+def _refusal(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    if turn.reply.stop == "refusal":
+        yield Fault(turn.reply.stop_at, f"the reply stopped with {quote(turn.reply.stop_text)}")
+
+
+@EMPTY_REPLY.on("reply")
+def _empty(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    reply, exchange = turn.reply, turn.exchange
+    if reply.error or reply.faults or exchange.failure or not reply.complete or reply.calls:
+        return
+    if reply.stop == "calls":
+        yield Fault(
+            reply.stop_at, f"the reply stopped with {quote(reply.stop_text)}, but has no call"
+        )
+    elif reply.stop is None and exchange.response:
+        yield Fault(
+            "", f"the reply is not in the shape of {turn.dialect.label}", "Check the base URL."
+        )
+    elif (
+        reply.stop in ("end", "length")
+        and not reply.text
+        and not any(isinstance(p, Media | Other) for p in reply.parts)
+    ):
+        why = "; the token limit was spent before any output" if reply.stop == "length" else ""
+        yield Fault(reply.parts_at, f"the reply has no text and no call{why}")
+
+
+@CALL_AS_TEXT.on("reply")
+def _call_as_text(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    if any(isinstance(part, Call) for part in turn.reply.parts):
+        return
+    for part in turn.reply.parts:
+        if not isinstance(part, Text):
+            continue
+        markup = _CALL_MARKUP.search(part.text)
+        as_json = _CALL_JSON.match(part.text) and _ARGUMENTS_KEY.search(part.text)
+        bare = part.text.strip().strip("`[]").strip()
+        for tool in turn.tools:
+            spelt = (markup and tool.name in part.text[markup.start() :]) or (
+                as_json and f'"{tool.name}"' in part.text
+            )
+            if (
+                tool.user_defined
+                and tool.name
+                and (spelt or (bare.startswith(tool.name + "(") and bare.endswith(")")))
+            ):
+                yield Fault(part.pointer, f"a call of {quote(tool.name)} is written as text")
+                break
+
+
+@STREAM_INCOMPLETE.on("reply")
+def _incomplete(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    reply = turn.reply
+    if not reply.complete and not turn.exchange.failure:
+        last = reply.parts[-1] if reply.parts else None
+        if isinstance(last, Call):
+            yield Fault(
+                last.arguments_at,
+                f"the stream ends in the call of {last.name}, with no closing event",
+            )
+        else:
+            yield Fault(reply.parts_at, "the stream ends with no closing event")
+
+
+@TRANSPORT_FAILURE.on("reply")
+def _transport(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    failure, reply = turn.exchange.failure, turn.reply
+    if failure is None:
+        return
+    if failure.kind in ("too-large", "undecodable"):
+        yield Fault("", failure.detail, rule=UNREADABLE_BODY.id)
+    # SDKs often hang up as soon as they have the closing event, and that is no fault.
+    elif not (reply.complete and reply.stop):
+        hung_up = failure.kind == "client-closed"
+        fix = "Raise the client's timeout, unless the user cancelled." if hung_up else ""
+        yield Fault("", failure.detail, fix, severity="warning" if hung_up else None)

@@ -1,0 +1,43 @@
+"""An index of the ids in one history, which moves cheaply to a neighbouring history."""
+
+from collections.abc import Iterator
+from typing import Literal, TypeAlias
+
+from inspector.analysis.turn import Step
+
+Kind: TypeAlias = Literal["call", "result", "item"]
+
+
+def _ids(step: Step) -> Iterator[tuple[Kind, str]]:
+    for pending in step.calls:
+        if pending.call.id:
+            yield "call", pending.call.id
+    for link in step.links:
+        if link.result.id and not link.result.running:
+            yield "result", link.result.id
+    if step.message.item_id:
+        yield "item", step.message.item_id
+
+
+class Thread:
+    def __init__(self) -> None:
+        self._path: list[Step] = []
+        self._steps: dict[tuple[Kind, str], list[Step]] = {}
+
+    def with_id(self, kind: Kind, identifier: str | None) -> list[Step]:
+        """The steps so far that hold this id, oldest first."""
+        return self._steps.get((kind, identifier or ""), [])
+
+    def move_to(self, target: Step) -> None:
+        path, entering = self._path, []
+        step: Step | None = target
+        while step and not (step.depth < len(path) and path[step.depth] is step):
+            entering.append(step)
+            step = step.before
+        while len(path) > (step.depth + 1 if step else 0):
+            for key in _ids(path.pop()):
+                self._steps[key].pop()
+        for step in reversed(entering):
+            path.append(step)
+            for key in _ids(step):
+                self._steps.setdefault(key, []).append(step)
