@@ -1,0 +1,53 @@
+"""Load, check and export from Python. docs/python-api.md describes it."""
+
+import os
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from inspector.analysis.portability.audit import check_translation, new_findings, targets
+from inspector.analysis.session import Session
+from inspector.formats.exporters import EXPORTERS
+from inspector.formats.loading import load_profile, load_session
+from inspector.formats.sharing import Options, prepare
+from inspector.model.errors import InspectorError
+from inspector.model.finding import Finding
+
+__all__ = ["Finding", "InspectorError", "Session", "check", "export", "load"]
+
+File: TypeAlias = str | os.PathLike[str]
+
+
+def load(*files: File, limits: File | None = None) -> Session:
+    """Read and analyse files of any readable format as one session."""
+    profile = load_profile(os.fspath(limits) if limits else None)
+    return load_session([os.fspath(file) for file in files], profile)
+
+
+def check(
+    source: Session | File, *, target: str | None = None, notes: bool = False
+) -> list[Finding]:
+    """The errors and warnings, so that an empty list means clean."""
+    session = source if isinstance(source, Session) else load(source)
+    findings = session.ordered_findings()
+    for dialect in targets(target, session) if target else ():
+        findings += new_findings(session, check_translation(session, dialect)[0])
+    return [finding for finding in findings if notes or finding.severity != "note"]
+
+
+def export(
+    source: Session | File,
+    format: str = "trace",
+    *,
+    turns: str | None = None,
+    dialect: str | None = None,
+    model: str | None = None,
+    minimize: bool = False,
+    anonymize: bool = False,
+    redact: Iterable[str] = (),
+) -> str:
+    """The text of an export, redacted."""
+    if format not in EXPORTERS:
+        raise InspectorError(f"unknown format {format!r}; choose from {', '.join(EXPORTERS)}")
+    session = source if isinstance(source, Session) else load(source)
+    options = Options(turns, dialect, model, minimize, None, anonymize, tuple(redact))
+    return "".join(EXPORTERS[format].write(prepare(session, options)))

@@ -1,0 +1,1 @@
+"""Importers, exporters, and what makes an export safe to share."""

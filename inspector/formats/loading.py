@@ -1,0 +1,52 @@
+"""Files into an analysed session, at once."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from inspector.analysis.limits import PROFILES, Profile
+from inspector.analysis.rules import RULES
+from inspector.analysis.session import Session
+from inspector.formats.source import Source, read_merged
+from inspector.model.errors import InspectorError
+
+
+def load_profile(name: str | None) -> Profile:
+    """A built-in profile by its name, or a user's TOML file."""
+    if name is None or name.lower() in PROFILES:
+        return Profile((name or "current").lower())
+    try:
+        data = Path(name).read_bytes()
+        return Profile.from_toml(data.decode(json.detect_encoding(data)), RULES.keys())
+    except OSError as problem:
+        raise InspectorError(
+            f"{name}: {problem.strerror}; give a file, {' or '.join(PROFILES)}"
+        ) from None
+    except (InspectorError, UnicodeDecodeError) as problem:
+        raise InspectorError(f"{name}: {problem}") from None
+
+
+def load_session(
+    names: Sequence[str],
+    profile: Profile | None = None,
+    progress: Callable[[float], None] | None = None,
+    *,
+    check: bool = True,
+) -> Session:
+    sources = [Source(name) for name in names]
+    exchanges = []
+    for exchange in read_merged(sources):
+        if exchange:
+            exchanges.append(exchange)
+        elif progress:
+            progress(sum(source.progress for source in sources) / len(sources))
+    session = Session.of(exchanges, profile, check=check)
+    session.problems[:0] = (f"{s.name}: {problem}" for s in sources for problem in s.problems)
+    if not session.turns:
+        held = (
+            f"none of its {len(exchanges)} exchanges asks a model to generate"
+            if exchanges
+            else "it holds no exchange"
+        )
+        raise InspectorError(next(iter(session.problems), None) or f"{', '.join(names)}: {held}")
+    return session

@@ -1,0 +1,295 @@
+"""Shrinks a session to the little that still gives one finding, and no new one."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inspector.analysis import schemas
+from inspector.analysis.session import Session
+from inspector.analysis.turn import Turn
+from inspector.dialects.events import is_stream, read_events
+from inspector.model.body import BodyPool
+from inspector.model.exchange import Exchange, Headers, without
+from inspector.model.finding import Finding
+from inspector.model.jsontext import Json, as_list, as_object, encode, try_loads
+from inspector.model.pointer import ABSENT, child, parent, replaced, resolve
+
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
+_LONGEST_ANCESTRY = 8
+_SHORT_TEXT = 24
+_MOST_SINGLE_TRIES = 400
+_NEEDED_FIELDS = {
+    *("model", "max_tokens", "messages", "input", "contents", "request", "response", "id"),
+    *("choices", "content", "output", "candidates", "steps", "error", "stop_reason", "status"),
+}
+_NAMING_KEYS = re.compile(r"(\w+_)?id|name|type|role|model|\$ref|pattern|message|\w*[rR]eason")
+_KEPT_HEADERS = (
+    "content-type",
+    "user-agent",
+    "anthropic-version",
+    "anthropic-beta",
+    "request-id",
+    "x-request-id",
+)
+
+
+class _Draft(Struct, frozen=True):
+    turn: Turn
+    request: Json
+    reply: Json
+    """Parsed, or the bytes of a stream."""
+
+
+def identity(finding: Finding) -> tuple[object, ...]:
+    """What a finding is about, apart from its place, which shrinking moves."""
+    about = _QUOTED.findall(finding.message) if finding.severity != "note" else []
+    return finding.rule, finding.side, finding.severity, *about
+
+
+def _few(headers: Headers) -> Headers:
+    return tuple(pair for pair in headers if pair[0].lower() in _KEPT_HEADERS)
+
+
+class _Minimizer:
+    def __init__(self, session: Session, finding: Finding) -> None:
+        self._profile, self._wanted = session.profile, identity(finding)
+        self._known = set(map(identity, session.findings))
+        self.drafts: list[_Draft] = []
+
+    def exchanges(self, drafts: Sequence[_Draft]) -> list[Exchange]:
+        pool, exchanges = BodyPool(), []
+        for draft in drafts:
+            source = draft.turn.exchange
+            reply = draft.reply if type(draft.reply) is bytes else encode(draft.reply)
+            kind = (
+                "text/event-stream"
+                if is_stream(reply) and reply[:1] != b"["
+                else "application/json"
+            )
+            exchange = replace(
+                source,
+                request_headers=_few(source.request_headers),
+                request=pool.split(encode(draft.request))
+                if draft.turn.request.raw
+                else source.request,
+                response_headers=(
+                    ("content-type", kind),
+                    *_few(without(source.response_headers, "content-type")),
+                ),
+                response=reply,
+                chunks=source.chunks[:0],
+                edits=(),
+                turn=None,
+            )
+            exchanges.append(exchange)
+        return exchanges
+
+    def attempt(self, drafts: list[_Draft]) -> bool:
+        """Keep these drafts if they give the wanted finding and no new one."""
+        found = set(map(identity, Session.of(self.exchanges(drafts), self._profile).findings))
+        if kept := self._wanted in found and found <= self._known:
+            self.drafts = drafts
+        return kept
+
+    def _remove(
+        self,
+        units: list[Json],
+        without: Callable[[list[Json]], list[_Draft]],
+        *,
+        neighbours: bool = False,
+    ) -> None:
+        """Delta debugging: try to drop large runs of units, then ever smaller ones."""
+        size, tries = len(units), 0
+        while size:
+            start = 0
+            while start < len(units) and tries < _MOST_SINGLE_TRIES:
+                tries += 1
+                if self.attempt(without(units[start : start + size])):
+                    del units[start : start + size]
+                else:
+                    # A call and its results go only together, wherever they happen to start.
+                    start += 1 if neighbours and size <= 4 else size
+            size = size - 1 if size <= 4 and neighbours else (size + 1) // 2 if size > 1 else 0
+
+    def shrink_history(self) -> None:
+        """Items go from every turn at once, so that the turns still continue each other."""
+
+        def items(draft: _Draft) -> list[Json]:
+            return as_list(resolve(draft.request, draft.turn.request.history_at))
+
+        def without(dropped: list[Json]) -> list[_Draft]:
+            gone, drafts = set(map(id, dropped)), []
+            for draft in self.drafts:
+                kept = [item for item in items(draft) if id(item) not in gone] or items(draft)[:1]
+                at = draft.turn.request.history_at
+                drafts.append(
+                    replace(draft, request=replaced(draft.request, at, kept)) if kept else draft
+                )
+            return drafts
+
+        units = list({id(item): item for draft in self.drafts for item in items(draft)}.values())
+        # The opening prompt and the faulty end usually stay, so try all that lies between first.
+        for head, tail in ((h, t) for t in range(1, 9) for h in (1, 2, 3)):
+            if len(units) > 16 and self.attempt(without(units[head:-tail])):
+                del units[head:-tail]
+        prompts = [
+            unit
+            for unit in units
+            if as_object(unit).get("role") == "user" or as_object(unit).get("type") == "user_input"
+        ]
+        self._remove(
+            [unit for unit in units if not prompts or unit is not prompts[0]],
+            without,
+            neighbours=True,
+        )
+
+    def shrink_nodes(
+        self,
+        side: str,
+        pointers: Callable[[_Draft], Iterator[str]],
+        change: Callable[[Json, str], Json],
+    ) -> None:
+        """Apply a change at as many of each draft's pointers as the finding allows."""
+        for index in range(len(self.drafts)):
+
+            def changed(chosen: list[str], index: int = index) -> list[_Draft]:
+                document = getattr(self.drafts[index], side)
+                for pointer in chosen:
+                    if resolve(document, pointer, ABSENT) is not ABSENT:
+                        document = change(document, pointer)
+                draft = replace(self.drafts[index], **{side: document})
+                return [*self.drafts[:index], draft, *self.drafts[index + 1 :]]
+
+            # Last first, so that removing an element does not move the others.
+            self._remove(list(pointers(self.drafts[index]))[::-1], changed)
+
+    def shorten_texts(self) -> None:
+        """The same text is shortened in the same way everywhere."""
+
+        def shortened(texts: list[str]) -> list[_Draft]:
+            chosen = set(texts)
+            return [
+                replace(d, request=_shorten(d.request, chosen), reply=_shorten(d.reply, chosen))
+                for d in self.drafts
+            ]
+
+        found = (
+            text for draft in self.drafts for text in _long_texts([draft.request, draft.reply], "")
+        )
+        self._remove(list(dict.fromkeys(found)), shortened)
+
+    def shrink_streams(self) -> None:
+        for index, draft in enumerate(self.drafts):
+            if type(draft.reply) is not bytes or not is_stream(draft.reply):
+                continue
+
+            def with_reply(reply: Json, index: int = index) -> list[_Draft]:
+                changed = replace(self.drafts[index], reply=reply)
+                return [*self.drafts[:index], changed, *self.drafts[index + 1 :]]
+
+            if not self.attempt(with_reply(draft.turn.reply_body())):
+                ends = [0, *(end for _, _, end in read_events(draft.reply))]
+                events = [(n, draft.reply[a:b]) for n, (a, b) in enumerate(pairwise(ends))][1:]
+                opening = draft.reply[: ends[1]] if events else draft.reply
+
+                def without(
+                    dropped: list[Json],
+                    events: list[Json] = events,
+                    opening: bytes = opening,
+                    with_reply: Callable[[Json], list[_Draft]] = with_reply,
+                ) -> list[_Draft]:
+                    return with_reply(opening + b"".join(e[1] for e in events if e not in dropped))
+
+                self._remove(events, without)
+
+
+def _long_texts(node: Json, key: str) -> Iterator[str]:
+    if type(node) is str and len(node) > _SHORT_TEXT and not _NAMING_KEYS.fullmatch(key):
+        yield node
+    for item in as_list(node):
+        yield from _long_texts(item, key)
+    for name, item in as_object(node).items():
+        yield from _long_texts(item, name)
+
+
+def _shorten(node: Json, chosen: set[str]) -> Json:
+    if type(node) is dict:
+        return {key: _shorten(item, chosen) for key, item in node.items()}
+    if type(node) is list:
+        return [_shorten(item, chosen) for item in node]
+    return node[: _SHORT_TEXT - 8] if type(node) is str and node in chosen else node
+
+
+def _delete(document: Json, pointer: str) -> Json:
+    return replaced(document, pointer, ABSENT)
+
+
+def _delete_property(document: Json, pointer: str) -> Json:
+    required_at = parent(parent(pointer)) + "/required"
+    document = _delete(document, pointer)
+    if required := as_list(resolve(document, required_at)):
+        kept = [name for name in required if child(parent(pointer), str(name)) != pointer]
+        return replaced(document, required_at, kept)
+    return document
+
+
+def _fields(document: Json) -> Iterator[str]:
+    return (child("", key) for key in as_object(document) if key not in _NEEDED_FIELDS)
+
+
+def _tools(draft: _Draft) -> Iterator[str]:
+    return (tool.pointer for tool in draft.turn.dialect.read_tools(as_object(draft.request)).tools)
+
+
+def _schema_nodes(draft: _Draft) -> Iterator[schemas.Node]:
+    for tool in draft.turn.dialect.read_tools(as_object(draft.request)).tools:
+        yield from schemas.walk(tool.schema, tool.schema_at)
+
+
+def _properties(draft: _Draft) -> Iterator[str]:
+    return (node.pointer for node in _schema_nodes(draft) if node.keyword == "properties")
+
+
+def _annotations(draft: _Draft) -> Iterator[str]:
+    for node in _schema_nodes(draft):
+        yield from (
+            child(node.pointer, key)
+            for key in ("description", "title", "examples")
+            if key in node.schema
+        )
+
+
+def _draft(turn: Turn) -> _Draft:
+    response = turn.exchange.response
+    parsed = None if is_stream(response) else try_loads(response)
+    return _Draft(turn, turn.request_body(), response if parsed is None else parsed)
+
+
+def _ancestry(turn: Turn | None) -> Iterator[Turn]:
+    while turn:
+        yield turn
+        turn = turn.parent
+
+
+def minimize(session: Session, finding: Finding) -> list[Exchange] | None:
+    """None if not even the finding's whole conversation gives it alone."""
+    turns = {turn.number: turn for turn in session.turns}
+    last, origin = turns[finding.turn], turns.get(finding.origin_turn or 0)
+    line = list(_ancestry(last))
+    choices = [[last], *([[origin, last]] if origin else [])]
+    choices += (list(islice(line, count))[::-1] for count in (2, 3, _LONGEST_ANCESTRY, len(line)))
+    minimizer = _Minimizer(session, finding)
+    if not any(minimizer.attempt([_draft(turn) for turn in choice]) for choice in choices):
+        return None
+    minimizer.shrink_history()
+    minimizer.shrink_streams()
+    minimizer.shrink_nodes("request", _tools, _delete)
+    minimizer.shrink_nodes("request", lambda draft: _fields(draft.request), _delete)
+    minimizer.shrink_nodes("reply", lambda draft: _fields(draft.reply), _delete)
+    minimizer.shrink_nodes("request", _properties, _delete_property)
+    minimizer.shrink_nodes("request", _annotations, _delete)
+    minimizer.shorten_texts()
+    return minimizer.exchanges(minimizer.drafts)

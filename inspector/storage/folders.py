@@ -1,0 +1,93 @@
+"""Where files live, and writing them safely."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterable
+from itertools import count
+from pathlib import Path
+
+import platformdirs
+
+from inspector.model.errors import InspectorError
+
+SESSION_SUFFIX = ".session"
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+def data_folder() -> Path:
+    return platformdirs.user_data_path("inspector", appauthor=False)
+
+
+def config_folder() -> Path:
+    return platformdirs.user_config_path("inspector", appauthor=False)
+
+
+def sessions_folder() -> Path:
+    return data_folder() / "sessions"
+
+
+def bundled(name: str) -> Path:
+    """`sessions` or `themes`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    packed = package / "_data" / name
+    return packed if packed.is_dir() else package.parent / name
+
+
+def known_sessions() -> list[Path]:
+    """The user's sessions, latest first, then the samples."""
+    own = sorted(sessions_folder().glob("*" + SESSION_SUFFIX), key=os.path.getmtime, reverse=True)
+    return [*own, *sorted(bundled("sessions").glob("*.jsonl"))]
+
+
+def unused_path(folder: Path, stem: str, suffix: str) -> Path:
+    names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
+    return next(path for name in names if not os.path.lexists(path := folder / name))
+
+
+def create_private(path: Path, data: bytes = b"") -> None:
+    """Make a new file that only its owner can read. It never replaces one."""
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+    with os.fdopen(os.open(path, flags, 0o600), "wb") as file:
+        file.write(data)
+
+
+def create_session_file(wanted: Path | None) -> Path:
+    """An empty file at the wanted path, or under a new name in the user's data folder."""
+    folder = wanted.parent if wanted else sessions_folder()
+    while True:
+        path = wanted or unused_path(folder, time.strftime("%Y-%m-%d-%H%M%S"), SESSION_SUFFIX)
+        try:
+            folder.mkdir(0o777 if wanted else 0o700, parents=True, exist_ok=True)
+            create_private(path)
+            return path
+        except FileExistsError:
+            if wanted or not folder.is_dir():
+                raise InspectorError(f"{path} already exists, and is never overwritten") from None
+        except OSError as problem:
+            raise InspectorError(f"cannot create {path}: {problem.strerror}") from None
+
+
+def write_atomically(path: Path, pieces: Iterable[str], inputs: Iterable[Path] = ()) -> None:
+    """Readers see the old file or the whole new one. An input or a recording is never replaced."""
+    try:
+        if path.exists() and not path.is_file():
+            with path.open("w", encoding="utf-8") as device:
+                device.writelines(pieces)
+            return
+        if path.exists():
+            if any(source.exists() and path.samefile(source) for source in inputs):
+                raise InspectorError(f"{path} is an input, and is never overwritten")
+            with path.open("rb") as existing:
+                if existing.read(len(ZSTD_MAGIC)) == ZSTD_MAGIC:
+                    raise InspectorError(f"{path} is a recording, and is never overwritten")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".inspector-")
+        try:
+            with os.fdopen(descriptor, "w", encoding="utf-8", newline="\n") as file:
+                file.writelines(pieces)
+            Path(temporary).replace(path)
+        finally:
+            Path(temporary).unlink(missing_ok=True)
+    except OSError as problem:
+        raise InspectorError(f"cannot write {path}: {problem.strerror}") from None
