@@ -1,0 +1,74 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import os
+import sys
+
+import click
+
+from inspector.cli import examine, live, share
+
+
+class _Commands(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """`inspector FILE` is `inspector open FILE`."""
+        word = args[0]
+        looks_like_file = word == "-" or os.path.lexists(word) or "." in word or os.sep in word
+        if word not in self.commands and looks_like_file and not ctx.resilient_parsing:
+            args = ["open", *args]
+        return super().resolve_command(ctx, args)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="inspector")
+def inspector() -> None:
+    """Record, check, translate and replay LLM tool calling.
+
+    \b
+    Examples:
+      inspector demo                       a scripted loop with faults; no key needed
+      inspector record -- python agent.py  watch your own agent
+      inspector capture.har                open a session, trace, HAR or cassette
+    """
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script for tab completion.
+
+    \b
+    Example, for ~/.bashrc:
+      eval "$(inspector completion bash)"
+    """
+    from click.shell_completion import shell_complete
+
+    shell_complete(inspector, {}, "inspector", "_INSPECTOR_COMPLETE", f"{shell}_source")
+
+
+for _command in (
+    *(live.demo, live.record, live.open_, examine.check, share.export, live.replay),
+    *(examine.audit, examine.diff, share.resend, examine.rules, completion),
+):
+    inspector.add_command(_command)
+
+
+def main() -> None:
+    from inspector.model.errors import InspectorError
+
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        inspector(prog_name="inspector")
+    except InspectorError as problem:
+        from inspector.cli.output import complain
+
+        complain(str(problem))
+        sys.exit(problem.exit_status)

@@ -1,0 +1,111 @@
+"""The rules' manual, for the terminal and as the docs page."""
+
+import textwrap
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from inspector.analysis.limits import Profile, known_limits
+from inspector.analysis.rules import GROUPS, RULES
+from inspector.analysis.rules.base import Rule
+from inspector.analysis.rules.examples import examples
+from inspector.cli.output import COLOURS, styled
+from inspector.dialects import DIALECTS
+from inspector.formats.exporters.markdown import block, code, table
+from inspector.model.errors import InspectorError
+
+_WIDTH = 100
+_INTRODUCTION = """# Rules
+
+This page is the output of `inspector rules --format markdown`. [Checking](checking.md) explains
+severities and profiles. In each example, the bad form has the `-` line and the good form the `+`
+line; the tests run both. Fields that do not matter are left out.
+"""
+
+
+def _groups() -> Iterator[tuple[str, list[Rule]]]:
+    for title, module in GROUPS.items():
+        yield title, [value for value in vars(module).values() if isinstance(value, Rule)]
+
+
+def _facts(rule: Rule) -> list[tuple[str, str]]:
+    elsewhere = (
+        ""
+        if rule.any_host or rule.severity != "error"
+        else " (a warning on other hosts than the vendor's)"
+    )
+    facts = [
+        ("Severity", rule.severity + elsewhere),
+        ("Dialects", ", ".join(rule.dialects) or "all"),
+        ("Fix", rule.fix),
+        ("The provider says", "; ".join(map(code, rule.signatures))),
+        ("Evidence", rule.evidence),
+    ]
+    return [(name, text) for name, text in facts if text]
+
+
+def rule_list() -> Iterator[str]:
+    for title, rules in _groups():
+        yield styled(title, bold=True)
+        for rule in rules:
+            summary = textwrap.shorten(
+                rule.meaning.partition(". ")[0].rstrip("."), 110, placeholder="…"
+            )
+            yield f"  {rule.id:28} {styled(f'{rule.severity:8}', COLOURS[rule.severity])}{summary}"
+
+
+def explanation(name: str) -> Iterator[str]:
+    if (rule := RULES.get(name.lower())) is None:
+        near = get_close_matches(name.lower(), RULES, 1)
+        hint = f"the nearest is {near[0]}" if near else "`inspector rules` lists them"
+        raise InspectorError(f"unknown rule {name!r}; {hint}")
+    yield styled(rule.id, COLOURS[rule.severity], bold=True)
+    yield textwrap.fill(rule.meaning, _WIDTH) + "\n"
+    for label, text in _facts(rule):
+        yield textwrap.fill(f"{label}: {text}", _WIDTH, subsequent_indent="  ")
+    yield f"\nExample on {examples()[rule.id].dialect} (- bad, + good):"
+    for line in examples()[rule.id].diff():
+        yield styled(line, {"-": "red", "+": "green"}.get(line[0]))
+
+
+def limit_list(profile: Profile) -> Iterator[str]:
+    for dialect in DIALECTS.values():
+        yield styled(dialect.name, bold=True)
+        sources = {limit.name: limit for limit in known_limits() if dialect.name in limit.dialects}
+        for name in dict.fromkeys(limit.name for limit in known_limits()):
+            if (value := profile.allowed(dialect, name)) is None:
+                continue
+            limit, source = sources.get(name), "your file"
+            if limit and value == limit.current:
+                source = f"{limit.confidence}, {limit.date}: {limit.source}"
+            elif limit and value == limit.conservative:
+                source = "widely taught" + ("" if limit.current else f"; {limit.source}")
+            yield f"  {name:30}{value:>12,}  {styled(source, dim=True)}"
+
+
+def page() -> Iterator[str]:
+    yield _INTRODUCTION
+    rows: list[tuple[str, ...]] = [
+        (
+            code(limit.name),
+            ", ".join(limit.dialects),
+            *(
+                f"{n:,}" if n is not None else "none"
+                for n in map(limit.value, ("current", "conservative"))
+            ),
+            limit.confidence,
+            limit.date,
+            limit.source,
+        )
+        for limit in known_limits()
+    ]
+    yield "## Limits\n"
+    yield table(
+        ("Limit", "Dialects", "current", "conservative", "Confidence", "As of", "Source"), rows
+    )
+    for title, rules in _groups():
+        yield f"\n## {title}"
+        for rule in rules:
+            example = examples()[rule.id]
+            yield f"\n### {rule.id}\n\n{rule.meaning}\n"
+            yield from (f"- {label}: {text}" for label, text in _facts(rule))
+            yield f"\nOn {example.dialect}:\n\n" + block("\n".join(example.diff()), "diff")

@@ -1,0 +1,43 @@
+"""Starts the app on files."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from inspector.formats.loading import load_profile
+from inspector.formats.source import Source
+from inspector.model.errors import InspectorError
+from inspector.model.text import visible
+from inspector.storage.folders import known_sessions
+
+
+def open_files(files: Sequence[str], compare: bool, limits: str | None) -> None:
+    profile = load_profile(limits)
+    sources = [Source(name, follow=compare or len(files) == 1) for name in files]
+    if not sys.stdout.isatty():
+        if files:
+            raise InspectorError("the app needs a terminal; `inspector check` prints the findings")
+        click.echo("\n".join(visible(str(path)) for path in known_sessions()))
+        return
+    if "-" in files:
+        _take_back_keyboard()
+    from inspector.formats.feed import Feed
+    from inspector.tui.app import InspectorApp
+
+    groups = [[source] for source in sources] if compare else [sources] if sources else []
+    app = InspectorApp([Feed(group, profile) for group in groups], profile)
+    app.run()
+    if app.failure:
+        raise InspectorError(app.failure)
+
+
+def _take_back_keyboard() -> None:
+    """Standard input carried the file, so keys must come from the terminal itself."""
+    try:
+        with Path("CON" if os.name == "nt" else "/dev/tty").open("rb") as terminal:
+            os.dup2(terminal.fileno(), 0)
+    except OSError as problem:
+        raise InspectorError(f"cannot read keys from the terminal: {problem.strerror}") from None

@@ -1,0 +1,70 @@
+"""Everything that the commands print. Data goes to stdout, and messages to stderr."""
+
+import gc
+import os
+import sys
+import time
+from collections.abc import Sequence
+
+import click
+
+from inspector.analysis.limits import Profile
+from inspector.analysis.session import Session
+from inspector.formats.loading import load_session
+from inspector.model.text import plural, visible
+
+COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
+_QUIET_SECONDS = 0.4
+_BAR_WIDTH = 30
+
+
+def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    """Recorded text is made visible here, so that no escape in it reaches the terminal."""
+    text = visible(text)
+    return (
+        text
+        if os.environ.get("NO_COLOR")
+        else click.style(text, colour, bold=bold or None, dim=dim or None)
+    )
+
+
+def say(text: str) -> None:
+    click.echo(visible(text), err=True)
+
+
+def complain(text: str, colour: str = "red") -> None:
+    click.echo(f"{styled('inspector:', colour, bold=True)} {visible(text)}", err=True)
+
+
+def tally(session: Session) -> str:
+    counts = (
+        plural(count, severity)
+        for severity, count in session.counts.items()
+        if count or severity == "error"
+    )
+    return f"{plural(len(session.turns), 'turn')}, {', '.join(counts)}"
+
+
+def load(names: Sequence[str], profile: Profile | None = None, *, check: bool = True) -> Session:
+    """Read files, with a progress bar if that takes a while, and say what could not be read."""
+    due, drawn = time.monotonic() + _QUIET_SECONDS, False
+
+    def progress(fraction: float) -> None:
+        nonlocal due, drawn
+        if time.monotonic() > due:
+            due, drawn = time.monotonic() + 0.1, True
+            bar = ("█" * round(fraction * _BAR_WIDTH)).ljust(_BAR_WIDTH, "░")
+            click.echo(f"\rreading {bar} {fraction:4.0%}", err=True, nl=False)
+
+    # Nearly all that loading allocates stays alive, so collecting would only cost time.
+    gc.disable()
+    try:
+        session = load_session(
+            names, profile, progress if sys.stderr.isatty() else None, check=check
+        )
+    finally:
+        if drawn:
+            click.echo("\r\x1b[K", err=True, nl=False)
+    for problem in session.problems:
+        complain(problem, "yellow")
+    return session

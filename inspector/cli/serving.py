@@ -1,0 +1,167 @@
+"""Runs a recorder or a replay, with or without the app, around the user's command."""
+
+import os
+import secrets
+import shlex
+import sys
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import click
+
+from inspector.cli import output
+from inspector.cli.headless import Watcher
+from inspector.dialects.access import ACCESS
+from inspector.formats.loading import load_profile
+from inspector.model.errors import InspectorError
+from inspector.proxy.child import Child
+from inspector.proxy.messages import Breakpoints, ReplaySettings, Settings, check_breakpoints
+from inspector.proxy.recorder import Recorder, Via
+from inspector.proxy.routes import is_loopback, parse_upstreams
+from inspector.storage.folders import create_session_file
+
+DEFAULT_PORT = 8787
+_DEMO_PAUSE = 0.045
+
+
+@dataclass(frozen=True)
+class Serving:
+    command: tuple[str, ...] = ()
+    port: int | None = None
+    upstream: tuple[str, ...] = ()
+    output: str | None = None
+    headless: bool = False
+    via: Via = "both"
+    decrypt: tuple[str, ...] = ()
+    listen: str = "127.0.0.1"
+    allow_origin: tuple[str, ...] = ()
+    limits: str | None = None
+    breakpoints: tuple[str, ...] = ()
+    scratch: Path | None = None
+    """A folder for a session that is not kept."""
+
+    @property
+    def has_app(self) -> bool:
+        return not self.headless and sys.stdout.isatty()
+
+
+def _settings(serving: Serving, replay: ReplaySettings | None) -> Settings:
+    port = serving.port if serving.port is not None else 0 if serving.command else DEFAULT_PORT
+    everything, upstreams = parse_upstreams(serving.upstream, os.environ, port)
+    token = None
+    if not is_loopback(serving.listen):
+        token = os.environ.get("INSPECTOR_TOKEN") or secrets.token_hex(16)
+        if not (token.isascii() and token.isalnum() and len(token) >= 16):
+            raise InspectorError("INSPECTOR_TOKEN must be at least 16 letters and digits")
+    if serving.breakpoints and not serving.has_app:
+        raise InspectorError("breakpoints need the app, and this run is headless")
+    return Settings(
+        host=serving.listen,
+        port=port,
+        upstream=everything,
+        upstreams=upstreams,
+        intercept=serving.via != "base-url",
+        decrypt=serving.decrypt,
+        token=token,
+        allowed_origins=serving.allow_origin,
+        breakpoints=check_breakpoints(serving.breakpoints),
+        limits=serving.limits,
+        replay=replay,
+    )
+
+
+def paste_lines(recorder: Recorder, via: Via) -> list[str]:
+    """Base URLs alone, unless the proxy is asked for: pasted proxy lines would outlive us."""
+    variables = recorder.variables("proxy" if via == "proxy" else "base-url")
+    if os.name == "nt":
+        return [f'$env:{name}="{value}"' for name, value in variables.items()]
+    return [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
+
+
+def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
+    """Returns the exit status."""
+    profile, settings = load_profile(serving.limits), _settings(serving, replay)
+    offline = replay is not None and not replay.live
+    kept = bool(serving.output) or serving.scratch is None
+    wanted = (
+        Path(serving.output)
+        if serving.output
+        else serving.scratch and serving.scratch / "run.session"
+    )
+    path = create_session_file(wanted) if kept or serving.has_app or not offline else None
+    settings.session = str(path) if path else None
+    recorder = child = None
+    try:
+        recorder = Recorder(settings)
+        watcher = Watcher(recorder, profile, kept=kept)
+        if serving.command:
+            # An SDK refuses to start with no key, though a replay needs none.
+            names = (access.key_variables for access in ACCESS.values() if offline)
+            keys = {group[0]: "replay" for group in names if not any(map(os.environ.get, group))}
+            child = Child(
+                serving.command, keys | recorder.variables(serving.via), capture=serving.has_app
+            )
+        lines = [] if child else paste_lines(recorder, serving.via)
+    except InspectorError:
+        if recorder:
+            recorder.stop()
+        if path:
+            path.unlink()
+        raise
+    if serving.has_app:
+        _run_app(watcher, child, lines)
+    else:
+        output.say(
+            f"{'replaying' if replay else 'recording'} on {recorder.address}"
+            + (f" to {path}" if kept else "")
+        )
+        if lines:
+            click.echo("\n".join(lines))
+        watcher.wait(child)
+    return watcher.finish(child)
+
+
+def _run_app(watcher: Watcher, child: Child | None, lines: list[str]) -> None:
+    from inspector.formats.feed import Feed
+    from inspector.formats.source import Source
+    from inspector.tui.app import InspectorApp
+    from inspector.tui.live import Live
+
+    recorder = watcher.recorder
+    feed = Feed([Source(str(recorder.path), being_recorded=True)], watcher.profile)
+    live = Live(recorder, child, lines)
+    app = InspectorApp([feed], watcher.profile, live)
+    app.run()
+    watcher.take_over(feed, live.notices)
+    if child and app.return_code:
+        output.complain("the app has failed; the recording goes on until the command ends")
+        recorder.send(Breakpoints(()))
+        watcher.wait(child)
+    elif child:
+        child.stop()
+
+
+def serve_replay(serving: Serving, replay: ReplaySettings) -> int:
+    with tempfile.TemporaryDirectory(prefix="inspector-") as folder:
+        if replay.file == "-":
+            copy = Path(folder, "stdin")
+            copy.write_bytes(sys.stdin.buffer.read())
+            replay.file = str(copy)
+        return serve(serving if replay.live else replace(serving, scratch=Path(folder)), replay)
+
+
+def run_demo(serving: Serving) -> int:
+    from inspector.demo.provider import scripted_provider
+
+    pause = _DEMO_PAUSE if serving.has_app else _DEMO_PAUSE / 10
+    with (
+        scripted_provider(pause) as origin,
+        tempfile.TemporaryDirectory(prefix="inspector-") as folder,
+    ):
+        agent = (sys.executable, "-P", "-m", "inspector.demo.agent", str(pause))
+        return serve(
+            replace(
+                serving, command=agent, upstream=(origin,), via="base-url", scratch=Path(folder)
+            )
+        )

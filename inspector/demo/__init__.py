@@ -1,0 +1,1 @@
+"""A scripted agent and a scripted provider, which meet through the real recorder."""

@@ -1,0 +1,68 @@
+"""A provider on loopback that streams the script, and rejects what the real ones reject."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from inspector.analysis.session import Session
+from inspector.analysis.turn import Turn
+from inspector.demo.script import LOOPS
+from inspector.dialects.replies import write_stream
+from inspector.model.body import BodyPool
+from inspector.model.canonical import Call, Reply, Usage
+from inspector.model.exchange import Exchange
+from inspector.model.jsontext import encode
+
+_REJECTIONS = {
+    "orphan-result": "Invalid parameter: 'tool_call_id' not found in 'tool_calls'.",
+    "thought-signature": "Function call is missing a thought_signature in functionCall parts.",
+}
+
+
+def _reply(turn: Turn) -> Reply:
+    loop = next(loop for loop in LOOPS if loop.dialect == turn.dialect.name)
+    index = sum(step.message.role == "assistant" for step in turn.step.backwards())
+    parts, tokens = loop.replies[index], turn.exchange.request.size // 4
+    return Reply(
+        id=f"scripted_{turn.dialect.provider}_{index + 1}",
+        model=loop.model,
+        parts=parts,
+        stop="calls" if isinstance(parts[-1], Call) else "end",
+        usage=Usage(tokens, 192 if index else 0, 24 * len(parts)),
+    )
+
+
+@contextmanager
+def scripted_provider(pause: float) -> Iterator[str]:
+    """Yields its origin. `pause` is the seconds between stream events."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            body = self.rfile.read(int(self.headers["content-length"]))
+            [turn] = Session.of([Exchange(url=self.path, request=BodyPool().split(body))]).turns
+            rejection = next(
+                filter(None, (_REJECTIONS.get(m.finding.rule) for m in turn.marks)), None
+            )
+            if rejection:
+                chunks = [encode(turn.dialect.write_error(400, rejection))]
+            else:
+                chunks = write_stream(turn.dialect, turn.dialect.write_reply(_reply(turn)))
+            time.sleep(6 * pause)
+            self.send_response_only(400 if rejection else 200)
+            self.send_header(
+                "content-type", "application/json" if rejection else "text/event-stream"
+            )
+            self.end_headers()
+            with suppress(OSError):
+                for chunk in chunks:
+                    self.wfile.write(chunk)
+                    time.sleep(pause)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

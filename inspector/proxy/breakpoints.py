@@ -1,0 +1,127 @@
+"""Holds requests and replies for the user to inspect, edit, continue or fail."""
+
+import asyncio
+from collections.abc import Callable
+from itertools import count, takewhile
+
+from inspector.analysis.limits import Profile
+from inspector.analysis.session import Session
+from inspector.analysis.turn import Turn
+from inspector.dialects.events import is_sse
+from inspector.dialects.replies import write_stream
+from inspector.model.body import BodyPool
+from inspector.model.errors import InspectorError
+from inspector.model.exchange import Edit, header, without
+from inspector.model.finding import SYMBOLS, Side
+from inspector.model.jsontext import encode, loads, pretty
+from inspector.proxy.capture import Capture
+from inspector.proxy.gate import exchange_of
+from inspector.proxy.messages import Held, Release, Report
+from inspector.proxy.wire import Answer, error_answer
+from inspector.storage.codings import Decoder
+from inspector.storage.credentials import Scrubber
+
+_FAILED = "inspector (recorder): failed by the user at a breakpoint"
+
+
+class Breakpoints:
+    def __init__(self, profile: Profile, report: Callable[[Report], None]) -> None:
+        self.conditions: tuple[str, ...] = ()
+        """`always`, `error` and `tool:NAME`."""
+        self._session, self._pool, self._report = Session(profile), BodyPool(), report
+        self._turns: dict[Capture, Turn] = {}
+        self._waiting: dict[int, asyncio.Future[Release]] = {}
+        self._ids = count(1)
+
+    def release(self, release: Release) -> None:
+        if (waiting := self._waiting.pop(release.id, None)) and not waiting.done():
+            waiting.set_result(release)
+
+    def release_all(self) -> None:
+        for identifier in list(self._waiting):
+            self.release(Release(identifier, "continue"))
+
+    def _reason(self, turn: Turn, side: Side) -> str | None:
+        if side == "request":
+            # The results that this request is the first to carry.
+            fresh = takewhile(lambda step: step.message.role != "assistant", turn.step.backwards())
+            names = [
+                link.pending.call.name for step in fresh for link in step.links if link.pending
+            ]
+        else:
+            names = [call.name for call in turn.reply.calls]
+        if name := next((name for name in names if f"tool:{name}" in self.conditions), None):
+            return f"a result of {name}" if side == "request" else f"a call of {name}"
+        found = (m.finding for m in turn.marks if m.finding.turn == turn.number)
+        if "error" in self.conditions and any(
+            (f.side, f.severity) == (side, "error") for f in found
+        ):
+            return "an error finding"
+        return "every turn is held" if "always" in self.conditions else None
+
+    async def _ask(self, capture: Capture, turn: Turn, side: Side) -> Release:
+        reason = self._reason(turn, side)
+        if reason is None:
+            return Release(0, "continue")
+        scrubber = Scrubber(capture.url)
+        scrubber.headers(capture.request_headers)
+        scrubber.request(bytes(turn.exchange.request), BodyPool())
+        found = [m for m in turn.marks if m.finding.side == side and m.finding.severity != "note"]
+        findings = [
+            scrubber.text(f"{SYMBOLS[m.finding.severity]} {m.finding.message}  {m.pointer}")
+            for m in found
+        ]
+        held = Held(
+            next(self._ids),
+            side,
+            turn.number,
+            reason,
+            pretty(turn.body(side)),
+            findings,
+            scrubber.secrets,
+        )
+        self._waiting[held.id] = asyncio.get_running_loop().create_future()
+        self._report(held)
+        return await self._waiting[held.id]
+
+    async def request(self, capture: Capture) -> Answer | bytes | None:
+        exchange = exchange_of(capture, self._pool)
+        if (turn := self._session.add(exchange)) is None:
+            return None
+        release = await self._ask(capture, turn, "request")
+        if release.action == "fail" or release.body is not None:
+            capture.edits += (Edit("request", bytes(exchange.request)),)
+        if release.action == "fail":
+            exchange.finished = True
+            return error_answer(400, _FAILED, dialect=turn.dialect)
+        capture.reply_is_held, self._turns[capture] = True, turn
+        return None if release.body is None else encode(loads(release.body))
+
+    async def reply(self, capture: Capture) -> Answer | None:
+        turn = self._turns.pop(capture)
+        exchange, decoder = (
+            turn.exchange,
+            Decoder(header(capture.response_headers, "content-encoding")),
+        )
+        exchange.response = decoder.feed(b"".join(data for _, data in capture.chunks))
+        exchange.status, exchange.finished = capture.status, True
+        self._session.refresh()
+        release = await self._ask(capture, turn, "response")
+        if release.action == "continue" and release.body is None:
+            return None
+        capture.edits += (Edit("response", exchange.response),)
+        if release.body is None:
+            return error_answer(400, _FAILED, dialect=turn.dialect)
+        body, streamed = loads(release.body), turn.reply.streamed
+        try:
+            chunks = (
+                write_stream(turn.dialect, body, as_array=not is_sse(exchange.response))
+                if streamed
+                else [encode(body)]
+            )
+        except InspectorError as problem:
+            return error_answer(
+                400, f"inspector (recorder): the edited reply: {problem}", dialect=turn.dialect
+            )
+        headers = without(capture.response_headers, "content-encoding")
+        return Answer(capture.status, headers, [(0.0, chunk) for chunk in chunks], streamed)

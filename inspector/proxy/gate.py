@@ -1,0 +1,27 @@
+"""The place where replay and breakpoints step into the traffic. Plain recording has no gate."""
+
+from typing import Protocol
+
+from inspector.model.body import BodyPool
+from inspector.model.exchange import Exchange, header
+from inspector.proxy.capture import Capture
+from inspector.proxy.wire import Answer
+from inspector.storage.codings import Decoder
+
+
+class Gate(Protocol):
+    async def request(self, capture: Capture) -> Answer | bytes | None:
+        """Given a whole request: an answer to it, a new body for it, or None to forward it."""
+
+    async def reply(self, capture: Capture) -> Answer | None:
+        """Given a whole reply that `request` marked as held: another, or None to pass it on."""
+
+
+def exchange_of(capture: Capture, pool: BodyPool) -> Exchange:
+    """The request of a capture, for analysis. It is never saved or shown."""
+    body = Decoder(header(capture.request_headers, "content-encoding")).feed(
+        b"".join(capture.request)
+    )
+    return Exchange(
+        method=capture.method, url=capture.url, request=pool.split(body), finished=False
+    )

@@ -1,0 +1,164 @@
+"""Requests that the inspector makes itself: a turn sent again, and spans sent to a collector."""
+
+import os
+import time
+from array import array
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+import httpx
+from msgspec import Struct
+
+from inspector.analysis.limits import Profile
+from inspector.analysis.portability.translate import Translator, request_headers
+from inspector.analysis.session import Session
+from inspector.analysis.turn import Turn
+from inspector.dialects.access import ACCESS, RESENT_HEADERS, recorded_target
+from inspector.dialects.base import Dialect
+from inspector.model.body import BodyPool
+from inspector.model.errors import MAX_BODY_BYTES, InspectorError
+from inspector.model.exchange import Exchange, Failure, Headers
+from inspector.model.jsontext import encode, loads, pretty
+from inspector.model.text import clip
+from inspector.proxy.messages import Settings
+from inspector.proxy.routes import Routes, is_loopback, parse_upstreams, split_url
+from inspector.proxy.tls import upstream_context
+from inspector.storage.codings import TOO_LARGE
+from inspector.storage.credentials import Scrubber
+
+_TIMEOUT = httpx.Timeout(30, read=900)
+
+
+class Draft(Struct):
+    """A request that is about to be sent."""
+
+    dialect: Dialect
+    url: str
+    """As recorded or translated. It is never trusted with a key."""
+    headers: Headers
+    text: str
+
+    @classmethod
+    def of(cls, turn: Turn, dialect: Dialect | None = None, model: str | None = None) -> "Draft":
+        dialect, exchange = dialect or turn.dialect, turn.exchange
+        if dialect is not turn.dialect or model:
+            exchange = Translator(dialect, model).exchange(turn)
+        url = turn.exchange.url if dialect is turn.dialect and not model else exchange.url
+        if not turn.request.raw:
+            raise InspectorError(f"turn {turn.number} has no readable request")
+        body = loads(bytes(exchange.request))
+        if exchange.method == "WS":
+            body = {key: value for key, value in body.items() if key != "type"} | {"stream": True}
+        kept = {
+            name.lower(): value
+            for name, value in exchange.request_headers
+            if name.lower() in RESENT_HEADERS and value.isascii() and value.isprintable()
+        }
+        return cls(
+            dialect, url, tuple((dict(request_headers(dialect)) | kept).items()), pretty(body)
+        )
+
+    def body(self) -> bytes:
+        try:
+            return encode(loads(self.text))
+        except ValueError as problem:
+            raise InspectorError(f"the request is not JSON: {problem}") from None
+
+    def checked(self, profile: Profile) -> Turn:
+        url = (
+            self.url
+            if self.dialect.path.search(self.url.partition("?")[0])
+            else self.dialect.url("", False)
+        )
+        return Session.of(
+            [Exchange(url=url, request=BodyPool().split(self.body()))], profile
+        ).turns[0]
+
+    def destination(self, upstream: str | None) -> str:
+        """The upstream that the user names, by option or base URL, or the provider's own host."""
+        provider, request = self.dialect.provider, self.checked(Profile()).request
+        own, target = recorded_target(self.dialect, self.url, request.model, request.stream)
+        everything, named = parse_upstreams([upstream] if upstream else [], os.environ, 0)
+        if not (own or everything or provider in named):
+            host = clip(self.url.partition("?")[0], 80)
+            raise InspectorError(
+                f"the turn went to {host}, and a URL from a file gets no key; name it with "
+                "--upstream"
+            )
+        if provider == "openai" and not everything:
+            target = recorded_target(self.dialect, "", request.model, request.stream)[1]
+        route = Routes(Settings(upstream=everything, upstreams={} if everything else named)).direct(
+            f"/_{provider}{target}", ()
+        )
+        return "".join(map(str, route or ()))
+
+
+def send(draft: Draft, upstream: str | None = None) -> Exchange:
+    """Send a draft with the key from the environment. The exchange that returns holds no key."""
+    url, access = draft.destination(upstream), ACCESS[draft.dialect.provider]
+    key = next(
+        filter(None, (os.environ.get(name, "").strip() for name in access.key_variables)), None
+    )
+    if key is None and url.startswith(access.origin + "/"):
+        raise InspectorError(f"set {access.key_variables[0]} to send to {access.origin}")
+    if key and not (key.isascii() and key.isprintable()):
+        raise InspectorError(f"{access.key_variables[0]} has characters that no key has")
+    headers = draft.headers + (((access.key_header, access.key_prefix + key),) if key else ())
+    scrubber, body = Scrubber(url), draft.body()
+    exchange = Exchange(
+        request_headers=scrubber.headers(headers), url=scrubber.url, started=time.time()
+    )
+    exchange.request = scrubber.request(body, BodyPool())
+    received, clock, first = bytearray(), time.perf_counter(), None
+    try:
+        with (
+            _client(url) as client,
+            client.stream("POST", url, headers=headers, content=body) as reply,
+        ):
+            exchange.status = reply.status_code
+            exchange.response_headers = scrubber.headers(tuple(reply.headers.multi_items()))
+            for data in reply.iter_bytes():
+                first = first or time.perf_counter() - clock
+                received += data
+                if len(received) > MAX_BODY_BYTES:
+                    exchange.failure = TOO_LARGE
+                    break
+    except (httpx.HTTPError, httpx.InvalidURL) as problem:
+        detail = scrubber.text(f"cannot complete the request to {split_url(url)[0]}: {problem}")
+        if not exchange.status:
+            raise InspectorError(detail) from None
+        exchange.failure = Failure("upstream-closed", detail)
+    exchange.response, exchange.duration = (
+        scrubber.response(bytes(received)),
+        time.perf_counter() - clock,
+    )
+    exchange.chunks = array("q", (round((first or 0) * 1e6), len(exchange.response)))
+    return exchange
+
+
+def _client(url: str) -> httpx.Client:
+    local = is_loopback(split_url(url)[0].host)
+    return httpx.Client(timeout=_TIMEOUT, verify=upstream_context(), trust_env=not local)
+
+
+def send_spans(document: Iterable[str], collector: str) -> str:
+    """Post OTLP JSON, with the headers of OTEL_EXPORTER_OTLP_HEADERS. Returns where it went."""
+    url = collector if split_url(collector)[1].strip("/") else collector.rstrip("/") + "/v1/traces"
+    pairs = (
+        pair.partition("=") for pair in os.environ.get("OTEL_EXPORTER_OTLP_HEADERS", "").split(",")
+    )
+    headers = {name.strip(): unquote(value.strip()) for name, _, value in pairs if value}
+    try:
+        with _client(url) as client:
+            reply = client.post(
+                url,
+                content="".join(document),
+                headers=headers | {"content-type": "application/json"},
+            )
+    except httpx.HTTPError as problem:
+        raise InspectorError(
+            f"cannot reach the collector at {split_url(url)[0]}: {problem}"
+        ) from None
+    if not reply.is_success:
+        raise InspectorError(f"the collector answered {reply.status_code}: {clip(reply.text, 200)}")
+    return Scrubber(url).url

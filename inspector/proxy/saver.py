@@ -1,0 +1,199 @@
+"""Moves captures into the session file, on a thread beside the forwarding loop."""
+
+import threading
+from array import array
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from inspector.dialects.events import is_sse, is_stream, read_events
+from inspector.model.errors import MEGABYTE
+from inspector.model.exchange import Exchange, header
+from inspector.model.jsontext import try_loads
+from inspector.proxy.capture import Capture
+from inspector.proxy.messages import Notice
+from inspector.proxy.websocket import WebSocketTurns
+from inspector.storage.codings import Decoder
+from inspector.storage.credentials import Scrubber
+from inspector.storage.fragments import refit_chunks
+from inspector.storage.records import ResponseRecord, pack
+from inspector.storage.writer import SessionWriter
+
+_INTERVAL = 0.1
+_LARGEST_BACKLOG = 256 * MEGABYTE
+
+
+class _Saving:
+    """One capture on its way to the file."""
+
+    def __init__(self, capture: Capture) -> None:
+        self.capture = capture
+        self.turns: WebSocketTurns | None = None
+        self._scrubber = Scrubber(capture.url)
+        self._id: int | None = None
+        self._decoder: Decoder | None = None
+        self._compressed: list[bytes] = []
+        self._unsaved = bytearray()
+        self._times: deque[tuple[int, int]] = deque()
+        self._altered = False
+
+    def advance(self, writer: SessionWriter) -> bool:
+        """Save what is ready. True once nothing is left."""
+        capture = self.capture
+        ended = capture.duration is not None and not capture.reply_is_held
+        if self._id is None:
+            if not (capture.request_is_whole or ended):
+                return False
+            self._id = self._save_request(writer)
+        if not capture.reply_is_held and (capture.chunks or ended):
+            self._save_reply(writer, ResponseRecord(self._id), ended)
+        return ended
+
+    def _save_request(self, writer: SessionWriter) -> int:
+        capture, scrubber = self.capture, self._scrubber
+        decoder = Decoder(header(capture.request_headers, "content-encoding"))
+        data = decoder.feed(b"".join(capture.request))
+        capture.request, capture.failure = [], capture.failure or decoder.failure
+        headers = scrubber.headers(capture.request_headers)
+        body = scrubber.request(data, writer.pool)
+        exchange = Exchange(
+            method=capture.method,
+            url=scrubber.url,
+            request_headers=headers,
+            request=body,
+            started=capture.started,
+        )
+        return writer.request(exchange)
+
+    def _save_reply(self, writer: SessionWriter, record: ResponseRecord, ended: bool) -> None:
+        capture, scrubber = self.capture, self._scrubber
+        if self._decoder is None:
+            self._decoder = Decoder(header(capture.response_headers, "content-encoding"))
+            record.status, record.headers = (
+                capture.status,
+                scrubber.headers(capture.response_headers),
+            )
+        while capture.chunks:
+            time, data = capture.chunks.popleft()
+            if self._decoder.active:
+                self._compressed.append(data)
+            if data := self._decoder.feed(data):
+                self._unsaved += data
+                self._times.append((round(time * 1e6), len(data)))
+        data, times = self._take(len(self._unsaved) if ended else self._whole_events())
+        clean = scrubber.response(data)
+        self._altered |= clean != data
+        record.data, record.chunks = pack(clean), tuple(refit_chunks(times, data, clean))
+        if ended:
+            failure = capture.failure or self._decoder.failure
+            record.duration = capture.duration
+            record.failure = failure and replace(failure, detail=scrubber.text(failure.detail))
+            # What could not be decoded could not be searched for credentials either.
+            record.compressed = b"" if self._altered or failure else b"".join(self._compressed)
+            record.edits = tuple(
+                (e.side, pack(scrubber.response(e.original))) for e in capture.edits
+            )
+        if ended or data or record.status:
+            writer.response(record)
+
+    def _whole_events(self) -> int:
+        """How much of an unfinished reply can be saved without cutting through a credential."""
+        if not is_stream(bytes(self._unsaved[:64])):
+            return 0
+        data = bytes(self._unsaved)
+        if is_sse(data):
+            length = max(
+                (data.rfind(gap) + len(gap) for gap in (b"\n\n", b"\r\n\r\n") if gap in data),
+                default=0,
+            )
+        else:
+            length = max((end for _, text, end in read_events(data) if try_loads(text)), default=0)
+        return 0 if self._scrubber.may_end_in_secret(data[:length]) else length
+
+    def _take(self, length: int) -> tuple[bytes, "array[int]"]:
+        data, times = bytes(self._unsaved[:length]), array("q")
+        del self._unsaved[:length]
+        while length:
+            time, size = self._times.popleft()
+            if size > length:
+                self._times.appendleft((time, size - length))
+            times.extend((time, min(size, length)))
+            length -= min(size, length)
+        return data, times
+
+
+class Saver:
+    def __init__(self, path: Path | None, notify: Callable[[Notice], None]) -> None:
+        self._writer = SessionWriter(path) if path else None
+        self._path, self._notify = path, notify
+        self._arrived: deque[Capture] = deque()
+        self._saving: list[_Saving] = []
+        self._failing = False
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="saver")
+        if self._writer:
+            self._write(self._writer.flush)
+        self._thread.start()
+
+    def add(self, capture: Capture) -> None:
+        if self._writer:
+            self._arrived.append(capture)
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while not self._stopping.wait(_INTERVAL):
+            self._save()
+        self._save()
+        self._save()
+        if self._writer:
+            self._write(self._writer.close)
+
+    def _save(self) -> None:
+        if (writer := self._writer) is None:
+            return
+        self._saving += [_Saving(self._arrived.popleft()) for _ in range(len(self._arrived))]
+        self._saving = [saving for saving in self._saving if not self._advance(saving, writer)]
+        self._write(writer.flush)
+        if writer.backlog > _LARGEST_BACKLOG:
+            self._writer, self._saving = None, []
+            self._notify(
+                Notice(
+                    "unsaved", f"saving to {self._path} has stopped for good; traffic still passes"
+                )
+            )
+
+    def _advance(self, saving: _Saving, writer: SessionWriter) -> bool:
+        try:
+            capture, ended = saving.capture, saving.capture.duration is not None
+            if capture.status == 101:
+                saving.turns = saving.turns or WebSocketTurns(capture, self._arrived.append)
+                saving.turns.advance(ended=ended)
+            return saving.advance(writer) and ended
+        except Exception as problem:  # One exchange must not cost the rest of the recording.
+            self._notify(
+                Notice("warning", f"an exchange could not be saved: {type(problem).__name__}")
+            )
+            return True
+
+    def _write(self, flush: Callable[[], None]) -> None:
+        try:
+            flush()
+        except OSError as problem:
+            if not self._failing:
+                text = (
+                    f"cannot save to {self._path}: {problem.strerror}. Traffic still passes, and "
+                    "saving is retried"
+                )
+                self._notify(Notice("unsaved", text))
+            self._failing = True
+        else:
+            if self._failing:
+                self._notify(
+                    Notice("saved", f"saving to {self._path} works again, and nothing was lost")
+                )
+            self._failing = False

@@ -1,0 +1,110 @@
+"""The user's private certificate authority, and the trust with which upstreams are verified."""
+
+import os
+import ssl
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import certifi
+
+from inspector.model.errors import InspectorError
+from inspector.storage.folders import data_folder, write_atomically
+
+if TYPE_CHECKING:
+    import trustme
+
+_REPLACING = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+"""Variables whose file replaces a client's roots."""
+_ADDING = ("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE")
+_CERTIFICATE = "-----BEGIN CERTIFICATE-----"
+
+
+def _folder() -> Path:
+    return data_folder() / "ca"
+
+
+@cache
+def _authority_pem() -> str:
+    """The key and the certificate, made on first use. They never enter a system store."""
+    path = _folder() / "authority.pem"
+    try:
+        if not path.exists():
+            import trustme
+
+            made = trustme.CA(
+                organization_name="inspector", organization_unit_name="private recording CA"
+            )
+            _folder().mkdir(0o700, parents=True, exist_ok=True)
+            draft = path.with_suffix(f".{os.getpid()}")
+            write_atomically(
+                draft, [made.private_key_pem.bytes().decode(), made.cert_pem.bytes().decode()]
+            )
+            # Of two first runs at once, one link fails, and both then use the other's.
+            with suppress(FileExistsError):
+                path.hardlink_to(draft)
+            draft.unlink()
+        return path.read_text(encoding="ascii")
+    except OSError as problem:
+        raise InspectorError(
+            f"cannot keep a CA in {_folder()}: {problem.strerror}; --via base-url needs none"
+        ) from None
+
+
+def _certificate() -> str:
+    return _CERTIFICATE + _authority_pem().partition(_CERTIFICATE)[2]
+
+
+@cache
+def _authority() -> "trustme.CA":
+    import trustme
+
+    key = _authority_pem().partition(_CERTIFICATE)[0]
+    return trustme.CA.from_pem(_certificate().encode(), key.encode())
+
+
+@cache
+def server_context(host: str) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.set_alpn_protocols(["http/1.1"])
+    _authority().issue_cert(host).configure_cert(context)
+    return context
+
+
+def _own_roots(environment: Mapping[str, str]) -> list[Path]:
+    """The files of certificates that the user has told any client to trust."""
+    paths = (Path(environment.get(name, "")) for name in (*_REPLACING, *_ADDING))
+    return [path for path in dict.fromkeys(paths) if path.is_file()]
+
+
+@cache
+def upstream_context() -> ssl.SSLContext:
+    """Always verifies, against the system's roots, certifi's and the user's own."""
+    if sys.platform == "linux":
+        context = ssl.create_default_context()
+    else:
+        import truststore
+
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    for path in (Path(certifi.where()), *_own_roots(os.environ)):
+        with suppress(ssl.SSLError):
+            context.load_verify_locations(path)
+    context.set_alpn_protocols(["http/1.1"])
+    return context
+
+
+def trust_variables(environment: Mapping[str, str]) -> dict[str, str]:
+    """Variables that make a child trust our CA, besides all that it would have trusted."""
+    system = ssl.get_default_verify_paths().cafile
+    files = dict.fromkeys(
+        (*_own_roots(environment), Path(system or certifi.where()), Path(certifi.where()))
+    )
+    text = "\n".join((_certificate(), *(file.read_text("ascii", "ignore") for file in files)))
+    bundle = _folder() / f"bundle-{sha256(text.encode()).hexdigest()[:12]}.pem"
+    if not bundle.exists():
+        write_atomically(bundle, [text])
+    return dict.fromkeys((*_REPLACING, *_ADDING), str(bundle))

@@ -1,0 +1,148 @@
+"""The forwarding process. It takes commands on standard input, and ends when that closes."""
+
+import asyncio
+import errno
+import gc
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from inspector.model.errors import InspectorError
+from inspector.model.jsontext import encode
+from inspector.proxy import messages
+from inspector.proxy.client import Client
+from inspector.proxy.messages import Command, Listening, Notice, Report, Settings
+from inspector.proxy.saver import Saver
+from inspector.proxy.server import Server
+
+if TYPE_CHECKING:
+    from inspector.proxy.breakpoints import Breakpoints
+
+_decode = msgspec.json.Decoder(Command).decode
+_BACKLOG = 1024
+_SWITCH_SECONDS = 0.0005
+"""How long the saver's thread may keep the forwarding loop waiting."""
+
+
+class _Reporter:
+    """Reports from a thread, so that a busy parent cannot block the loop."""
+
+    def __init__(self) -> None:
+        self._queue: SimpleQueue[Report | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._run, name="reporter")
+        self._thread.start()
+        self.report = self._queue.put
+
+    def _run(self) -> None:
+        while report := self._queue.get():
+            with suppress(OSError):
+                sys.stdout.buffer.write(encode(msgspec.to_builtins(report)) + b"\n")
+                sys.stdout.buffer.flush()
+
+    def close(self) -> None:
+        self._queue.put(None)
+        self._thread.join()
+
+
+class _Commands:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._breakpoints: Breakpoints | None = None
+
+    def obey(self, command: Command) -> None:
+        if isinstance(command, messages.Breakpoints):
+            self._set_breakpoints(command.conditions)
+        elif isinstance(command, messages.Release) and self._breakpoints:
+            self._breakpoints.release(command)
+
+    def _set_breakpoints(self, conditions: tuple[str, ...]) -> None:
+        if conditions and self._breakpoints is None:
+            from inspector.formats.loading import load_profile
+            from inspector.proxy.breakpoints import Breakpoints
+
+            self._breakpoints = Breakpoints(
+                load_profile(self._server.settings.limits), self._server.report
+            )
+        if self._breakpoints:
+            self._breakpoints.conditions = conditions
+            self._server.gate = self._breakpoints if conditions else None
+            if not conditions:
+                self._breakpoints.release_all()
+
+
+async def _listen(server: Server) -> asyncio.Server:
+    settings = server.settings
+    try:
+        return await asyncio.get_running_loop().create_server(
+            lambda: Client(server), settings.host, settings.port, backlog=_BACKLOG
+        )
+    except OSError as problem:
+        if problem.errno == errno.EADDRINUSE:
+            raise InspectorError(
+                f"port {settings.port} is busy; choose another with --port"
+            ) from None
+        reason = os.strerror(problem.errno) if problem.errno and problem.errno > 0 else problem
+        raise InspectorError(
+            f"cannot listen on {settings.host}:{settings.port}: {reason}"
+        ) from None
+
+
+async def _serve(server: Server) -> None:
+    settings, replay = server.settings, None
+    if settings.replay:
+        from inspector.proxy.replay import Replay
+
+        server.gate = replay = Replay(settings.replay, server.report)
+    commands = _Commands(server)
+    commands.obey(messages.Breakpoints(settings.breakpoints))
+    listener = await _listen(server)
+    settings.port = listener.sockets[0].getsockname()[1]
+    gc.freeze()
+    server.report(Listening(settings.port))
+    while line := await asyncio.to_thread(sys.stdin.buffer.readline):
+        commands.obey(_decode(line))
+    listener.close()
+    for transport in list(server.clients):
+        transport.abort()
+    await asyncio.sleep(0.01)
+    if replay:
+        server.report(replay.summary())
+
+
+def main() -> None:
+    # Ctrl-C reaches the whole process group, but the child may still need us as it winds down.
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    settings = msgspec.json.decode(sys.stdin.buffer.readline(), type=Settings)
+    reporter = _Reporter()
+    saver = Saver(Path(settings.session) if settings.session else None, reporter.report)
+    try:
+        with asyncio.Runner(loop_factory=_loop_factory()) as runner:
+            runner.run(_serve(Server(settings, saver, reporter.report)))
+    except InspectorError as problem:
+        reporter.report(Notice("fatal", str(problem)))
+    finally:
+        saver.close()
+        reporter.close()
+
+
+def _loop_factory() -> Callable[[], asyncio.AbstractEventLoop]:
+    if sys.platform == "win32":
+        return asyncio.new_event_loop
+    import uvloop
+
+    return uvloop.new_event_loop
+
+
+if __name__ == "__main__":
+    main()
