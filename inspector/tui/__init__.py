@@ -1,0 +1,1 @@
+"""The terminal app. Presentation only: it reads the same analysis as `check` and `export`."""

@@ -1,0 +1,107 @@
+"""The application: its themes, its command palette, and which screen is on."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
+
+from textual.app import App, SystemCommand
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+
+from inspector.analysis.limits import Profile
+from inspector.formats.feed import Feed
+from inspector.model.text import clip, visible
+from inspector.tui.keys import all_keys, shown
+from inspector.tui.live import Live
+from inspector.tui.themes import (
+    DEFAULT_THEME,
+    Palette,
+    load_palettes,
+    remember_theme,
+    remembered_theme,
+)
+from inspector.tui.workbench import Workbench
+
+
+class InspectorApp(App[None]):
+    TITLE = "inspector"
+
+    def __init__(self, feeds: Sequence[Feed], profile: Profile, live: Live | None = None) -> None:
+        super().__init__()
+        self.profile, self._feeds, self._live = profile, feeds, live
+        self.failure: str | None = None
+        """Why the file that the app was started on is unusable."""
+        self._palettes, self._theme_problems = load_palettes()
+        for palette in self._palettes.values():
+            palette.monochrome = self.no_color
+            self.register_theme(palette.textual_theme())
+        remembered = remembered_theme()
+        self.theme = remembered if remembered in self._palettes else DEFAULT_THEME
+
+    @property
+    def palette(self) -> Palette:
+        return self._palettes.get(self.theme) or self._palettes[DEFAULT_THEME]
+
+    def on_mount(self) -> None:
+        if self._feeds:
+            self.push_screen(Workbench(self._feeds, self._live))
+        else:
+            self.action_library()
+        for problem in self._theme_problems:
+            self.tell(problem, "warning")
+
+    def tell(self, text: str, severity: SeverityLevel = "information") -> None:
+        seconds = 2 if severity == "information" else 10
+        self.notify(visible(clip(text, 500)), severity=severity, timeout=seconds, markup=False)
+
+    def fail(self, reason: str) -> None:
+        """A file has turned out to be unusable."""
+        if self._feeds and len(self.screen_stack) == 2:
+            self.failure = reason
+            self.exit()
+        else:
+            self.pop_screen()
+            self.tell(reason, "error")
+
+    def action_library(self) -> None:
+        from inspector.tui.library import Library
+
+        if self._live:
+            self.tell("Open other sessions in another terminal while this one records")
+        elif any(isinstance(screen, Library) for screen in self.screen_stack):
+            self.pop_screen()
+        else:
+            self.push_screen(Library())
+
+    def use_theme(self, name: str) -> None:
+        self.theme = name
+        remember_theme(name)
+        for widget in self.screen.query("Canvas"):
+            widget.refresh()
+
+    def action_next_theme(self) -> None:
+        names = list(self._palettes)
+        self.use_theme(names[(names.index(self.palette.name) + 1) % len(names)])
+        self.tell(f"Theme: {self.theme}")
+
+    async def action_quit(self) -> None:
+        if not (self._live and self._live.child_runs):
+            self.exit()
+            return
+        from inspector.tui.dialogs.prompt import Confirm
+
+        if not isinstance(self.screen, Confirm):
+            self.push_screen(Confirm("Your command is still running. Stop it and quit?", self.exit))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for key in all_keys() if isinstance(screen, Workbench) else ():
+            if not key.action.startswith(("move", "page", "app.command_palette")):
+                yield SystemCommand(
+                    key.description,
+                    shown(key).replace("[", "\\["),
+                    partial(screen.run_action, key.action),
+                )
+        for name in self._palettes:
+            yield SystemCommand(
+                f"Theme: {name.replace('[', '(')}", "", partial(self.use_theme, name)
+            )

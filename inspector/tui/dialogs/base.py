@@ -1,0 +1,55 @@
+"""The frame that the dialogs share."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, ClassVar, cast
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widget import Widget
+
+from inspector.tui.canvas import Bar
+from inspector.tui.keys import hints
+from inspector.tui.rows import Cell
+
+if TYPE_CHECKING:
+    from inspector.tui.app import InspectorApp
+
+
+class Dialog(ModalScreen[None]):
+    DEFAULT_CSS = """
+    Dialog { align: center middle; background: transparent; }
+    Dialog > Vertical {
+        width: 100%; max-width: 130; height: 100%; max-height: 50;
+        border: round $accent; background: $background;
+    }
+    Dialog Bar { height: 1; }
+    Dialog #status { height: 2; }
+    Dialog Sheet, Dialog TextArea { height: 1fr; }
+    Dialog Input { margin: 0 1; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
+
+    def __init__(self, title: str, keys: Iterable[tuple[str, str]]) -> None:
+        super().__init__()
+        self.heading, self.status, self._keys = (
+            Bar(id="heading"),
+            Bar(id="status"),
+            Bar(id="keys", ground="surface"),
+        )
+        self.heading.cells = [Cell([(title, "*accent")])]
+        self._keys.cells = [Cell(hints(keys))]
+
+    @property
+    def inspector(self) -> "InspectorApp":
+        return cast("InspectorApp", self.app)
+
+    def content(self) -> Iterable[Widget]:
+        return ()
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(self.heading, *self.content(), self.status, self._keys)
+
+    def say(self, text: str, role: str = "muted") -> None:
+        self.status.show(Cell([(("✗ " if role == "error" else "") + text, role)], wraps=True))

@@ -1,0 +1,211 @@
+"""Export, in any format, with a preview."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.widget import Widget
+from textual.widgets import Input
+
+from inspector.dialects import DIALECTS
+from inspector.formats.exporters import EXPORTERS
+from inspector.formats.feed import Feed
+from inspector.formats.sharing import Options, prepare
+from inspector.model.errors import InspectorError
+from inspector.model.text import size
+from inspector.storage.folders import unused_path, write_atomically
+from inspector.tui.canvas import Bar
+from inspector.tui.dialogs.base import Dialog
+from inspector.tui.dialogs.prompt import Confirm, line_input
+from inspector.tui.rows import Cell, Span, line
+from inspector.tui.sheet import Sheet
+
+_T = TypeVar("_T")
+_PREVIEW_CHARACTERS = 70_000
+_PREVIEW_TURNS = 30
+_LARGEST_COPY = 1_000_000
+
+
+def _after(current: _T, choices: Sequence[_T], step: int = 1) -> _T:
+    return choices[(choices.index(current) + step) % len(choices)]
+
+
+def _opening(pieces: Iterator[str], most: int) -> str:
+    text = ""
+    while len(text) < most and (piece := next(pieces, None)) is not None:
+        text += piece
+    return text
+
+
+class ExportDialog(Dialog):
+    AUTO_FOCUS = ""
+    DEFAULT_CSS = "ExportDialog #choices { height: 2; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("right,l,f", "format(1)"),
+        Binding("left,h", "format(-1)"),
+        Binding("m", "switch('minimize')"),
+        Binding("a", "switch('anonymize')"),
+        Binding("t", "turns"),
+        Binding("d", "dialect"),
+        Binding("down,j", "scroll(1)"),
+        Binding("up,k", "scroll(-1)"),
+        Binding("pagedown", "scroll(12)"),
+        Binding("pageup", "scroll(-12)"),
+        Binding("tab", "name", priority=True),
+        Binding("y", "deliver(True)"),
+        Binding("enter", "save"),
+    ]
+
+    def __init__(self, feed: Feed, turn: int) -> None:
+        super().__init__(
+            "Export",
+            [
+                ("Enter", "save"),
+                ("y", "copy"),
+                ("←→", "format"),
+                ("Tab", "file name"),
+                ("Esc", "cancel"),
+            ],
+        )
+        self._feed, self._turn = feed, turn
+        self._format, self._options = "trace", Options()
+        self._choices, self._preview, self._path = Bar(id="choices"), Sheet(), line_input()
+        self._stem = (
+            "stdin" if feed.name == "-" else Path(feed.sources[0].name).stem.removesuffix(".trace")
+        )
+
+    def content(self) -> Iterable[Widget]:
+        yield from (self._choices, self._preview, self._path)
+
+    def on_mount(self) -> None:
+        self.action_format(0)
+
+    def action_format(self, step: int) -> None:
+        self._format = _after(self._format, list(EXPORTERS), step)
+        self._path.value = str(unused_path(Path(), self._stem, EXPORTERS[self._format].suffix))
+        self._changed()
+
+    def action_switch(self, name: str) -> None:
+        self._options = replace(self._options, **{name: not getattr(self._options, name)})  # type: ignore[arg-type]
+        self._changed()
+
+    def action_turns(self) -> None:
+        self._options = replace(
+            self._options, turns=None if self._options.turns else str(self._turn)
+        )
+        self._changed()
+
+    def action_dialect(self) -> None:
+        self._options = replace(
+            self._options, dialect=_after(self._options.dialect, [None, *DIALECTS])
+        )
+        self._changed()
+
+    def action_scroll(self, rows: int) -> None:
+        self._preview.scroll_rows(rows)
+
+    def action_name(self) -> None:
+        self.set_focus(None if self.focused else self._path)
+
+    def _changed(self) -> None:
+        options = self._options
+        formats: list[Span] = [
+            (f"[{name}] ", "*accent") if name == self._format else (f" {name}  ", "muted")
+            for name in EXPORTERS
+        ]
+        switches = {
+            "m": f"[{'x' if options.minimize else ' '}] minimize",
+            "a": f"[{'x' if options.anonymize else ' '}] anonymize",
+            "t": f"turn {options.turns}" if options.turns else "all turns",
+            "d": f"as {options.dialect or 'recorded'}",
+        }
+        self._choices.show(
+            Cell(formats),
+            Cell(
+                [
+                    span
+                    for key, label in switches.items()
+                    for span in ((key, "*accent"), (f" {label}   ", "text"))
+                ]
+            ),
+        )
+        self.say("Preparing…")
+        self.run_worker(partial(self._make_preview, self._format, options), thread=True)
+
+    def _make_preview(self, name: str, options: Options) -> None:
+        turns, shortened = self._feed.session.turns, options
+        if len(turns) > _PREVIEW_TURNS and not (
+            options.turns or options.minimize or name == "markdown"
+        ):
+            shortened = replace(
+                options, turns=f"{turns[0].number}-{turns[_PREVIEW_TURNS - 1].number}"
+            )
+        try:
+            shared = prepare(self._feed.session, shortened)
+            text, remark = (
+                _opening(EXPORTERS[name].write(shared), _PREVIEW_CHARACTERS),
+                ("; ".join(shared.remarks) or "nothing needed redacting", "muted"),
+            )
+        except InspectorError as problem:
+            text, remark = "", (str(problem), "error")
+        title = (
+            "Preview" if shortened is options else f"Preview of the first {_PREVIEW_TURNS} turns"
+        )
+        self.post_message(
+            events.Callback(partial(self._show_preview, (name, options), title, text, remark))
+        )
+
+    def _show_preview(
+        self, made_for: tuple[str, Options], title: str, text: str, remark: Span
+    ) -> None:
+        if made_for == (self._format, self._options):
+            role = "json" if EXPORTERS[self._format].suffix.endswith((".json", ".har")) else "text"
+            self._preview.show(
+                [line((each[:600], role)) for each in text.split("\n")[:2000]],
+                [[(title, "muted")]],
+                keep=False,
+            )
+            self.say(*remark)
+
+    def on_input_submitted(self, _submitted: Input.Submitted) -> None:
+        self.action_save()
+
+    def action_save(self) -> None:
+        if os.path.lexists(self._target()):
+            self.app.push_screen(
+                Confirm(f"Replace {self._path.value}?", partial(self.action_deliver, False))
+            )
+        else:
+            self.action_deliver(False)
+
+    def _target(self) -> Path:
+        return Path(os.path.expanduser(self._path.value.strip()))  # noqa: PTH111  It never raises.
+
+    def action_deliver(self, copy: bool) -> None:
+        self.say("Exporting…")
+        self.run_worker(partial(self._export, None if copy else self._target()), thread=True)
+
+    def _export(self, path: Path | None) -> None:
+        try:
+            pieces = EXPORTERS[self._format].write(prepare(self._feed.session, self._options))
+            text = ""
+            if path:
+                write_atomically(path, pieces, (Path(source.name) for source in self._feed.sources))
+            elif len(text := _opening(pieces, _LARGEST_COPY)) >= _LARGEST_COPY:
+                raise InspectorError("it is too large to copy; save it, or minimize it")
+        except InspectorError as problem:
+            self.post_message(events.Callback(partial(self.say, str(problem), "error")))
+        else:
+            self.post_message(events.Callback(partial(self._delivered, path, text)))
+
+    def _delivered(self, path: Path | None, text: str) -> None:
+        if path is None:
+            self.app.copy_to_clipboard(text)
+        self.inspector.tell(f"Saved {path}" if path else f"Copied {size(len(text))}")
+        if self.is_current:
+            self.dismiss()

@@ -1,0 +1,59 @@
+"""The keys, made from the bindings."""
+
+from collections.abc import Iterable
+from itertools import zip_longest
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.widget import Widget
+
+from inspector.tui.dialogs.base import Dialog
+from inspector.tui.keys import KEYS, shown
+from inspector.tui.rows import Cell, Row
+from inspector.tui.sheet import Sheet
+
+_LEGEND = "✗ error   ▲ warning   · note   ↯ lost in translation   ↻ retry of   ✎ edited"
+
+
+def _cells(groups: Iterable[str]) -> list[Cell | None]:
+    cells: list[Cell | None] = []
+    for group in groups:
+        cells.append(Cell([(group, "*text")]))
+        cells += (
+            Cell([(f"{shown(key):9}", "*accent"), (key.description, "text")]) for key in KEYS[group]
+        )
+        cells.append(None)
+    return cells[:-1]
+
+
+class Help(Dialog):
+    DEFAULT_CSS = "Help > Vertical { max-width: 110; max-height: 39; } Help #status { height: 1; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("question_mark,q", "dismiss"),
+        Binding("down,j", "scroll(1)"),
+        Binding("up,k", "scroll(-1)"),
+        Binding("pagedown,space", "scroll(12)"),
+        Binding("pageup", "scroll(-12)"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__("Keys", [("↑↓", "scroll"), ("Esc", "close")])
+        self._sheet = Sheet()
+
+    def content(self) -> Iterable[Widget]:
+        yield self._sheet
+
+    def on_mount(self) -> None:
+        groups = list(KEYS)
+        columns = (
+            [_cells(groups[:2]), _cells(groups[2:])]
+            if self.app.size.width >= 104
+            else [_cells(groups)]
+        )
+        self._sheet.show(
+            [Row(cells) for cells in zip_longest(*columns)], [()] * len(columns), keep=False
+        )
+        self.say(_LEGEND)
+
+    def action_scroll(self, rows: int) -> None:
+        self._sheet.scroll_rows(rows)

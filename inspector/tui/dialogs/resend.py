@@ -1,0 +1,128 @@
+"""Edit a turn's request, see its findings, send it, and compare the replies."""
+
+import threading
+from collections.abc import Iterable
+from functools import partial
+from itertools import zip_longest
+from typing import ClassVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.widget import Widget
+
+from inspector.analysis.compare import reply_lines
+from inspector.analysis.limits import Profile
+from inspector.analysis.session import Session
+from inspector.analysis.turn import Turn
+from inspector.dialects import DIALECTS
+from inspector.dialects.base import Dialect
+from inspector.model.errors import InspectorError
+from inspector.model.finding import SYMBOLS
+from inspector.proxy.resend import Draft, send
+from inspector.storage.writer import save_session
+from inspector.tui.dialogs.editor import EditorDialog
+from inspector.tui.dialogs.prompt import line_input
+from inspector.tui.rows import Cell, Row
+from inspector.tui.sheet import Sheet
+
+
+class ResendDialog(EditorDialog):
+    DEFAULT_CSS = "ResendDialog Sheet { height: 9; display: none; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+s", "send", priority=True),
+        Binding("ctrl+t", "next_dialect", priority=True),
+        Binding("escape", "dismiss", priority=True),
+    ]
+
+    def __init__(self, turn: Turn, dialect: Dialect, profile: Profile) -> None:
+        super().__init__(
+            "", [("^s", "send"), ("^t", "dialect"), ("Tab", "upstream"), ("Esc", "close")]
+        )
+        self._turn, self._profile, self._draft = turn, profile, Draft.of(turn, dialect)
+        self._upstream = line_input(
+            placeholder="upstream URL; leave it empty for the provider's own host"
+        )
+        self._replies = Sheet()
+        self._sending = False
+
+    def content(self) -> Iterable[Widget]:
+        yield from (self.area, self._replies, self._upstream)
+
+    def on_mount(self) -> None:
+        self._start()
+
+    def _start(self) -> None:
+        self.heading.show(
+            Cell([(f"Resend turn {self._turn.number} as {self._draft.dialect.label}", "*accent")])
+        )
+        self.load(self._draft.text)
+
+    def action_next_dialect(self) -> None:
+        if self.is_edited:
+            self.say(
+                "Choose the dialect before you edit: a translation starts from the recording.",
+                "warning",
+            )
+            return
+        dialects = list(DIALECTS.values())
+        self._draft = Draft.of(
+            self._turn, dialects[(dialects.index(self._draft.dialect) + 1) % len(dialects)]
+        )
+        self._start()
+
+    def on_text_area_changed(self) -> None:
+        try:
+            self._draft.text = self.edited_text()
+            found = [
+                m.finding
+                for m in self._draft.checked(self._profile).marks
+                if m.finding.severity != "note"
+            ]
+        except InspectorError as problem:
+            self.say(str(problem), "error")
+            return
+        cells = [
+            Cell(
+                [(f"{SYMBOLS[f.severity]} {f.message}", f.severity), (f"  {f.pointer}", "muted")],
+                wraps=True,
+            )
+            for f in found[:4]
+        ]
+        self.status.show(*(cells or [Cell([("✓ nothing is wrong in this request", "ok")])]))
+
+    def action_send(self) -> None:
+        if self._sending:
+            return
+        upstream = self._upstream.value.strip() or None
+        try:
+            self._draft.text = self.edited_text()
+            self.say(f"Sending to {self._draft.destination(upstream)}…")
+        except InspectorError as problem:
+            self.say(str(problem), "error")
+            return
+        self._sending = True
+        # A daemon, so that quitting does not wait for a slow provider.
+        threading.Thread(target=self._send, args=(upstream,), daemon=True).start()
+
+    def _send(self, upstream: str | None) -> None:
+        try:
+            exchange = send(self._draft, upstream)
+            [turn] = Session.of([exchange], self._profile).turns
+            self.post_message(events.Callback(partial(self._compare, turn)))
+            said = f"Saved as {save_session([exchange], None)}", "muted"
+        except InspectorError as problem:
+            said = str(problem), "error"
+        self._sending = False
+        self.post_message(events.Callback(partial(self.say, *said)))
+
+    def _compare(self, resent: Turn) -> None:
+        columns = [
+            [Cell([(text, "text")], wraps=True) for text in reply_lines(turn)]
+            for turn in (self._turn, resent)
+        ]
+        self._replies.display = True
+        self._replies.show(
+            [Row(cells) for cells in zip_longest(*columns)],
+            [[("Recorded", "*text")], [("Resent", "*accent")]],
+            keep=False,
+        )

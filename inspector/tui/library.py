@@ -1,0 +1,143 @@
+"""The saved sessions and the samples, to open or delete."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, cast
+
+from rich.cells import set_cell_size
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from inspector.formats.feed import Feed
+from inspector.formats.source import Source
+from inspector.model.errors import InspectorError
+from inspector.model.text import plural, size, visible
+from inspector.storage.folders import known_sessions, sessions_folder
+from inspector.tui.canvas import Bar
+from inspector.tui.dialogs.prompt import Confirm
+from inspector.tui.keys import hints
+from inspector.tui.rows import Cell, Row, Span, badge
+from inspector.tui.sheet import Sheet
+from inspector.tui.workbench import Workbench
+
+if TYPE_CHECKING:
+    from inspector.tui.app import InspectorApp
+
+_SLICE_SECONDS = 0.012
+
+
+class Library(Screen[None]):
+    DEFAULT_CSS = "Library > Bar { height: 1; } Library > Sheet { height: 1fr; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down,j", "move(1)"),
+        Binding("up,k", "move(-1)"),
+        Binding("pagedown", "move(15)"),
+        Binding("pageup", "move(-15)"),
+        Binding("enter", "open"),
+        Binding("x,delete", "delete"),
+        Binding("t", "app.next_theme"),
+        Binding("escape", "back"),
+        Binding("q,ctrl+c", "app.quit"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._sheet, self._keys = Sheet(), Bar(id="keys", ground="surface")
+        self._sheet.active = True
+        self._paths = known_sessions()
+        self._summaries: dict[Path, list[Span]] = {}
+        self._summarizing = self._summarize()
+
+    @property
+    def _inspector(self) -> "InspectorApp":
+        return cast("InspectorApp", self.app)
+
+    def compose(self) -> ComposeResult:
+        yield from (self._sheet, self._keys)
+
+    def on_mount(self) -> None:
+        self._keys.show(
+            Cell(hints([("Enter", "open"), ("x", "delete"), ("t", "theme"), ("q", "quit")]))
+        )
+        self._present()
+        self._timer = self.set_interval(0.002, self._work)
+
+    def _work(self) -> None:
+        if self.is_current and next(self._summarizing, "done") == "done":
+            self._timer.stop()
+
+    def _summarize(self) -> Iterator[None]:
+        for path in list(self._paths):
+            try:
+                feed = Feed([Source(str(path), follow=True)], self._inspector.profile)
+                while feed.loading:
+                    feed.read_for(_SLICE_SECONDS)
+                    yield
+                state: list[Span] = [("  not closed", "warning")] if feed.growing else []
+                feed.close()
+                problems = [f for f in feed.session.findings if f.severity != "note"]
+                self._summaries[path] = [
+                    (f"{plural(len(feed.session.turns), 'turn'):>12} ", "text"),
+                    *(badge(problems) or [(" ✓", "ok")]),
+                    *state,
+                ]
+            except InspectorError:
+                self._summaries[path] = [("  unreadable", "error")]
+            self._present()
+
+    def _row(self, path: Path) -> Row:
+        own, stat = path.parent == sessions_folder(), path.stat()
+        when = (
+            time.strftime("%Y-%m-%d %H:%M", time.localtime(stat.st_mtime))
+            if own
+            else "scripted sample"
+        )
+        spans = [
+            (set_cell_size(visible(path.stem), 26), "*text"),
+            (f"{when:17}{size(stat.st_size):>9}", "muted"),
+        ]
+        return Row([Cell([*spans, *self._summaries.get(path, [("  …", "muted")])])], str(path))
+
+    def _present(self) -> None:
+        self._paths = [path for path in self._paths if path.exists()]
+        self._sheet.show(
+            [self._row(path) for path in self._paths], [[("Sessions", "*text")]], keep=True
+        )
+
+    def action_move(self, rows: int) -> None:
+        self._sheet.move_to(self._sheet.cursor + rows)
+
+    def on_sheet_clicked(self, clicked: Sheet.Clicked) -> None:
+        if clicked.again:
+            self.action_open()
+
+    def action_back(self) -> None:
+        if len(self.app.screen_stack) > 2:
+            self.app.pop_screen()
+
+    def action_open(self) -> None:
+        try:
+            for path in self._paths[self._sheet.cursor :][:1]:
+                feed = Feed([Source(str(path), follow=True)], self._inspector.profile)
+                self.app.push_screen(Workbench([feed], None))
+        except InspectorError as problem:
+            self._inspector.tell(str(problem), "error")
+
+    def action_delete(self) -> None:
+        for path in self._paths[self._sheet.cursor :][:1]:
+            if path.parent == sessions_folder():
+                self.app.push_screen(
+                    Confirm(f"Delete {path.name} for good?", partial(self._delete, path))
+                )
+            else:
+                self._inspector.tell("Samples are part of the program, and stay")
+
+    def _delete(self, path: Path) -> None:
+        try:
+            path.unlink()
+        except OSError as problem:
+            self._inspector.tell(f"cannot delete {path.name}: {problem.strerror}", "error")
+        self._present()

@@ -1,0 +1,37 @@
+"""What the app knows of a recorder that it was started with."""
+
+from collections import deque
+
+from inspector.proxy.child import Child
+from inspector.proxy.messages import Breakpoints, Held, Notice
+from inspector.proxy.recorder import Recorder
+
+
+class Live:
+    def __init__(self, recorder: Recorder, child: Child | None, paste_lines: list[str]) -> None:
+        self.recorder, self.child, self.paste_lines = recorder, child, paste_lines
+        self.notices: list[Notice] = []
+        self.held: deque[Held] = deque()
+        self.alarm = ""
+        """Why nothing is being saved or forwarded, for as long as that lasts."""
+
+    @property
+    def child_runs(self) -> bool:
+        return self.child is not None and self.child.status() is None
+
+    def poll(self) -> list[Notice]:
+        """The notices that are new."""
+        fresh = []
+        for report in self.recorder.reports():
+            if isinstance(report, Held):
+                self.held.append(report)
+                continue
+            fresh.append(report)
+            if report.kind in ("fatal", "unsaved", "saved"):
+                self.alarm = "" if report.kind == "saved" else report.text
+        self.notices += fresh
+        return fresh
+
+    def set_breakpoints(self, conditions: tuple[str, ...]) -> None:
+        self.recorder.settings.breakpoints = conditions
+        self.recorder.send(Breakpoints(conditions))
