@@ -173,7 +173,7 @@ class _Placeholders:
             )
             return {name: self.node(item, name, kind) for name, item in node.items()}
         if type(node) is list:
-            return [self.node(item, key, holder) for item in node]
+            return [self.node(item, key, "" if type(item) is dict else holder) for item in node]
         if type(node) is not str or (
             _STRUCTURAL.fullmatch(key) and (key, holder) != ("name", "user")
         ):

@@ -12,6 +12,7 @@ from inspector.analysis.session import Session
 from inspector.analysis.turn import Turn
 from inspector.dialects.events import is_stream, read_events
 from inspector.model.body import BodyPool
+from inspector.model.canonical import Tool
 from inspector.model.exchange import Exchange, Headers, without
 from inspector.model.finding import Finding
 from inspector.model.jsontext import Json, as_list, as_object, encode, try_loads
@@ -240,13 +241,25 @@ def _fields(document: Json) -> Iterator[str]:
     return (child("", key) for key in as_object(document) if key not in _NEEDED_FIELDS)
 
 
+def _declared(draft: _Draft) -> tuple[Tool, ...]:
+    return draft.turn.dialect.read_tools(as_object(draft.request)).tools
+
+
 def _tools(draft: _Draft) -> Iterator[str]:
-    return (tool.pointer for tool in draft.turn.dialect.read_tools(as_object(draft.request)).tools)
+    return (tool.pointer for tool in _declared(draft))
+
+
+def _descriptions(draft: _Draft) -> Iterator[str]:
+    return (tool.description_at for tool in _declared(draft))
 
 
 def _schema_nodes(draft: _Draft) -> Iterator[schemas.Node]:
-    for tool in draft.turn.dialect.read_tools(as_object(draft.request)).tools:
+    for tool in _declared(draft):
         yield from schemas.walk(tool.schema, tool.schema_at)
+
+
+def _schemas(draft: _Draft) -> Iterator[str]:
+    return (node.pointer for node in _schema_nodes(draft) if not node.keyword)
 
 
 def _properties(draft: _Draft) -> Iterator[str]:
@@ -289,7 +302,9 @@ def minimize(session: Session, finding: Finding) -> list[Exchange] | None:
     minimizer.shrink_nodes("request", _tools, _delete)
     minimizer.shrink_nodes("request", lambda draft: _fields(draft.request), _delete)
     minimizer.shrink_nodes("reply", lambda draft: _fields(draft.reply), _delete)
+    minimizer.shrink_nodes("request", _schemas, _delete)
     minimizer.shrink_nodes("request", _properties, _delete_property)
     minimizer.shrink_nodes("request", _annotations, _delete)
+    minimizer.shrink_nodes("request", _descriptions, lambda body, at: replaced(body, at, "-"))
     minimizer.shorten_texts()
     return minimizer.exchanges(minimizer.drafts)

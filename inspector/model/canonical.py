@@ -132,6 +132,10 @@ class Tool(Struct, eq=False, kw_only=True):
         return self.pointer + self.layout.name
 
     @property
+    def description_at(self) -> str:
+        return self.name_at.removesuffix("/name") + "/description"
+
+    @property
     def schema_at(self) -> str:
         return self.pointer + self.layout.payload
 

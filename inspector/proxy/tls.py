@@ -28,7 +28,6 @@ def _folder() -> Path:
     return data_folder() / "ca"
 
 
-@cache
 def _authority_pem() -> str:
     """The key and the certificate, made on first use. They never enter a system store."""
     path = _folder() / "authority.pem"

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import accumulate
 
-from inspector.dialects.events import DONE, read_events
+from inspector.dialects.events import DONE, is_stream, read_events
 from inspector.model.jsontext import Json, Object, encode, try_loads
-from inspector.model.secrets import placeholder
+from inspector.model.secrets import find_secrets, placeholder
 
 Spans = list[tuple[int, int, str]]
 
@@ -97,6 +97,16 @@ def redact_fragments(data: bytes, find: Callable[[str], Spans]) -> bytes:
         ):
             holder[key], changed = "".join(letters[end - len(text) : end]), True
     return stream.rewritten() if changed else data
+
+
+def masked_stream(data: bytes) -> bytes:
+    """For the screen, which masks line by line and would miss a secret that events share."""
+    spelt = joined_fragments(data).decode(errors="replace") if is_stream(data) else ""
+    return (
+        redact_fragments(data, lambda text: [*find_secrets(text)])
+        if any(find_secrets(spelt))
+        else data
+    )
 
 
 def refit_chunks(chunks: "array[int]", old: bytes, new: bytes) -> "array[int]":

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate, pairwise
 
 from pygments.lexers.data import JsonLexer
 from pygments.token import Token
@@ -71,16 +72,23 @@ def fit(spans: Sequence[Span], width: int) -> list[Span]:
     return fitted
 
 
-def wrap(spans: Sequence[Span], width: int) -> list[list[Span]]:
-    """Resolved spans as lines, broken at spaces where there are any."""
-    whole, lines, start = "".join(text for text, _ in spans), [], 0
-    while start < len(whole):
-        piece = (chop_cells(whole[start : start + 4 * width], max(2, width)) or [whole[start]])[0]
-        if start + len(piece) < len(whole) and (space := piece.rfind(" ")) > len(piece) // 2:
+def break_line(text: str, width: int) -> list[str]:
+    """Pieces of at most this many cells, broken at spaces where there are any."""
+    pieces, start = [], 0
+    while start < len(text):
+        piece = text[start : start + max(1, width)]
+        if not piece.isascii():
+            piece = chop_cells(text[start : start + 4 * max(1, width)], max(2, width))[0] or piece
+        if start + len(piece) < len(text) and (space := piece.rfind(" ")) > len(piece) // 2:
             piece = piece[: space + 1]
-        lines.append(list(_between(spans, start, start + len(piece))))
+        pieces.append(piece)
         start += len(piece)
-    return lines or [[]]
+    return pieces or [""]
+
+
+def wrap(spans: Sequence[Span], width: int) -> list[list[Span]]:
+    lengths = map(len, break_line("".join(text for text, _ in spans), width))
+    return [list(_between(spans, *ends)) for ends in pairwise(accumulate(lengths, initial=0))]
 
 
 def cell_lines(

@@ -34,6 +34,8 @@ class Presenter:
         self.view = "Panes"
         self.folds = Folds()
         self.sought: Place | None = None
+        self.wire_is_translated = False
+        """The wire's own pane shows its provider's other dialect, until the user moves on."""
         self._variants: dict[str, Dialect] = {}
         self._projections: dict[tuple[Dialect, Dialect], Projection] = {}
         self.panes: list[WirePane | None] = []
@@ -61,8 +63,8 @@ class Presenter:
             for d in DIALECTS.values()
             if d.provider == pane.dialect.provider and d is not pane.dialect
         ]
-        if others and others[0] is pane.turn.dialect:
-            del self._variants[pane.dialect.provider]
+        if others and pane.dialect.provider == pane.turn.dialect.provider:
+            self.wire_is_translated ^= True
         elif others:
             self._variants[pane.dialect.provider] = others[0]
         return bool(others)
@@ -111,10 +113,10 @@ class Presenter:
 
     def _pane(self, turn: Turn, provider: str) -> WirePane:
         profile, own = self._browser.session.profile, turn.dialect
-        first = next(d for d in DIALECTS.values() if d.provider == provider)
-        dialect = self._variants.get(provider) or (own if own.provider == provider else first)
-        if dialect is own:
+        if provider == own.provider and not self.wire_is_translated:
             return WirePane(turn, profile)
+        first = next((d for d in DIALECTS.values() if d.provider == provider and d is not own), own)
+        dialect = first if provider == own.provider else self._variants.get(provider, first)
         if (own, dialect) not in self._projections:
             self._projections[own, dialect] = Projection(own, dialect, profile)
         return TranslatedPane(turn, profile, self._projections[own, dialect])
@@ -138,7 +140,9 @@ class Presenter:
                 "translated" if isinstance(pane, TranslatedPane) else "on the wire"
                 for pane in self.panes
             ]
-        builder = PaneRows(self.panes, look)
+        # The wire's findings are shown in translations too, so its pane is built even if unseen.
+        unseen = [WirePane(turn, browser.session.profile)] if self.wire_is_translated else []
+        builder = PaneRows([*self.panes, *unseen], look)
         rows = builder.rows()
         if builder.unchecked:
             browser.jobs["tools"] = (translate() for translate in builder.unchecked)

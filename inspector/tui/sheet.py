@@ -1,7 +1,7 @@
 """Rows in one or several boxed columns. One cursor and one scroll position serve them all."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from textual import events
 from textual.message import Message
@@ -58,8 +58,17 @@ class Sheet(Canvas):
         self._top = max(0, self.cursor - offset) if keep else 0
         self.redraw()
 
+    def _is_padding(self, index: int) -> bool:
+        """A row that only lines this pane up with others, which are not on show."""
+        cells = self.rows[index].cells
+        alone = len(cells) > 1 and len(self._columns(self.size.width)) == 1
+        return alone and _cell(self.rows[index], self.column) is None
+
     def move_to(self, index: int, *, centre: bool = False) -> None:
-        self.cursor, page = max(0, min(index, len(self.rows) - 1)), self.page
+        index, page = max(0, min(index, len(self.rows) - 1)), self.page
+        onward = range(index, len(self.rows)) if index > self.cursor else range(index, -1, -1)
+        nearby = chain(onward, range(index, -1, -1)) if self.rows else ()
+        self.cursor = next((n for n in nearby if not self._is_padding(n)), index)
         if centre and not self._top <= self.cursor < self._top + page - 2:
             self._top = max(0, min(self.cursor - page // 2, len(self.rows) - page))
         self.redraw()
@@ -77,14 +86,18 @@ class Sheet(Canvas):
         def lay(index: int) -> list[list[list[Span]]]:
             if index not in laid:
                 row = self.rows[index]
-                laid[index] = [
-                    cell_lines(_cell(row, c), w, wraps=self.wraps, needle=self.needle)
-                    for c, w in zip(columns, widths, strict=True)
-                ]
+                laid[index] = (
+                    [[]]
+                    if self._is_padding(index)
+                    else [
+                        cell_lines(_cell(row, c), w, wraps=self.wraps, needle=self.needle)
+                        for c, w in zip(columns, widths, strict=True)
+                    ]
+                )
             return laid[index]
 
         self._top = min(
-            max(self._top, self.cursor - room + 1), self.cursor, max(0, len(self.rows) - 1)
+            max(self._top, self.cursor - 2 * room), self.cursor, max(0, len(self.rows) - 1)
         )
         while (
             self._top < self.cursor
@@ -92,7 +105,7 @@ class Sheet(Canvas):
         ):
             self._top += 1
         body: list[tuple[int, list[list[Span]]]] = []
-        for index in range(self._top, min(len(self.rows), self._top + room)):
+        for index in range(self._top, len(self.rows)):
             cells = lay(index)
             for n in range(max(map(len, cells))):
                 body.append(

@@ -183,7 +183,7 @@ class Stage(Screen[None]):
             if presenter.view in ("Panes", "Findings", "Transcript", "Raw", "Events", "Changes"):
                 keep = keep and sheet.active and presenter.view == "Panes"
             self._shown, unfolded = exchange, presenter.folds.unfold_strings
-            presenter.folds = Folds()
+            presenter.folds, presenter.wire_is_translated = Folds(), False
             presenter.folds.unfold_strings = unfolded
             if not self.column_is_chosen:
                 sheet.column = presenter.wire_column
@@ -251,7 +251,7 @@ class Stage(Screen[None]):
         if place.turn != self._number():
             browser.go_to(place.turn)
         browser.following, browser.finding = False, finding
-        presenter.sought, self.sheet.active = place, True
+        presenter.sought, presenter.wire_is_translated, self.sheet.active = place, False, True
         for view in ("Panes", "Raw"):
             presenter.view = view
             self.present(keep=False)

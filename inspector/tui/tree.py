@@ -6,13 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import islice
 from typing import NamedTuple
 
-from rich.cells import chop_cells
-
 from inspector.model.finding import Finding
 from inspector.model.jsontext import Json, dumps, try_loads
 from inspector.model.pointer import child, within
 from inspector.model.secrets import mask
-from inspector.model.text import clip, plural, size
+from inspector.model.text import clip, plural, printable, size
+from inspector.tui.drawing import break_line
 from inspector.tui.rows import MORE, Cell, Folds, Place, Span, badge, id_role, worst
 
 _CHILDREN_A_PAGE = 60
@@ -82,11 +81,8 @@ def text_lines(
         yield f"{key}@", f"… {size(start)} before"
     # Masking needs whole secrets, which the page's edges could cut.
     page = mask(text[max(0, start - 200) : end + 200])[200 if start else 0 :][: end - start]
-    pieces = (
-        p
-        for each in page.expandtabs(4).split("\n")
-        for p in chop_cells(each.removesuffix("\r"), max(8, width)) or [""]
-    )
+    lines = (printable(each.removesuffix("\r")) for each in page.expandtabs(4).split("\n"))
+    pieces = (piece for each in lines for piece in break_line(each, max(8, width)))
     yield from ((f"{key}@{n}", piece) for n, piece in enumerate(pieces))
     if end < len(text):
         yield key + MORE, f"▸ {size(len(text) - end)} more"

@@ -19,6 +19,7 @@ from inspector.model.finding import SEVERITIES, SYMBOLS, Finding, Mark, Side
 from inspector.model.jsontext import Json, try_loads
 from inspector.model.pointer import within
 from inspector.model.text import clip, duration, plural, quote, size
+from inspector.storage.fragments import masked_stream, refit_chunks
 from inspector.tui.alignment import Look
 from inspector.tui.rows import (
     BLANK,
@@ -293,14 +294,19 @@ def raw_view(exchange: Exchange, turn: Turn | None, look: Look) -> list[Row]:
     rows += prose(f"✗ {exchange.failure.detail}", "error", 1) if exchange.failure else ()
     rows += _header_rows(exchange.response_headers)
     rows += _body_rows(
-        "response", reply, lambda: exchange.response, Place(number, "response"), marks, look
+        "response",
+        reply,
+        lambda: masked_stream(exchange.response),
+        Place(number, "response"),
+        marks,
+        look,
     )
     for index, edit in enumerate(exchange.edits):
         rows += [BLANK, heading(f"THE {edit.side.upper()} BEFORE IT WAS EDITED")]
         rows += _body_rows(
             f"edit{index}",
             try_loads(edit.original),
-            partial(bytes, edit.original),
+            partial(masked_stream, edit.original),
             Place(0),
             (),
             look,
@@ -321,11 +327,13 @@ def events_view(turn: Turn) -> Sequence[Row]:
                 )
             )
         ]
-    events, ends = list(read_events(exchange.response)), list(accumulate(exchange.chunks[1::2]))
+    data = masked_stream(exchange.response)
+    chunks = refit_chunks(exchange.chunks, exchange.response, data)
+    events, ends = list(read_events(data)), list(accumulate(chunks[1::2]))
 
     def seconds(index: int) -> float:
         chunk = min(bisect_left(ends, events[index][2]), len(ends) - 1)
-        return exchange.chunks[2 * chunk] / 1e6 if ends else exchange.duration
+        return chunks[2 * chunk] / 1e6 if ends else exchange.duration
 
     def row(index: int) -> Row:
         name, data, _ = events[index]

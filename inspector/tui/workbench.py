@@ -68,6 +68,7 @@ class Workbench(Stage):
         if len(self.sheet.titles) > 1:
             self.sheet.column = (self.sheet.column + direction) % len(self.sheet.titles)
             self.column_is_chosen = self.sheet.column != self.presenter.wire_column
+            self.sheet.move_to(self.sheet.cursor)
         self._focus(view=True)
 
     def _focus(self, *, view: bool) -> None:
@@ -150,6 +151,7 @@ class Workbench(Stage):
     def _go_within_turn(self, place: Place) -> None:
         """A result belongs to a later request, but the panes show it beside its call."""
         self.presenter.sought, self.presenter.view, self.sheet.active = place, "Panes", True
+        self.presenter.wire_is_translated = False
         self.present()
         if self.seek(place):
             self.present_bars()

@@ -165,14 +165,10 @@ def _all_deferred(toolset: Toolset, _context: Context) -> Iterator[Fault]:
         yield Fault(toolset.pointer, "every tool is deferred")
 
 
-def _description_at(tool: Tool) -> str:
-    return tool.name_at.removesuffix("/name") + "/description"
-
-
 @DESCRIPTION_LENGTH.on("tool")
 def _description_length(tool: Tool, context: Context) -> Iterator[Fault]:
     what = f"characters in the description of {tool.name}"
-    return context.breach("description-length", len(tool.description), _description_at(tool), what)
+    return context.breach("description-length", len(tool.description), tool.description_at, what)
 
 
 @INPUT_EXAMPLE.on("tool")

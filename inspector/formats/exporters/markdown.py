@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from inspector.analysis.rules import RULES
 from inspector.analysis.turn import Turn
 from inspector.formats.excerpt import excerpt
 from inspector.formats.exporters import curl
@@ -46,7 +47,9 @@ def _cause(turn: Turn, finding: Finding) -> Iterator[str]:
         f"**Where:** the {finding.side} of turn {finding.turn}, at {code(finding.pointer or '/')}"
         + (f", inside it at {code(finding.inner)}" if finding.inner else "")
     )
-    yield f"**Fix:** {code(finding.fix, 600)}"
+    # A rule's usual advice is our own text. Any other may quote the recording.
+    usual = finding.fix == RULES[finding.rule].fix
+    yield f"**Fix:** {finding.fix if usual else code(finding.fix, 600)}"
     if lines := excerpt(turn, finding):
         yield block("\n".join(f"{'-' if blamed else ' '} {line}" for line, blamed in lines), "diff")
 

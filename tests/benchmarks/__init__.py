@@ -1,0 +1,1 @@
+"""Benchmarks. They are no tests: `python -m tests.benchmarks --help` lists them."""

@@ -1,0 +1,93 @@
+"""The real command on a pseudo-terminal: the first screen, and the answer to each key."""
+
+import fcntl
+import os
+import pty
+import re
+import select
+import struct
+import subprocess
+import termios
+import time
+from pathlib import Path
+
+from tests.benchmarks.measure import INSPECTOR, row, table
+
+KEYS = "j]n2345671\tjjrdcwwuuzzlvvG\x1b[H[N?\x1b[B?"
+_NAMES = {"\t": "Tab", "\x1b[H": "Home", "\x1b[B": "↓"}
+
+
+class Terminal:
+    def __init__(self, *arguments, size=(160, 50)):
+        self.fd, device = pty.openpty()
+        fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))
+        self.started = time.perf_counter()
+        environment = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES")} | {
+            "TERM": "xterm-256color"
+        }
+        self.process = subprocess.Popen(
+            [INSPECTOR, *map(str, arguments)],
+            stdin=device,
+            stdout=device,
+            stderr=device,
+            env=environment,
+        )
+        os.close(device)
+
+    def until(self, wanted):
+        seen = b""
+        while wanted not in seen:
+            if not select.select([self.fd], [], [], 60)[0]:
+                raise SystemExit(f"{wanted} never appeared")
+            seen = seen[-100:] + os.read(self.fd, 1 << 16)
+        return time.perf_counter() - self.started
+
+    def drain(self, quiet):
+        while select.select([self.fd], [], [], quiet)[0]:
+            os.read(self.fd, 1 << 16)
+
+    def press(self, key):
+        """Seconds until the screen begins to change, or None if the key changes nothing."""
+        start = time.perf_counter()
+        os.write(self.fd, key.encode())
+        answered = select.select([self.fd], [], [], 1.5)[0]
+        seconds = time.perf_counter() - start
+        self.drain(0.15)
+        return seconds if answered else None
+
+    def close(self):
+        """Returns the peak memory in megabytes."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        self.process.kill()
+        self.process.wait()
+        os.close(self.fd)
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+def screen(sessions):
+    table(
+        "Dialect",
+        "Session",
+        "First screen",
+        "All checked",
+        "Median key",
+        "Slowest key",
+        "Peak memory",
+    )
+    for (dialect, name), path in sessions.items():
+        terminal = Terminal("open", path)
+        first = terminal.until(b"DECLARATION")
+        loaded = first if path.stat().st_size < 20_000 else terminal.until(b" out")
+        terminal.drain(0.5)
+        keys = re.findall(r"\x1b\[.|.", KEYS)
+        times = sorted((seconds, key) for key in keys if (seconds := terminal.press(key)))
+        slowest = f"{times[-1][0] * 1000:.0f} ms ({_NAMES.get(times[-1][1], times[-1][1])})"
+        row(
+            dialect,
+            name,
+            f"{first:.2f} s",
+            f"{loaded:.2f} s",
+            f"{times[len(times) // 2][0] * 1000:.0f} ms",
+            slowest,
+            f"{terminal.close():.0f} MB",
+        )
