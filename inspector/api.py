@@ -50,4 +50,4 @@ def export(
         raise InspectorError(f"unknown format {format!r}; choose from {', '.join(EXPORTERS)}")
     session = source if isinstance(source, Session) else load(source)
     options = Options(turns, dialect, model, minimize, None, anonymize, tuple(redact))
-    return "".join(EXPORTERS[format].write(prepare(session, options)))
+    return "".join(EXPORTERS[format].write(prepare(session.exchanges, options, session.profile)))

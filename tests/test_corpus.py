@@ -64,9 +64,11 @@ def test_every_real_file_exports_validly_and_reopens_with_equal_findings(tmp_pat
 
 def test_anonymizing_keeps_every_real_finding():
     for path, session in real().items():
-        assert prepare(session, Options(anonymize=True)).remarks[0].startswith("anonymized, and"), (
-            path
-        )
+        assert (
+            prepare(session.exchanges, Options(anonymize=True))
+            .remarks[0]
+            .startswith("anonymized, and")
+        ), path
 
 
 def test_every_real_file_answers_its_own_requests_with_its_own_replies():
@@ -89,7 +91,7 @@ def test_every_real_file_answers_its_own_requests_with_its_own_replies():
 def test_each_padded_fault_is_minimized_with_its_finding_kept(path):
     session = api.load(path)
     rule = problems(session)[0].rule
-    shared = prepare(padded(session), Options(finding=rule))
+    shared = prepare(padded(session).exchanges, Options(finding=rule))
     assert rule in rules(shared.session)
     assert len(api.export(shared.session).encode()) < (30_000 if rule == "tool-count" else 4096)
 

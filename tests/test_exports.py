@@ -201,7 +201,7 @@ def test_anonymizing_keeps_structure_ids_and_findings(dialect, stream):
         stream=stream,
     )
     before = analyse(turns)
-    shared = prepare(before, Options(anonymize=True))
+    shared = prepare(before.exchanges, Options(anonymize=True))
     text = "".join(EXPORTERS["trace"].write(shared)) + json.dumps(
         shared.session.turns[0].reply_body()
     )
@@ -215,9 +215,7 @@ def test_anonymizing_keeps_structure_ids_and_findings(dialect, stream):
 
 
 def test_anonymizing_says_what_it_could_not_keep():
-    shared = prepare(
-        Session.of(examples()["call-as-text"].exchanges(good=False)), Options(anonymize=True)
-    )
+    shared = prepare(examples()["call-as-text"].exchanges(good=False), Options(anonymize=True))
     assert shared.remarks == ["anonymizing could not keep call-as-text in turn 1"]
 
 

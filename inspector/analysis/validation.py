@@ -3,11 +3,12 @@
 No reference is fetched, patterns run under a timeout, and the work for one call is bounded.
 """
 
+import math
+import re
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
-import regex
 from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 from referencing.exceptions import Unresolvable
@@ -21,7 +22,8 @@ from inspector.model.text import plural, quote, quote_all
 _PATTERN_SECONDS = 0.1
 _MOST_REPETITIONS = 100_000
 _BASE_BUDGET = 5_000
-_REPETITION = regex.compile(r"\{(\d{1,12})")
+_REPETITION = re.compile(r"\{(\d{1,12})")
+_REPEATED_GROUP = re.compile(r"\)\{")
 _DROPPED = ("$schema", "$id", "$dynamicRef", "$recursiveRef")
 _COMPARISONS = {
     "minimum": "is less than the minimum",
@@ -54,13 +56,11 @@ class UncheckableError(Exception):
 
 
 def _matches(pattern: str, text: str) -> bool:
-    # The regex module unrolls counted repetitions as it compiles, which no timeout covers.
-    unrolled = 1
-    for count in _REPETITION.findall(pattern):
-        unrolled *= (
-            max(1, int(count)) if ")" in pattern else 1 + int(count) // _MOST_REPETITIONS * 10**6
-        )
-    if unrolled > _MOST_REPETITIONS * 10:
+    import regex  # Few schemas have patterns, and it is slow to import.
+
+    # It unrolls counted repetitions as it compiles, which no timeout covers. Only groups nest.
+    counts = [max(1, int(count)) for count in _REPETITION.findall(pattern)]
+    if (math.prod if _REPEATED_GROUP.search(pattern) else sum)(counts) > _MOST_REPETITIONS:
         raise UncheckableError(f"the pattern {quote(pattern)} repeats too often")
     try:
         return regex.search(pattern, text, timeout=_PATTERN_SECONDS) is not None

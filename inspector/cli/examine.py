@@ -107,8 +107,8 @@ def audit(
     """
     from inspector.analysis.portability import audit as audits
     from inspector.cli import output, portability
-    from inspector.formats.exporters.common import safe_json
     from inspector.formats.loading import load_profile
+    from inspector.model.text import safe_json
 
     if fix and target == "all":
         raise click.UsageError("--fix needs one --target")
@@ -143,8 +143,8 @@ def diff(first: str, second: str, format_: str) -> None:
     """
     from inspector.analysis.compare import differences
     from inspector.cli import output
-    from inspector.formats.exporters.common import safe_json
     from inspector.model.secrets import mask
+    from inspector.model.text import safe_json
 
     found = list(differences(output.load([first], check=False), output.load([second], check=False)))
     if format_ == "json":

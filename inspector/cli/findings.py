@@ -8,9 +8,8 @@ from inspector.analysis.session import Session
 from inspector.analysis.turn import Turn
 from inspector.cli.output import COLOURS, styled
 from inspector.formats.excerpt import excerpt
-from inspector.formats.exporters.common import safe_json
 from inspector.model.finding import Finding
-from inspector.model.text import visible
+from inspector.model.text import safe_json, visible
 
 
 class Located(NamedTuple):

@@ -10,7 +10,8 @@ import click
 
 from inspector.analysis.limits import Profile
 from inspector.analysis.session import Session
-from inspector.formats.loading import load_session
+from inspector.formats.loading import load_exchanges
+from inspector.model.exchange import Exchange
 from inspector.model.text import plural, visible
 
 COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
@@ -45,7 +46,7 @@ def tally(session: Session) -> str:
     return f"{plural(len(session.turns), 'turn')}, {', '.join(counts)}"
 
 
-def load(names: Sequence[str], profile: Profile | None = None, *, check: bool = True) -> Session:
+def read(names: Sequence[str]) -> tuple[list[Exchange], list[str]]:
     """Read files, with a progress bar if that takes a while, and say what could not be read."""
     due, drawn = time.monotonic() + _QUIET_SECONDS, False
 
@@ -56,15 +57,22 @@ def load(names: Sequence[str], profile: Profile | None = None, *, check: bool = 
             bar = ("█" * round(fraction * _BAR_WIDTH)).ljust(_BAR_WIDTH, "░")
             click.echo(f"\rreading {bar} {fraction:4.0%}", err=True, nl=False)
 
-    # Nearly all that loading allocates stays alive, so collecting would only cost time.
-    gc.disable()
+    # Nearly all that loading allocates stays alive, so frequent collections would only cost time.
+    gc.set_threshold(100_000, 3, 1)
     try:
-        session = load_session(
-            names, profile, progress if sys.stderr.isatty() else None, check=check
-        )
+        exchanges, problems = load_exchanges(names, progress if sys.stderr.isatty() else None)
     finally:
         if drawn:
             click.echo("\r\x1b[K", err=True, nl=False)
+    for problem in problems:
+        complain(problem, "yellow")
+    return exchanges, problems
+
+
+def load(names: Sequence[str], profile: Profile | None = None, *, check: bool = True) -> Session:
+    exchanges, problems = read(names)
+    session = Session.of(exchanges, profile, check=check)
     for problem in session.problems:
         complain(problem, "yellow")
+    session.problems += problems
     return session

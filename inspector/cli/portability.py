@@ -12,12 +12,11 @@ from inspector.analysis.session import Session
 from inspector.cli.output import COLOURS, complain, say, styled
 from inspector.dialects import DIALECTS
 from inspector.dialects.base import Dialect
-from inspector.formats.exporters.common import escape_unsafe
 from inspector.formats.exporters.markdown import code, table
 from inspector.model.finding import SYMBOLS
 from inspector.model.jsontext import Object, pretty
 from inspector.model.secrets import mask
-from inspector.model.text import visible
+from inspector.model.text import escape_unsafe, visible
 
 _VERDICT_COLOURS = {"portable": "green", "needs changes": "yellow", "blocked": "red"}
 

@@ -68,7 +68,7 @@ def export(
     profile, failed = load_profile(limits), False
     for names, path in _jobs(files, destination, exporter.suffix):
         try:
-            shared = prepare(output.load(names, profile), Options(**chosen))
+            shared = prepare(output.read(names)[0], Options(**chosen), profile)
             if send:
                 from inspector.proxy.resend import send_spans
 
@@ -147,9 +147,9 @@ def resend(
     from inspector.analysis.session import Session
     from inspector.cli import findings, output
     from inspector.dialects import named
-    from inspector.formats.exporters.common import escape_unsafe
     from inspector.formats.loading import load_profile
     from inspector.formats.masking import MaskedText
+    from inspector.model.text import escape_unsafe
     from inspector.proxy.resend import Draft, send
     from inspector.storage.writer import save_session
 

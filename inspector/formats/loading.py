@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from inspector.analysis.limits import PROFILES, Profile
+from inspector.analysis.requests import dialect_of
 from inspector.analysis.rules import RULES
 from inspector.analysis.session import Session
 from inspector.formats.source import Source, read_merged
 from inspector.model.errors import InspectorError
+from inspector.model.exchange import Exchange
 
 
 def load_profile(name: str | None) -> Profile:
@@ -26,13 +28,10 @@ def load_profile(name: str | None) -> Profile:
         raise InspectorError(f"{name}: {problem}") from None
 
 
-def load_session(
-    names: Sequence[str],
-    profile: Profile | None = None,
-    progress: Callable[[float], None] | None = None,
-    *,
-    check: bool = True,
-) -> Session:
+def load_exchanges(
+    names: Sequence[str], progress: Callable[[float], None] | None = None
+) -> tuple[list[Exchange], list[str]]:
+    """The exchanges, of which at least one is a turn, and what could not be read."""
     sources = [Source(name) for name in names]
     exchanges = []
     for exchange in read_merged(sources):
@@ -40,13 +39,17 @@ def load_session(
             exchanges.append(exchange)
         elif progress:
             progress(sum(source.progress for source in sources) / len(sources))
+    problems = [f"{source.name}: {problem}" for source in sources for problem in source.problems]
+    if not any(map(dialect_of, exchanges)):
+        held = "no exchange in it asks a model to generate" if exchanges else "it holds no exchange"
+        raise InspectorError(next(iter(problems), f"{', '.join(names)}: {held}"))
+    return exchanges, problems
+
+
+def load_session(
+    names: Sequence[str], profile: Profile | None = None, *, check: bool = True
+) -> Session:
+    exchanges, problems = load_exchanges(names)
     session = Session.of(exchanges, profile, check=check)
-    session.problems[:0] = (f"{s.name}: {problem}" for s in sources for problem in s.problems)
-    if not session.turns:
-        held = (
-            f"none of its {len(exchanges)} exchanges asks a model to generate"
-            if exchanges
-            else "it holds no exchange"
-        )
-        raise InspectorError(next(iter(session.problems), None) or f"{', '.join(names)}: {held}")
+    session.problems[:0] = problems
     return session

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from inspector.analysis.limits import Profile
 from inspector.analysis.portability.adapt import Loss
 from inspector.analysis.portability.translate import Translator
+from inspector.analysis.requests import dialect_of
 from inspector.analysis.session import Session
 from inspector.dialects import host_and_path, named
 from inspector.formats.redaction import Redactor, count_redactions
@@ -42,8 +44,16 @@ class Shareable:
     """What the user should be told about the export."""
 
 
-def chosen_turns(spec: str, session: Session) -> set[int]:
-    numbers, chosen = [turn.number for turn in session.turns], set[int]()
+def _numbered(exchanges: Sequence[Exchange]) -> dict[int, Exchange]:
+    turns, number = {}, 0
+    for exchange in filter(dialect_of, exchanges):
+        number = max(exchange.turn or 0, number + 1)
+        turns[number] = exchange
+    return turns
+
+
+def _chosen_turns(spec: str, numbers: list[int]) -> set[int]:
+    chosen: set[int] = set()
     for piece in spec.split(","):
         if not (found := _RANGE.fullmatch(piece)):
             raise InspectorError(f"{spec!r} is not a range of turns, such as 3-5 or 2,7-")
@@ -84,13 +94,22 @@ def _explains(finding: Finding, session: Session) -> bool:
     return finding.severity == "warning" and finding.side == "request" and any(rejected)
 
 
-def _selected(session: Session, spec: str | None) -> list[Exchange]:
+def _selected(exchanges: Sequence[Exchange], options: Options) -> tuple[list[Exchange], list[Loss]]:
     """Chosen turns keep their numbers. A whole session keeps its providers' other exchanges."""
-    if spec:
-        numbers = chosen_turns(spec, session)
-        return [replace(t.exchange, turn=t.number) for t in session.turns if t.number in numbers]
-    hosts = {host_and_path(turn.exchange.url)[0] for turn in session.turns}
-    return [each for each in session.exchanges if host_and_path(each.url)[0] in hosts]
+    turns = _numbered(exchanges)
+    chosen = _chosen_turns(options.turns or "0-", list(turns))
+    if options.dialect:
+        translator = Translator(named(options.dialect), options.model)
+        source = Session.of(exchanges, check=False)
+        return translator.exchanges(
+            t for t in source.turns if t.number in chosen
+        ), translator.losses
+    if options.model:
+        raise InspectorError("a model is for a translation; name the dialect too")
+    if options.turns:
+        return [replace(turns[number], turn=number) for number in sorted(chosen)], []
+    hosts = {host_and_path(exchange.url)[0] for exchange in turns.values()}
+    return [each for each in exchanges if host_and_path(each.url)[0] in hosts], []
 
 
 def _rules(findings: Iterable[Finding]) -> Counter[tuple[str, int]]:
@@ -105,24 +124,20 @@ def _recheck(before: Session, after: Session) -> list[str]:
     ]
 
 
-def prepare(source: Session, options: Options) -> Shareable:
-    exchanges, losses, remarks = _selected(source, options.turns), [], []
-    if options.dialect:
-        translator = Translator(named(options.dialect), options.model)
-        numbers = chosen_turns(options.turns or "0-", source)
-        exchanges = translator.exchanges(turn for turn in source.turns if turn.number in numbers)
-        losses = translator.losses
-    elif options.model:
-        raise InspectorError("a model is for a translation; name the dialect too")
+def prepare(
+    recorded: Sequence[Exchange], options: Options, profile: Profile | None = None
+) -> Shareable:
+    exchanges, losses = _selected(recorded, options)
+    remarks = []
     redactor = Redactor(options.redact)
-    session = Session.of(redactor.exchanges(exchanges), source.profile)
+    session = Session.of(redactor.exchanges(exchanges), profile)
     losses = [replace(loss, what=redactor.text(loss.what)) for loss in losses]
     if options.minimize or options.finding:
         from inspector.formats.minimize import minimize
 
         finding = chosen_finding(options.finding, session)
         if small := minimize(session, finding):
-            session = Session.of(small, source.profile)
+            session = Session.of(small, profile)
             remarks.append(
                 f"minimized to {plural(len(small), 'turn')}, keeping {finding.rule} of turn "
                 f"{finding.turn}"
@@ -134,7 +149,7 @@ def prepare(source: Session, options: Options) -> Shareable:
     if options.anonymize:
         from inspector.formats.anonymize import anonymize
 
-        before, session = session, Session.of(anonymize(session), source.profile)
+        before, session = session, Session.of(anonymize(session), profile)
         remarks += _recheck(before, session) or ["anonymized, and every error and warning is kept"]
     redactions = count_redactions(session.exchanges)
     if redactions:

@@ -1,5 +1,6 @@
 """Recorded text and figures, made fit to show."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 
@@ -24,6 +25,7 @@ _SYMBOLS = {
     0x7F: "␡",
     **{code: f"<U+{code:04X}>" for code in _HIDDEN},
 }
+_UNSAFE = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
@@ -38,6 +40,17 @@ def visible(text: str) -> str:
 
 def visible_lines(text: str) -> str:
     return "\n".join(map(printable, mask(text).split("\n")))
+
+
+def escape_unsafe(json_text: str) -> str:
+    """JSON in which control and bidi characters are escapes, so that it is safe to print."""
+    if json_text.isascii() and "\x7f" not in json_text:
+        return json_text
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json_text)
+
+
+def safe_json(value: Json) -> str:
+    return escape_unsafe(dumps(value))
 
 
 def clip(text: str, width: int) -> str:

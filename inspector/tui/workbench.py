@@ -8,12 +8,11 @@ from textual.binding import BindingType
 
 from inspector.analysis.playback import Playback
 from inspector.analysis.query import FILTERS
-from inspector.formats.exporters.common import escape_unsafe
 from inspector.model.canonical import Call
 from inspector.model.errors import InspectorError
 from inspector.model.jsontext import Json, pretty
 from inspector.model.secrets import mask
-from inspector.model.text import size
+from inspector.model.text import escape_unsafe, size
 from inspector.proxy.messages import check_breakpoints
 from inspector.tui.bars import tab_labels
 from inspector.tui.keys import bindings

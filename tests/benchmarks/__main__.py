@@ -2,7 +2,9 @@
 
 import argparse
 import asyncio
+import compileall
 import os
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from inspector.dialects import DIALECTS
 from inspector.storage.writer import save_session
 from tests.benchmarks import files, screen, traffic
 from tests.benchmarks.workloads import WORKLOADS, Script
+from tests.support.traffic import ROOT
 
 ON_FILES = {
     "check": lambda sessions, _: files.check(sessions),
@@ -37,6 +40,9 @@ parts = options.parts or [*ON_FILES, *ON_SOCKETS]
 with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
     os.environ |= {"XDG_DATA_HOME": name, "XDG_CONFIG_HOME": name}
+    # An installed package has its bytecode, whatever this environment says.
+    for place in (ROOT / "inspector", sysconfig.get_path("purelib")):
+        compileall.compile_dir(place, quiet=2)
     sessions = {
         (dialect, workload): save_session(
             WORKLOADS[workload](Script(dialect, options.seed)),

@@ -116,7 +116,7 @@ def formats(sessions, folder):
 
 def large_har(sessions, folder):
     path = next(path for (_, name), path in sessions.items() if name == "1,000-turn loop")
-    run(INSPECTOR, "export", path, "--turns", "1-540", "-o", har := folder / "large.har")
+    run(INSPECTOR, "export", path, "--turns", "1-550", "-o", har := folder / "large.har")
     table(f"A HAR of {har.stat().st_size / 1e6:.0f} MB", "Cost")
     row("inspector check", run(INSPECTOR, "check", har, repeat=3))
     if mitmdump := os.environ.get("MITMDUMP"):

@@ -14,6 +14,7 @@ from pathlib import Path
 from tests.benchmarks.measure import INSPECTOR, row, table
 
 KEYS = "j]n2345671\tjjrdcwwuuzzlvvG\x1b[H[N?\x1b[B?"
+_END_OF_FRAME = 0.02
 _NAMES = {"\t": "Tab", "\x1b[H": "Home", "\x1b[B": "↓"}
 
 
@@ -47,13 +48,14 @@ class Terminal:
             os.read(self.fd, 1 << 16)
 
     def press(self, key):
-        """Seconds until the screen begins to change, or None if the key changes nothing."""
-        start = time.perf_counter()
+        """Seconds until the answer is fully drawn, or None if the key changes nothing."""
+        start, seconds = time.perf_counter(), None
         os.write(self.fd, key.encode())
-        answered = select.select([self.fd], [], [], 1.5)[0]
-        seconds = time.perf_counter() - start
+        while select.select([self.fd], [], [], 1.5 if seconds is None else _END_OF_FRAME)[0]:
+            os.read(self.fd, 1 << 16)
+            seconds = time.perf_counter() - start
         self.drain(0.15)
-        return seconds if answered else None
+        return seconds
 
     def close(self):
         """Returns the peak memory in megabytes."""

@@ -43,7 +43,8 @@ async def mock(exchanges, tls=None):
             while True:
                 fields, _ = await _message(reader)
                 writer.write(
-                    b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
+                    b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n"
+                    b"transfer-encoding: chunked\r\n\r\n"
                 )
                 for _, chunk in exchanges[int(fields[b"x-turn"])].timed_chunks():
                     writer.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))

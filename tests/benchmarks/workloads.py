@@ -127,7 +127,7 @@ class Script:
 
     def coding_loop(self, turns):
         return self.conversation(
-            turns, self.tools(30), lambda: (Text(self.prose(390)),), system=1500
+            turns, self.tools(30), lambda: (Text(self.prose(425)),), system=1500
         )
 
     def small_turns(self, count):

@@ -6,9 +6,8 @@ from urllib.parse import quote
 
 from inspector.analysis.turn import Turn
 from inspector.dialects.access import ACCESS, RESENT_HEADERS, recorded_target
-from inspector.formats.exporters.common import safe_json
 from inspector.formats.sharing import Shareable
-from inspector.model.text import printable
+from inspector.model.text import printable, safe_json
 
 _END = "END_OF_BODY"
 

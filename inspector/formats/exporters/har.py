@@ -5,14 +5,19 @@ from collections.abc import Iterator
 from http.client import responses
 from importlib.metadata import version
 
-from inspector.formats.exporters.common import iso_time, milliseconds, safe_json
+from inspector.formats.exporters.times import iso_time, milliseconds
 from inspector.formats.sharing import Shareable
 from inspector.model.exchange import Exchange, Headers, header, without
 from inspector.model.jsontext import Object, present
+from inspector.model.text import safe_json
 
 
-def _message(headers: Headers, size: int) -> Object:
+def _message(headers: Headers, data: bytes) -> Object:
     kept = without(headers, "content-encoding", "content-length", "transfer-encoding")
+    kind = header(kept, "content-type")
+    if kind.startswith("text/") and "charset" not in kind and not data.isascii():
+        # A HAR holds text, and mitmproxy would turn it back into bytes as Latin-1.
+        kept = (*without(kept, "content-type"), ("content-type", f"{kind}; charset=utf-8"))
     return {
         "httpVersion": "HTTP/1.1",
         "cookies": [],
@@ -20,7 +25,7 @@ def _message(headers: Headers, size: int) -> Object:
             {"name": name, "value": value} for name, value in kept if not name.startswith(":")
         ],
         "headersSize": -1,
-        "bodySize": size,
+        "bodySize": len(data),
     }
 
 
@@ -41,13 +46,13 @@ def _entry(exchange: Exchange, url: str) -> Object:
             "method": exchange.method,
             "url": url,
             "queryString": [],
-            **_message(exchange.request_headers, len(body)),
+            **_message(exchange.request_headers, body),
             "postData": _content(exchange.request_headers, body, "_encoding"),
         },
         "response": {
             "status": exchange.status,
             "statusText": responses.get(exchange.status, ""),
-            **_message(exchange.response_headers, len(exchange.response)),
+            **_message(exchange.response_headers, exchange.response),
             "content": {
                 "size": len(exchange.response),
                 **_content(exchange.response_headers, exchange.response, "encoding"),

@@ -7,10 +7,10 @@ from itertools import takewhile
 from inspector.analysis.statistics import call_failed, tool_seconds
 from inspector.analysis.turn import Turn
 from inspector.dialects import host_and_path
-from inspector.formats.exporters.common import safe_json
 from inspector.formats.sharing import Shareable
 from inspector.model.canonical import Call, Part, Reasoning, Result, Text
 from inspector.model.jsontext import Json, Object, dumps, present
+from inspector.model.text import safe_json
 
 _PROVIDERS = {"openai": "openai", "anthropic": "anthropic", "gemini": "gcp.gemini"}
 _INTERNAL, _CLIENT, _ERROR = 1, 3, 2

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from inspector.analysis.turn import Step, Turn
-from inspector.formats.exporters.common import iso_time, milliseconds, safe_json
+from inspector.formats.exporters.times import iso_time, milliseconds
 from inspector.formats.importers.trace import FORMAT, VERSION
 from inspector.formats.sharing import Shareable
 from inspector.model.body import HistoryDeltas
@@ -24,6 +24,7 @@ from inspector.model.canonical import (
 from inspector.model.exchange import Exchange, Headers, without
 from inspector.model.jsontext import Json, Object, as_list, as_object, encode, present
 from inspector.model.pointer import child, replaced, resolve
+from inspector.model.text import safe_json
 from inspector.storage.records import pack
 
 _SHORTEST_SHARED = 12

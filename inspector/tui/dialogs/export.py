@@ -15,7 +15,7 @@ from textual.widgets import Input
 from inspector.dialects import DIALECTS
 from inspector.formats.exporters import EXPORTERS
 from inspector.formats.feed import Feed
-from inspector.formats.sharing import Options, prepare
+from inspector.formats.sharing import Options, Shareable, prepare
 from inspector.model.errors import InspectorError
 from inspector.model.text import size
 from inspector.storage.folders import unused_path, write_atomically
@@ -137,6 +137,10 @@ class ExportDialog(Dialog):
         self.say("Preparing…")
         self.run_worker(partial(self._make_preview, self._format, options), thread=True)
 
+    def _prepared(self, options: Options) -> Shareable:
+        session = self._feed.session
+        return prepare(session.exchanges[:], options, session.profile)
+
     def _make_preview(self, name: str, options: Options) -> None:
         turns, shortened = self._feed.session.turns, options
         if len(turns) > _PREVIEW_TURNS and not (
@@ -146,7 +150,7 @@ class ExportDialog(Dialog):
                 options, turns=f"{turns[0].number}-{turns[_PREVIEW_TURNS - 1].number}"
             )
         try:
-            shared = prepare(self._feed.session, shortened)
+            shared = self._prepared(shortened)
             text, remark = (
                 _opening(EXPORTERS[name].write(shared), _PREVIEW_CHARACTERS),
                 ("; ".join(shared.remarks) or "nothing needed redacting", "muted"),
@@ -192,7 +196,7 @@ class ExportDialog(Dialog):
 
     def _export(self, path: Path | None) -> None:
         try:
-            pieces = EXPORTERS[self._format].write(prepare(self._feed.session, self._options))
+            pieces = EXPORTERS[self._format].write(self._prepared(self._options))
             text = ""
             if path:
                 write_atomically(path, pieces, (Path(source.name) for source in self._feed.sources))
