@@ -39,10 +39,10 @@ def load_exchanges(
             exchanges.append(exchange)
         elif progress:
             progress(sum(source.progress for source in sources) / len(sources))
-    problems = [f"{source.name}: {problem}" for source in sources for problem in source.problems]
+    problems = [f"{source.label}: {problem}" for source in sources for problem in source.problems]
     if not any(map(dialect_of, exchanges)):
         held = "no exchange in it asks a model to generate" if exchanges else "it holds no exchange"
-        raise InspectorError(next(iter(problems), f"{', '.join(names)}: {held}"))
+        raise InspectorError(next(iter(problems), f"{', '.join(s.label for s in sources)}: {held}"))
     return exchanges, problems
 
 

@@ -21,7 +21,7 @@ from inspector.storage.reader import SessionReader
 _GZIP_MAGIC = b"\x1f\x8b"
 _HEAD = 64 * 1024
 _MOST_GZIP_GROWTH = 200
-_SESSION = re.compile(rb'\s*\{\s*"format"\s*:\s*"%s"' % records.FORMAT.encode())
+_SESSION = re.compile(rb'\s*\{[^{}]{0,40}"format"\s*:\s*"%s"' % records.FORMAT.encode())
 
 
 class _Gunzipped(gzip.GzipFile):
@@ -52,7 +52,7 @@ class Source:
     """One file, read a little at a time."""
 
     def __init__(self, name: str, *, follow: bool = False, being_recorded: bool = False) -> None:
-        self.name = name
+        self.name, self.label = name, "standard input" if name == "-" else name
         self.problems: list[str] = []
         """What could not be read."""
         self._follow = follow or being_recorded
@@ -80,7 +80,7 @@ class Source:
         if hasattr(self, "_raw"):
             self.close()
         reason = getattr(problem, "strerror", None) or problem
-        return InspectorError(f"{'standard input' if self.name == '-' else self.name}: {reason}")
+        return InspectorError(f"{self.label}: {reason}")
 
     def _unwrapped(self) -> tuple[IO[bytes], bytes]:
         """The content without gzip and as UTF-8 with no byte order mark, and its start."""

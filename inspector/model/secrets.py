@@ -46,10 +46,7 @@ _LABELLED = [
             r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:[\sA-Za-z\d+/=]|\\+[nr/]){16,})",
         ),
         *(
-            (
-                "secret",
-                rf"{label}{_QUOTE} ?[:=] ?{_QUOTE}({_MIXED}[\w+/!@#$%-]{{{least},}}=*)",
-            )
+            ("secret", rf"{label}{_QUOTE} ?[:=] ?{_QUOTE}({_MIXED}[\w+/!@#$%-]{{{least},}}=*)")
             for labels, least in (
                 (("PASSWORD", "password"), 8),
                 (("_KEY", "_TOKEN", "SECRET", "api_?[kK]ey", "api-key", "access_key"), 16),

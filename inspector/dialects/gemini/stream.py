@@ -37,12 +37,7 @@ class _Candidate:
         last = len(self.parts) - 1
         if (
             last in self.texts
-            and self.parts[last].keys()
-            <= part.keys()
-            <= {
-                *self.parts[last],
-                "thoughtSignature",
-            }
+            and self.parts[last].keys() <= part.keys() <= {*self.parts[last], "thoughtSignature"}
             and "thoughtSignature" not in self.parts[last]
         ):
             self.parts[last] = part

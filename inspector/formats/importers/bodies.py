@@ -14,15 +14,7 @@ from inspector.formats.importers.base import Import, Importer, body_of, seconds
 from inspector.model.canonical import Request, Text
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Exchange
-from inspector.model.jsontext import (
-    Json,
-    Object,
-    as_list,
-    as_object,
-    loads,
-    present,
-    try_loads,
-)
+from inspector.model.jsontext import Json, Object, as_list, as_object, loads, present, try_loads
 
 _TOOL_DIALECTS = {
     "Chat Completions": "openai-chat",
