@@ -83,7 +83,7 @@ def test_check_prints_a_line_a_file_and_one_bad_file_hides_no_other(tmp_path):
 
 def test_check_shows_the_offending_excerpt():
     assert (
-        'at response /content/1/input/unit\n  | {\n  |   "city": "Porto"\n  >   "unit": "kelvin"\n'
+        'at response /content/1/input/unit\n  | {\n  |   "city": "Porto",\n  >   "unit": "kelvin"\n'
         in inspector("check", DEMO).stdout
     )
 

@@ -315,7 +315,7 @@ def test_spans_are_valid_otlp_and_reach_a_collector(provider):
     spans = Parse(seen.body, ExportTraceServiceRequest()).resource_spans[0].scope_spans[0].spans
     assert seen.path == "/v1/traces"
     assert [span.name for span in spans[:2]] == [
-        "chat claude-sonnet-4-5",
+        "chat claude-sonnet-5",
         "execute_tool search_trains",
     ]
     assert (len({span.trace_id for span in spans}), spans[1].parent_span_id) == (

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
+from zlib import crc32
 
 from inspector.analysis.schemas import json_schema
 from inspector.analysis.session import Session
@@ -68,7 +69,7 @@ def result_value(result: Result) -> Json:
         parsed = try_loads(value)
         value = value if parsed is None else parsed
     media = [
-        hash(part.data or part.url or part.file_id)
+        part.url or part.file_id or f"{part.mime} #{crc32(part.data.encode(errors='replace')):08x}"
         for part in result.content
         if isinstance(part, Media)
     ]
@@ -114,12 +115,14 @@ def differences(first: Session, second: Session) -> Iterator[Difference]:
 
 def _summary(turn: Turn | None) -> str:
     if turn is None:
-        return "no such turn"
-    return (
-        "a failed reply"
-        if turn.failed
-        else quote_all(c.name for c in turn.reply.calls) or "no call"
-    )
+        return "the run has ended"
+    if turn.failed:
+        cause = next((m.finding for m in turn.marks if m.finding.severity == "error"), None)
+        return f"HTTP {turn.exchange.status}" + (
+            f": {cause.message}" if cause else ", and no whole reply"
+        )
+    names = quote_all(call.name for call in turn.reply.calls)
+    return f"calls of {names}" if names else "a reply with no call"
 
 
 def _paired(left: list[Call], right: list[Call]) -> list[tuple[Call, Call]]:

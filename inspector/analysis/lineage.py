@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 
+from msgspec.structs import replace
+
 from inspector.analysis.turn import Turn
 from inspector.dialects.base import Dialect
 from inspector.model.body import History
-from inspector.model.canonical import Call, Media, Message, Part, Reasoning, Result, Text
+from inspector.model.canonical import Call, Layout, Media, Message, Part, Reasoning, Result, Text
 from inspector.model.finding import Fault
 from inspector.model.jsontext import encode, loads
+from inspector.model.pointer import within
 
 _MOST_CANDIDATES = 256
 _MOST_ANCESTORS = 32
@@ -74,11 +77,14 @@ def _gist(part: Part) -> object:
     return (part.url, part.file_id, len(part.data)) if isinstance(part, Media) else None
 
 
-def _handles(parts: Iterable[Part]) -> Iterator[str | int]:
+def _handles(parts: Iterable[Part], *, resent: bool = False) -> Iterator[str | int]:
     """What a reply can be recognized by when its parts are resent."""
     for part in parts:
         if isinstance(part, Call):
-            yield part.id or hash((part.name, encode(part.arguments, sort=True)))
+            yield from filter(None, [part.id])
+            # Clients invent ids for calls that came with none.
+            if resent or not part.id:
+                yield hash((part.name, encode(part.arguments, sort=True)))
         elif isinstance(part, Reasoning) and (part.item_id or part.signature):
             yield part.item_id or hash(part.signature)
         elif isinstance(part, Text) and len(part.text) >= _UNIQUE_TEXT_LENGTH:
@@ -132,12 +138,20 @@ class Lineage:
         twins.append(turn)
 
     def add_reply(self, turn: Turn) -> None:
-        for handle in set(_handles(turn.reply.parts)):
+        for handle in {*_handles(turn.reply.parts), *filter(None, turn.reply.item_ids)}:
             self._by_handle[handle].append(turn)
         if not turn.reply.error:
             for state in (turn.reply.id, turn.request.conversation_id):
                 if state:
                     self._by_state[state] = turn
+
+    def add_alias(self, identifier: str, maker: Turn) -> None:
+        """Remember an id that a client has given to one of the maker's calls."""
+        self._by_handle.setdefault(identifier, [maker])
+
+    def twins_of(self, turn: Turn) -> list[Turn]:
+        """The turns so far whose histories say the same, oldest first."""
+        return self._by_meaning[turn.meaning]
 
     def holder_of(self, state: str) -> Turn | None:
         """The turn that a stored reply's id, or a stored conversation's id, leads to."""
@@ -148,10 +162,27 @@ class Lineage:
         makers = self._by_handle.get(handle or "")
         return makers[-1] if makers else None
 
+    def resolved(self, reference: Message) -> tuple[Message, Turn | None]:
+        """The item that a reference stands for and the turn that made it, if that is recorded."""
+        maker = self.maker_of(reference.item_id)
+        if maker is None or reference.item_id not in maker.reply.item_ids:
+            return reference, None
+        at = f"{maker.reply.parts_at}/{maker.reply.item_ids.index(reference.item_id)}"
+        parts = (
+            replace(part, pointer="") for part in maker.reply.parts if within(part.pointer, at)
+        )
+        own = tuple(replace(p, layout=Layout()) if isinstance(p, Call) else p for p in parts)
+        return Message("assistant", own, reference.raw, item_id=reference.item_id), maker
+
     def origin(self, message: Message, meaning: int) -> tuple[Turn | None, bool]:
         """The turn whose reply an assistant message repeats, and whether that is certain."""
         handle = next(
-            (h for h in _handles(message.calls or message.parts) if h in self._by_handle), None
+            (
+                h
+                for h in _handles(message.calls or message.parts, resent=True)
+                if h in self._by_handle
+            ),
+            None,
         )
         candidates = (
             self._by_handle[handle] if handle is not None else self._by_meaning.get(meaning, [])
@@ -173,6 +204,8 @@ class Lineage:
         for node, message in reader.backwards(history):
             if message.role == "assistant":
                 spoken = True
+                if message.hides_history and (maker := self.maker_of(message.item_id)):
+                    return maker
                 if origin := self.origin(message, reader.meaning_before_run(node))[0]:
                     return origin
             elif spoken:

@@ -3,16 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from itertools import zip_longest
+from itertools import islice
 from typing import NamedTuple
+from zlib import crc32
 
-from inspector.analysis.changes import contrast, settings_of
-from inspector.analysis.compare import declarations, differing_nodes, result_value
+from inspector.analysis.compare import result_value
+from inspector.analysis.outline import lasting_settings, request_differences, said_in
+from inspector.analysis.rules import RULES
 from inspector.analysis.schemas import json_schema
 from inspector.analysis.turn import Step, Turn
-from inspector.model.canonical import Call, Media, Part, Request, Text
+from inspector.model.canonical import Call, Other, Request, Text
 from inspector.model.jsontext import Json, as_object
-from inspector.model.pointer import ABSENT, dotted, resolve
+from inspector.model.pointer import resolve
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -23,10 +25,6 @@ _DATE = re.compile(
     r"|\d\d?:\d\d:\d\d)"
 )
 _MOST_DIFFERENCES = 3
-_INCIDENTAL = {
-    *("stream", "stream_options", "metadata", "user", "safety_identifier", "prompt_cache_key"),
-    *("type", "client_metadata", "user_prompt_id", "project"),
-}
 
 
 class _Course(NamedTuple):
@@ -36,8 +34,11 @@ class _Course(NamedTuple):
     position: int = 0
     """What the user said, which calls were made, and which were answered."""
     results: int = 0
+    errors: int = 0
     wording: int = 0
-    """The assistant's own text."""
+    """The assistant's own text, however it is cut into blocks."""
+    details: int = 0
+    """What only its own dialect can say: unknown blocks, and arguments that are null."""
     ids: int = 0
     system: tuple[str, ...] = ()
 
@@ -60,7 +61,11 @@ class Match(NamedTuple):
 def _digest(value: Json) -> int:
     if type(value) is dict:
         return hash(
-            frozenset((key, _digest(item)) for key, item in value.items() if item is not None)
+            frozenset(
+                (key, _digest(item))
+                for key, item in value.items()
+                if item is not None and key != "cache_control"
+            )
         )
     if type(value) is list:
         return hash(tuple(map(_digest, value)))
@@ -68,17 +73,9 @@ def _digest(value: Json) -> int:
     return hash(value if type(value) is str else (repr(int(value) if whole else value),))
 
 
-def _said(part: Part) -> Json:
-    if isinstance(part, Call):
-        return {"call": part.name, "arguments": part.text if part.problem else part.arguments}
-    if isinstance(part, Media):
-        return {"media": part.data or part.url or part.file_id}
-    return part.text if isinstance(part, Text) and part.text else None
-
-
 class Matcher:
     def __init__(self, recorded: list[Turn], tolerate: Collection[str]) -> None:
-        self._tolerate = {*tolerate, "assistant text"}
+        self._tolerate = set(tolerate)
         self._courses: dict[Step, _Course] = {}
         self._setups: dict[Request, _Setup] = {}
         self._groups: dict[int, dict[object, list[Turn]]] = defaultdict(dict)
@@ -106,24 +103,30 @@ class Matcher:
         return course
 
     def _advance(self, course: _Course, step: Step) -> _Course:
-        count, position, results, wording, ids, system = course
-        role = step.message.role
+        length, position, results, errors, wording, details, ids, system = course
+        role, raw = step.message.role, step.message.raw
         for part in step.message.parts:
-            if (said := _said(part)) is None or (isinstance(part, Call) and part.server):
+            if isinstance(part, Other) and raw is not None:
+                details += _digest(resolve(raw, part.pointer))
+            if (said := said_in(part)) is None or (isinstance(part, Call) and part.server):
                 continue
             if role == "system":
                 system += (str(said),)
             elif role == "assistant" and not isinstance(part, Call):
-                wording = hash((wording, _digest(said)))
+                wording = crc32(str(said).encode(errors="replace"), wording)
             else:
-                count += 1
-                position += hash((count, _digest(said)))
-                ids += hash(part.id) if isinstance(part, Call) and part.id else 0
-        for result, pending, wrong_id in ((x.result, x.pending, x.wrong_id) for x in step.links):
-            call = _digest(_said(pending.call)) if pending else 0
-            position += hash(("result", call, wrong_id))
-            results += hash((count, call, _digest(result_value(result))))
-        return _Course(count, position, results, wording, ids, system)
+                length += 1
+                position += hash((length, _digest(said)))
+            if isinstance(part, Call):
+                ids += hash(part.id or "")
+                details += hash(frozenset(as_object(part.arguments)))
+        for link in step.links:
+            call = _digest(said_in(link.pending.call)) if link.pending else 0
+            others = [resolve(raw, p.pointer) for p in link.result.content if isinstance(p, Other)]
+            position += hash(("result", call, link.wrong_id))
+            results += hash((length, call, _digest(result_value(link.result))))
+            errors += hash((length, call, link.result.is_error, _digest(others)))
+        return _Course(length, position, results, errors, wording, details, ids, system)
 
     def _position(self, turn: Turn) -> int:
         request = turn.request
@@ -141,7 +144,7 @@ class Matcher:
             choice = request.choice
             self._setups[request] = _Setup(
                 "\n\n".join(part.text for part in request.system if isinstance(part, Text)),
-                _digest(declarations(turn)),
+                _digest([tool.raw for tool in request.toolset.tools]),
                 hash(
                     frozenset(
                         (t.name, *sorted(as_object(resolve(json_schema(t), "/properties"))))
@@ -149,12 +152,7 @@ class Matcher:
                     )
                 ),
                 hash((choice.mode.replace("validated", "auto"), frozenset(choice.names))),
-                _digest(
-                    [
-                        request.model,
-                        {k: v for k, v in settings_of(request).items() if k not in _INCIDENTAL},
-                    ]
-                ),
+                _digest([request.model, lasting_settings(request)]),
             )
         return self._setups[request]
 
@@ -165,6 +163,7 @@ class Matcher:
             self._position(turn),
             self._course(turn.step),
             self._setup(turn),
+            _faults(turn),
         )
 
     def _differences(self, turn: Turn, recorded: Turn) -> list[str]:
@@ -174,21 +173,24 @@ class Matcher:
             "\n\n".join(filter(None, (s.system, *c.system)))
             for s, c in ((new_setup, new), (old_setup, old))
         ]
-        only_dates = systems[0] != systems[1] and _DATE.sub("", systems[0]) == _DATE.sub(
-            "", systems[1]
-        )
-        same_api = turn.dialect is recorded.dialect
         differs = {
-            "dates": only_dates and "system" not in self._tolerate,
-            "system": systems[0] != systems[1] and (not only_dates or "system" in self._tolerate),
+            "system": systems[0] != systems[1],
             "results": new.results != old.results,
-            "tools": new_setup.tools != old_setup.tools
-            if same_api
-            else new_setup.outline != old_setup.outline,
-            "settings": new_setup.choice != old_setup.choice
-            or (same_api and new_setup.settings != old_setup.settings),
-            "assistant text": same_api and new.wording != old.wording,
+            "tools": new_setup.outline != old_setup.outline,
+            "settings": new_setup.choice != old_setup.choice,
         }
+        if (
+            differs["system"]
+            and "system" not in self._tolerate
+            and _DATE.sub("", systems[0]) == _DATE.sub("", systems[1])
+        ):
+            differs["system"], differs["dates"] = False, True
+        if turn.dialect is recorded.dialect:
+            differs["results"] |= new.errors != old.errors
+            differs["tools"] |= new_setup.tools != old_setup.tools
+            differs["settings"] |= new_setup.settings != old_setup.settings
+            differs["history"] = (new.wording, new.details) != (old.wording, old.details)
+            differs["faults"] = bool(_changed_faults(turn, recorded))
         return [name for name, found in differs.items() if found]
 
     def match(self, turn: Turn) -> Match:
@@ -196,7 +198,9 @@ class Matcher:
         groups, key = self._groups.get(self._position(turn), {}), self._key(turn)
         tolerated: list[str] = []
         if self._served[key] >= len(groups.get(key, ())):
-            ranked = sorted(self._candidates(turn, groups), key=lambda candidate: candidate[0])
+            ranked = sorted(
+                self._candidates(turn, self._groups_for(turn)), key=lambda candidate: candidate[0]
+            )
             if not ranked:
                 return Match(None, [])
             _, key, tolerated = ranked[0]
@@ -213,7 +217,6 @@ class Matcher:
             differences = self._differences(turn, first)
             if self._tolerate.issuperset(differences):
                 rank = (
-                    first.dialect is not turn.dialect,
                     self._course(first.step).ids != self._course(turn.step).ids,
                     len(differences),
                     first.request.stream != turn.request.stream,
@@ -224,46 +227,61 @@ class Matcher:
 
     def explain(self, turn: Turn) -> str:
         """How a request with no match differs from the nearest recorded turn."""
-        if same_place := [
-            turns[0] for turns in self._groups.get(self._position(turn), {}).values()
-        ]:
-            nearest = min(same_place, key=lambda other: len(self._differences(turn, other)))
+        if groups := self._groups_for(turn):
+            nearest = min(
+                (turns[0] for turns in groups.values()),
+                key=lambda other: len(self._differences(turn, other)),
+            )
             kinds = [
                 kind for kind in self._differences(turn, nearest) if kind not in self._tolerate
             ]
-            hint = f"; --tolerate {','.join(kinds)} would accept it"
+            hint = f"; --tolerate {','.join(kinds)} would accept it, and --live would send it on"
         else:
             shared = (
                 self._passing.get(self._course(step).position) for step in turn.step.backwards()
             )
-            nearest, hint = next(filter(None, shared), self._recorded[0]), ""
-            if (
-                nearest.last_child
-                and self._course(nearest.step).length < self._course(turn.step).length
-            ):
+            nearest, hint = (
+                next(filter(None, shared), self._recorded[0]),
+                "; --live would send it on",
+            )
+            while nearest.last_child and _rounds(nearest.last_child) <= _rounds(turn):
                 nearest = nearest.last_child
-        same_api = turn.dialect is nearest.dialect
-        outlines = (_outline(each, same_api) for each in (nearest, turn))
         found = [
-            f"{label}{dotted(at)}: {contrast(was, now)}"
-            for (old_label, old), (new_label, new) in zip_longest(*outlines, fillvalue=("", ABSENT))
-            for label in [new_label or old_label]
-            for at, was, now in differing_nodes(old, new)
+            *_changed_faults(turn, nearest),
+            *islice(request_differences(nearest, turn), _MOST_DIFFERENCES),
         ]
         details = "; ".join(found[:_MOST_DIFFERENCES]) or "its results answer other calls"
-        return f"the nearest is turn {nearest.number} (recorded → sent): {details}{hint}"
+        return f"the nearest is turn {nearest.number}, but {details}{hint}"
+
+    def _groups_for(self, turn: Turn) -> dict[object, list[Turn]]:
+        """Another provider's turn stands in only where the request's own has none."""
+        groups = self._groups.get(self._position(turn), {})
+        own = {key: turns for key, turns in groups.items() if turns[0].dialect is turn.dialect}
+        return own or groups
 
 
-def _outline(turn: Turn, same_api: bool) -> Iterator[tuple[str, Json]]:
-    request = turn.request
-    yield "system", "\n\n".join(part.text for part in request.system if isinstance(part, Text))
-    yield "tools", declarations(turn) if same_api else sorted(declarations(turn))
-    settings = {k: v for k, v in settings_of(request).items() if k not in _INCIDENTAL}
-    yield "settings", {"model": request.model, **settings} if same_api else request.choice.mode
-    for step in reversed(list(turn.step.backwards())):
-        for part in step.message.parts if step.message.role != "system" else ():
-            spoken = step.message.role != "assistant" or isinstance(part, Call)
-            if spoken and (said := _said(part)) is not None:
-                yield f"{step.message.role} at {step.pointer or 'a stored step'}", said
-        for link in step.links:
-            yield f"result at {step.pointer}", result_value(link.result)
+def _rounds(turn: Turn) -> int:
+    return sum(bool(step.links) or step.is_prompt for step in turn.step.backwards())
+
+
+def _faults(turn: Turn) -> frozenset[str]:
+    return frozenset(
+        mark.finding.rule
+        for mark in turn.marks
+        if mark.finding.side == "request" and RULES[mark.finding.rule].severity == "error"
+    )
+
+
+def _changed_faults(turn: Turn, recorded: Turn) -> list[str]:
+    """A mended request must not get its old rejection, nor a broken one its old success."""
+    if turn.dialect is not recorded.dialect:
+        return []
+    if recorded.exchange.status == 400:
+        return [
+            f"that was rejected for {rule}, which is mended"
+            for rule in sorted(_faults(recorded) - _faults(turn))
+        ]
+    new = _faults(turn) - _faults(recorded)
+    return [
+        f"this has a new fault: {m.finding.message}" for m in turn.marks if m.finding.rule in new
+    ]

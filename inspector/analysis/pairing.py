@@ -94,28 +94,35 @@ class Pairing:
     def _add_call(self, call: Call) -> None:
         step, before = self._step, self._before
         earlier = self._thread.with_id("call", call.id)
-        same_run = before.waiting if before.message.role == "assistant" else ()
-        siblings = (*same_run, *step.calls)
+        siblings = (*(before.waiting if before.message.role == "assistant" else ()), *step.calls)
         twin = next((p for p in siblings if call.id and p.call.id == call.id), None)
-        if twin or earlier:
-            where = "another call of the same message" if twin else "an earlier call"
-            strict = self._turn.dialect.name == "anthropic" or (
-                twin and self._turn.dialect.provider == "openai"
-            )
-            message = f"the id {quote(call.id)} is also the id of {where}"
-            self._fault(
-                "duplicate-call-id",
-                step.pointer + call.id_at,
-                message,
-                "",
-                None if strict else "warning",
-                step.origin,
-            )
         taken = {sibling.source for sibling in siblings}
         source = source_of(call, step.origin, taken) if step.origin else None
+        if step.origin and source and call.id and not source.id:
+            self._lineage.add_alias(call.id, step.origin)
+        if twin and call.item_id and twin.call.item_id == call.item_id:
+            # One item sent twice is one call. The rule on duplicate items reports it.
+            self._waiting = [pending for pending in self._waiting if pending is not twin]
+        elif twin or earlier:
+            self._report_shared_id(
+                call, in_one_message=twin is not None, as_issued=source is not None
+            )
         pending = Pending(call, step, source, twin.reuse if twin else len(earlier))
         step.calls += (pending,)
         self._waiting.append(pending)
+
+    def _report_shared_id(self, call: Call, *, in_one_message: bool, as_issued: bool) -> None:
+        dialect, at = self._turn.dialect, self._step.pointer + call.id_at
+        where = "another call of the same message" if in_one_message else "an earlier call"
+        message = f"the id {quote(call.id)} is also the id of {where}"
+        if as_issued and not in_one_message and not self._turn.on_vendor_host:
+            # Some servers number the calls of each reply afresh, and take their own ids back.
+            if not any(fault.rule == "duplicate-call-id" for fault in self._before.faults):
+                self._fault("duplicate-call-id", at, message, severity="note")
+            return
+        rejected = dialect.name == "anthropic" or (in_one_message and dialect.provider == "openai")
+        severity: Severity | None = None if rejected else "warning"
+        self._fault("duplicate-call-id", at, message, severity=severity, origin=self._step.origin)
 
     def _add_result(self, result: Result) -> None:
         step = self._step

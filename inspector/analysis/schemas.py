@@ -10,6 +10,10 @@ from inspector.model.jsontext import Json, Object, as_list, as_object, as_text
 from inspector.model.pointer import child, resolve
 
 TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
+_NUMBERED_TYPES = dict(
+    enumerate(("string", "number", "integer", "boolean", "array", "object", "null"), 1)
+)
+"""Google's generated clients send enums as their numbers."""
 _ONE = {
     *("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"),
     *("additionalItems", "unevaluatedProperties", "unevaluatedItems"),
@@ -86,6 +90,8 @@ def rewrite(schema: Json, change: Callable[[Object, str], Object], pointer: str 
 
 def types_of(schema: Object) -> list[str]:
     declared = schema.get("type")
+    if type(declared) is int and declared in _NUMBERED_TYPES:
+        return [_NUMBERED_TYPES[declared]]
     return [as_text(name).lower() for name in as_list(declared) or [declared] if name]
 
 
@@ -139,8 +145,8 @@ def from_openapi(node: Object, _pointer: str = "") -> Object:
     for key in COUNTS & schema.keys():
         if type(schema[key]) is str and schema[key].isdecimal() and len(schema[key]) < 20:
             schema[key] = int(schema[key])
-    if type(schema.get("type")) is str:
-        schema["type"] = schema["type"].lower()
+    if type(schema.get("type")) in (str, int) and any(types_of(schema)):
+        [schema["type"]] = types_of(schema)
         if schema["type"] == "type_unspecified":
             del schema["type"]
     if schema.get("type") == "integer" and type(schema.get("enum")) is list:
@@ -165,6 +171,15 @@ def nullable(schema: Object) -> Object:
     if branches and not any("null" in types_of(as_object(branch)) for branch in branches):
         widened["anyOf"] = [*branches, {"type": "null"}]
     return widened
+
+
+def modernize(node: Object) -> None:
+    """Spell older drafts' tuples and exclusive bounds as 2020-12 does, in place."""
+    if type(node.get("items")) is list:
+        node["prefixItems"], node["items"] = node["items"], node.pop("additionalItems", {})
+    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if node.get(exclusive) is True and bound in node:
+            node[exclusive] = node.pop(bound)
 
 
 def json_schema(tool: Tool) -> Json:

@@ -13,6 +13,7 @@ from inspector.analysis.turn import Turn
 from inspector.dialects import host_and_path, on_vendor_host
 from inspector.dialects.base import Dialect
 from inspector.dialects.replies import read_reply
+from inspector.model.canonical import Reply
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Exchange
 from inspector.model.finding import SEVERITIES, Fault, Finding, Mark, Side
@@ -99,6 +100,11 @@ class Session:
                     0
                 ]
 
+    def adopt_reply(self, turn: Turn, reply: Reply) -> None:
+        """Give a turn that had no reply one that was read and checked elsewhere."""
+        turn.reply = reply
+        self._lineage.add_reply(turn)
+
     def _settle(self) -> None:
         if any(turn.exchange.finished for turn in self._unfinished):
             for turn in self._unfinished:
@@ -144,7 +150,8 @@ class Session:
             faults += checker.run("call", call)
         for fault in (*faults, *checker.run("reply", turn)):
             # A reply's fault is its own, unless the rule says what makes it the same again.
-            scope = turn.conversation if fault.subject else turn
+            began = self.turn(fault.origin_turn) if fault.origin_turn else turn
+            scope = began.conversation if fault.subject else turn
             self._report(turn, "response", fault, scope, nearest(body, fault.pointer))
         for finding in (mark.finding for mark in turn.marks if exchange.status == 400):
             # What we only suspected, the provider has now rejected in so many words.

@@ -78,6 +78,9 @@ class StepBuilder:
         self, before: Step, node: History, pointer: str, reader: HistoryReader, checker: Checker
     ) -> Step:
         message, context = reader.message(node), checker.context
+        maker = None
+        if message.hides_history:
+            message, maker = self._lineage.resolved(message)
         step = Step(before, message, node, pointer, before.depth + 1, before.stored)
         step.blind = before.blind or message.hides_history
         declared = tuple(replace(tool, pointer=pointer + tool.pointer) for tool in message.tools)
@@ -85,7 +88,9 @@ class StepBuilder:
         step.removed_tools = before.removed_tools + message.removed_tools
         if declared and step.removed_tools:
             step.removed_tools = tuple(set(step.removed_tools) - {tool.name for tool in declared})
-        if message.role == "assistant":
+        if maker:
+            step.origin, step.origin_is_sure, step.is_reference = maker, True, True
+        elif message.role == "assistant":
             meaning = reader.meaning_before_run(node)
             step.origin, step.origin_is_sure = self._lineage.origin(message, meaning)
             if step.origin is None and before.message.role == "assistant" and not message.calls:

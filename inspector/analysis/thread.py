@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from inspector.analysis.turn import Step
 
-Kind: TypeAlias = Literal["call", "result", "item"]
+Kind: TypeAlias = Literal["call", "server-call", "result", "item"]
 
 
 def _ids(step: Step) -> Iterator[tuple[Kind, str]]:
@@ -15,8 +15,10 @@ def _ids(step: Step) -> Iterator[tuple[Kind, str]]:
     for link in step.links:
         if link.result.id and not link.result.running:
             yield "result", link.result.id
-    if step.message.item_id:
-        yield "item", step.message.item_id
+    if step.message.role == "assistant":
+        yield from (("server-call", c.id) for c in step.message.calls if c.server and c.id)
+    held = step.origin.reply.item_ids if step.origin and step.node is None else ()
+    yield from (("item", item_id) for item_id in (step.message.item_id, *held) if item_id)
 
 
 class Thread:

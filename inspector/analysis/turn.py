@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from inspector.dialects.base import Dialect
 from inspector.dialects.replies import read_reply
 from inspector.model.body import History
-from inspector.model.canonical import Call, Message, Reply, Request, Result, Text, Tool
+from inspector.model.canonical import Call, Media, Message, Reply, Request, Result, Text, Tool
 from inspector.model.exchange import Exchange
 from inspector.model.finding import SEVERITIES, Fault, Mark, Severity, Side
 from inspector.model.jsontext import Json, try_loads
@@ -51,6 +51,8 @@ class Step(Struct, eq=False):
     origin: "Turn | None" = None
     """The turn whose reply this message repeats."""
     origin_is_sure: bool = False
+    is_reference: bool = False
+    """The request names the origin's item by its id, and `message` has that item's parts."""
     prefix_is_intact: bool = False
     """What precedes it is what the origin's request held."""
     calls: tuple[Pending, ...] = ()
@@ -74,7 +76,9 @@ class Step(Struct, eq=False):
     def is_prompt(self) -> bool:
         """The user speaks, and does not merely return results."""
         parts = self.message.parts
-        spoken = self.message.role == "user" and any(isinstance(part, Text) for part in parts)
+        spoken = self.message.role == "user" and any(
+            isinstance(part, Text | Media) for part in parts
+        )
         return spoken and not self.links
 
 

@@ -17,6 +17,7 @@ from inspector.analysis import schemas
 from inspector.model.canonical import Tool
 from inspector.model.jsontext import Json, Object, as_list, as_object, encode, try_loads, type_name
 from inspector.model.pointer import ABSENT, child, from_keys, resolve
+from inspector.model.secrets import PLACEHOLDER, placeholder
 from inspector.model.text import plural, quote, quote_all
 
 _PATTERN_SECONDS = 0.1
@@ -184,7 +185,9 @@ class Validators:
         self._evaluation.root = validator.schema
         self._evaluation.budget = _BASE_BUDGET + len(encode(arguments))
         try:
-            errors = list(_narrowest(validator.iter_errors(arguments)))
+            errors = [
+                e for e in _narrowest(validator.iter_errors(arguments)) if not _is_redacted(e)
+            ]
             return list(dict.fromkeys(_violation(error, tool, pointers) for error in errors))
         except UncheckableError as problem:
             reason = str(problem)
@@ -219,11 +222,7 @@ def _prepare(tool: Tool) -> tuple[Json, dict[int, str]]:
             node = schemas.from_openapi(node)
         elif type(node.get("type")) is str:
             node["type"] = node["type"].lower()
-        if type(node.get("items")) is list:
-            node["prefixItems"], node["items"] = node["items"], node.get("additionalItems", True)
-        for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-            if node.get(exclusive) is True and bound in node:
-                node[exclusive] = node.pop(bound)
+        schemas.modernize(node)
         for keyword in (
             *_DROPPED,
             *unsafe,
@@ -254,6 +253,17 @@ def _narrowest(errors: Iterable[ValidationError]) -> Iterator[ValidationError]:
             if not any(_rules_out_branch(inner) for inner in found)
         ]
         yield from _narrowest(plausible[0]) if len(plausible) == 1 else [error]
+
+
+def _is_redacted(error: ValidationError) -> bool:
+    """The value is a placeholder of ours, so what it broke cannot be told."""
+    if type(error.instance) is not str or error.validator == "additionalProperties":
+        return False
+    if error.validator == "type":
+        return error.instance == placeholder("custom")
+    return error.validator in ("pattern", "minLength", "maxLength") and bool(
+        PLACEHOLDER.search(error.instance)
+    )
 
 
 def _rules_out_branch(error: ValidationError) -> bool:

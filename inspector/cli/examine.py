@@ -146,17 +146,20 @@ def diff(first: str, second: str, format_: str) -> None:
     from inspector.model.secrets import mask
     from inspector.model.text import safe_json
 
-    found = list(differences(output.load([first], check=False), output.load([second], check=False)))
+    found = list(differences(output.load([first]), output.load([second])))
     if format_ == "json":
         click.echo(mask(safe_json({"differences": [each._asdict() for each in found]})))
     for each in found if format_ == "text" else ():
-        turns = "/".join(dict.fromkeys(str(number or "-") for number in each.turns))
-        click.echo(output.styled(f"turn {turns}: {each.kind} {each.subject}".rstrip(), bold=True))
+        what = "in one run only" if each.kind == "turn" else f"{each.kind} {each.subject}"
+        turns = "/".join(map(str, dict.fromkeys(filter(None, each.turns))))
+        click.echo(output.styled(f"turn {turns}: {what}".rstrip(), bold=True))
         click.echo(
             output.styled(f"- {each.left}", "red")
             + "\n"
             + output.styled(f"+ {each.right}", "green")
         )
+    if not found:
+        output.say("the runs have the same tools, calls, arguments and results")
     sys.exit(bool(found))
 
 

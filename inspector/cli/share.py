@@ -141,7 +141,7 @@ def resend(
     \b
     Examples:
       inspector resend run.session --turn 7 --edit
-      inspector resend run.session --turn 7 --as anthropic --model claude-sonnet-4-5
+      inspector resend run.session --turn 7 --as anthropic --model claude-sonnet-5
     """
     from inspector.analysis.compare import reply_lines
     from inspector.analysis.session import Session
@@ -149,6 +149,7 @@ def resend(
     from inspector.dialects import named
     from inspector.formats.loading import load_profile
     from inspector.formats.masking import MaskedText
+    from inspector.model.secrets import PLACEHOLDER
     from inspector.model.text import escape_unsafe
     from inspector.proxy.resend import Draft, send
     from inspector.storage.writer import save_session
@@ -168,6 +169,10 @@ def resend(
                 "\n".join(findings.as_text("request", findings.Located(mark.finding, before))),
                 err=True,
             )
+    if PLACEHOLDER.search(draft.text):
+        output.complain(
+            "the request holds [redacted:…] placeholders; --edit lets you fill them in", "yellow"
+        )
     if dry_run:
         click.echo(escape_unsafe(MaskedText(draft.text).text))
         sys.exit(before.count("error") > 0)

@@ -61,7 +61,7 @@ class Loop(NamedTuple):
 LOOPS = (
     Loop(
         "anthropic",
-        "claude-sonnet-4-5",
+        "claude-sonnet-5",
         "Lisbon to Porto tomorrow: which train, and do I need a coat?",
         (
             (
@@ -79,7 +79,7 @@ LOOPS = (
     ),
     Loop(
         "openai-chat",
-        "gpt-5",
+        "gpt-5.5",
         "Book Ana and Rui on the first train from Porto to Braga.",
         (
             (Call("call_trains", "search_trains", {"from": "Porto", "to": "Braga"}),),
@@ -100,7 +100,7 @@ LOOPS = (
     ),
     Loop(
         "gemini",
-        "gemini-3-flash-preview",
+        "gemini-3.6-flash",
         "Is Faro warm tomorrow?",
         (
             (

@@ -15,7 +15,16 @@ from inspector.dialects.events import is_stream
 from inspector.dialects.gemini.write import SKIP_SIGNATURE
 from inspector.model.body import Body, BodyRewriter
 from inspector.model.exchange import Exchange, Failure, Headers
-from inspector.model.jsontext import Json, Object, as_text, dumps, encode, loads, try_loads
+from inspector.model.jsontext import (
+    Json,
+    Object,
+    as_object,
+    as_text,
+    dumps,
+    encode,
+    loads,
+    try_loads,
+)
 from inspector.model.pointer import keys, resolve
 from inspector.storage.fragments import Stream, refit_chunks
 
@@ -37,15 +46,21 @@ _SCHEMA_KEYS = {
     *("schema", "responseSchema", "responseJsonSchema", "output_schema"),
 }
 _ARGUMENT_KEYS = {"arguments", "args", "input_examples", "partial_json"}
-_PRIVATE_KEYS = {
-    "metadata",
-    "labels",
-    "headers",
-    "variables",
-    "user_location",
-    "logprobs",
-    "action",
-}
+_CONTAINERS = re.compile(
+    r"|messages?|contents?|input|outputs?|steps?|parts?|items?|choices|candidates|delta"
+    r"|content_block"
+    r"|request|response|interaction|errors?|result|tools?|functions?|custom|definition|caller|source"
+    r"|tool_calls|tool_references|tool_?(choice|[cC]onfig|[cC]all|[rR]esponse)|allowed_tools|system"
+    r"|function_?([cC]all|[rR]esponse|[dD]eclarations|[cC]alling_?[cC]onfig)|partial_?[aA]rgs|summary"
+    r"|(inline|file)_?[dD]ata|image_url|file|input_audio|usage\w*|\w+_?[dD]etails|thinking\w*|reasoning"
+    r"|(generation|output)_?[cC]onfig|system_?[iI]nstruction|block_binding|cache_control|conversation"
+    r"|text|format|response_format|json_schema|stream_options|promptFeedback|extra_content|google"
+    r"|executable_?[cC]ode|code_?[eE]xecution_?[rR]esult|environment"
+)
+"""The protocol's own objects. Any other may hold a user's keys and numbers."""
+_BLOCK_TYPES = re.compile(
+    r"(\w+_)?(text|image|file|audio)(_url)?|document|tool_reference|search_result"
+)
 _SIGNATURE_KEYS = {
     "signature",
     "thoughtSignature",
@@ -67,8 +82,9 @@ _SCHEMA_WORDS = {
 _VALUE_CONSTRAINTS = {"pattern", "minLength", "maxLength", "multipleOf"}
 _KEPT_HEADERS = ("content-type", "user-agent", "anthropic-version", "anthropic-beta")
 _LOOSE_TOKEN = re.compile(r'"((?:[^"\\]|\\.?)*)("\s*:|"|$)|[^\s"{}\[\],:]+', re.DOTALL)
-_QUOTED = re.compile(r"""(?<!\w)(['"`])(?![\w.\[\]$-]{1,80}\1).+?\1(?!\w)""", re.DOTALL)
-_PROPERTY_NAME = re.compile(r"[A-Za-z_$][\w$-]{0,63}")
+_QUOTED = re.compile(r"""(?<!\w)(['"`])(.+?)\1(?!\w)""", re.DOTALL)
+_NAME_OR_PATH = re.compile(r"[A-Za-z_$][\w.\[\]$-]{0,80}")
+_SHORTEST_ECHO = 12
 
 
 class _Placeholders:
@@ -77,6 +93,7 @@ class _Placeholders:
     def __init__(self) -> None:
         self._texts: dict[str, str] = {}
         self.numbers: dict[float, float] = {}
+        self.property_names: set[str] = set()
         self.broken_constraints: set[tuple[str, str]] = set()
 
     def rank_numbers(self) -> None:
@@ -115,7 +132,21 @@ class _Placeholders:
         return self.numbers.setdefault(node, node) if type(node) in (int, float) else node
 
     def _key(self, key: str) -> str:
-        return key if _PROPERTY_NAME.fullmatch(key) else self.text(key)
+        """A key that no schema declares may be data, such as a name in a map."""
+        return key if key in self.property_names else self.text(key)
+
+    def error_text(self, message: str) -> str:
+        """The provider's own words, without what it quotes or echoes."""
+
+        def unquoted(found: re.Match[str]) -> str:
+            is_name = _NAME_OR_PATH.fullmatch(found[2]) and found[2] not in self._texts
+            return found[0] if is_name else found[1] + self.text(found[2]) + found[1]
+
+        for text in [
+            text for text in self._texts if len(text) >= _SHORTEST_ECHO and text in message
+        ]:
+            message = message.replace(text, self._texts[text])
+        return _QUOTED.sub(unquoted, message)
 
     def json_text(self, text: str) -> str:
         """JSON in a string. If it is broken, it stays broken in the same way."""
@@ -137,6 +168,7 @@ class _Placeholders:
 
     def schema_node(self, node: Object, _at: str) -> Object:
         nested = {keyword for keyword, _, _ in schemas.subschemas(node, "")} | {"properties"}
+        self.property_names.update(as_object(node.get("properties")))
         kept = {}
         for keyword, item in node.items():
             name = schemas.camel(keyword)
@@ -151,7 +183,7 @@ class _Placeholders:
         return kept
 
     def node(self, node: Json, key: str = "", holder: str = "") -> Json:
-        """Any part of a body. A string is replaced unless its key is known to be structural."""
+        """Any part of a body. Only what is known to be the protocol's own is kept."""
         if type(node) is dict and key in _SCHEMA_KEYS:
             return schemas.rewrite(node, self.schema_node)
         if key in _ARGUMENT_KEYS or (key == "input" and holder.endswith("tool_use")):
@@ -163,7 +195,7 @@ class _Placeholders:
                 if type(node) is list
                 else {"error" if list(node) == ["error"] else "output": label}
             )
-        if key in _PRIVATE_KEYS or key == "numberValue":
+        if key == "numberValue" or (type(node) is dict and not _CONTAINERS.fullmatch(key)):
             return self.value(node)
         if type(node) is dict:
             kind = (
@@ -174,20 +206,27 @@ class _Placeholders:
             return {name: self.node(item, name, kind) for name, item in node.items()}
         if type(node) is list:
             return [self.node(item, key, "" if type(item) is dict else holder) for item in node]
-        if type(node) is not str or (
-            _STRUCTURAL.fullmatch(key) and (key, holder) != ("name", "user")
-        ):
-            return node
+        return self._string(node, key, holder) if type(node) is str else node
+
+    def _string(self, text: str, key: str, holder: str) -> str:
         if holder == "error" and key in ("message", "code"):
-            return _QUOTED.sub(lambda quoted: f"'{self.text(quoted[0])}'", node)
-        return self.blob(node) if key in _SIGNATURE_KEYS else self.text(node)
+            return self.error_text(text)
+        speaker = key == "name" and holder in ("user", "assistant", "system", "developer")
+        prose = key in ("reason", "detail") and not _NAME_OR_PATH.fullmatch(text)
+        if _STRUCTURAL.fullmatch(key) and not (
+            speaker or prose or (holder == "mcp_approval_response" and key == "reason")
+        ):
+            return text
+        return self.blob(text) if key in _SIGNATURE_KEYS else self.text(text)
 
 
 def _is_result_data(node: Json, key: str, holder: str) -> bool:
     """A result's own keys may be as private as its values, so it is replaced whole."""
     if type(node) not in (dict, list):
         return False
-    blocks = type(node) is list and all(type(item) is dict and "type" in item for item in node)
+    blocks = type(node) is list and all(
+        _BLOCK_TYPES.fullmatch(as_text(as_object(item).get("type"))) for item in node
+    )
     in_result = (holder, key) in (
         ("tool", "content"),
         ("tool_result", "content"),
@@ -220,8 +259,9 @@ class _Pass:
             return self._document(data) if data else data
         stream, wholes = Stream(data), []
         for key, holders in stream.runs():
+            role = "arguments" if "arguments" in as_text(holders[0].get("type")) else key
             wholes.append(
-                (key, holders, self._placeholders.node("".join(h[key] for h in holders), key))
+                (key, holders, self._placeholders.node("".join(h[key] for h in holders), role))
             )
         for key, holders, _ in wholes:
             for holder in holders:
@@ -288,7 +328,7 @@ def anonymize(session: Session) -> Sequence[Exchange]:
         if finding.schema_pointer:
             value = resolve(turns[finding.turn].request_body(), finding.schema_pointer)
             placeholders.broken_constraints.add((keys(finding.schema_pointer)[-1], dumps(value)))
-    # The first pass only collects the numbers, whose ranks the second pass writes.
+    # The first pass only collects the numbers, texts and declared names, for the second.
     first = _Pass(placeholders)
     for turn in session.turns:
         first.exchange(turn)

@@ -30,7 +30,12 @@ def excerpt(turn: Turn, finding: Finding) -> list[tuple[str, bool]]:
     at = names.index(name)
     first, last = max(0, at - _NEIGHBOURS), at + _NEIGHBOURS + 1
     lines = [
-        ("  " + (_line(holder[key], key) if is_object else _line(holder[int(key)])), key == name)
+        (
+            "  "
+            + (_line(holder[key], key) if is_object else _line(holder[int(key)]))
+            + "," * (key != names[-1]),
+            key == name,
+        )
         for key in names[first:last]
     ]
     opening, closing = "{}" if is_object else "[]"

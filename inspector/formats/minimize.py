@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from inspector.analysis.session import Session
 from inspector.analysis.turn import Turn
 from inspector.dialects.events import is_stream, read_events
 from inspector.model.body import BodyPool
-from inspector.model.canonical import Tool
+from inspector.model.canonical import Call, Result, Tool
 from inspector.model.exchange import Exchange, Headers, without
 from inspector.model.finding import Finding
 from inspector.model.jsontext import Json, as_list, as_object, encode, try_loads
@@ -20,6 +20,8 @@ from inspector.model.pointer import ABSENT, child, parent, replaced, resolve
 
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 _LONGEST_ANCESTRY = 8
+_SHORT_BYTES = 1_300
+"""Of bodies. Their trace is then under 4 KB."""
 _SHORT_TEXT = 24
 _MOST_SINGLE_TRIES = 400
 _NEEDED_FIELDS = {
@@ -57,6 +59,7 @@ def _few(headers: Headers) -> Headers:
 class _Minimizer:
     def __init__(self, session: Session, finding: Finding) -> None:
         self._profile, self._wanted = session.profile, identity(finding)
+        self._has_origin = finding.origin_turn is not None
         self._known = set(map(identity, session.findings))
         self.drafts: list[_Draft] = []
 
@@ -90,8 +93,15 @@ class _Minimizer:
 
     def attempt(self, drafts: list[_Draft]) -> bool:
         """Keep these drafts if they give the wanted finding and no new one."""
-        found = set(map(identity, Session.of(self.exchanges(drafts), self._profile).findings))
-        if kept := self._wanted in found and found <= self._known:
+        findings = Session.of(self.exchanges(drafts), self._profile).findings
+        found, wanted = (
+            set(map(identity, findings)),
+            [f for f in findings if identity(f) == self._wanted],
+        )
+        tells_origin = (
+            len(drafts) == 1 or not self._has_origin or any(f.origin_turn for f in wanted)
+        )
+        if kept := self._wanted in found and found <= self._known and tells_origin:
             self.drafts = drafts
         return kept
 
@@ -167,6 +177,23 @@ class _Minimizer:
             # Last first, so that removing an element does not move the others.
             self._remove(list(pointers(self.drafts[index]))[::-1], changed)
 
+    def shrink_parallel_calls(self) -> None:
+        """A call goes from every turn at once, with its result."""
+
+        def without(dropped: list[str]) -> list[_Draft]:
+            drafts = []
+            for draft in self.drafts:
+                for side, at, identifier in reversed(list(_calls_and_results(draft))):
+                    if identifier in dropped:
+                        draft = replace(draft, **{side: _delete(getattr(draft, side), at)})
+                drafts.append(draft)
+            return drafts
+
+        ids = (
+            identifier for draft in self.drafts for _, _, identifier in _calls_and_results(draft)
+        )
+        self._remove(list(dict.fromkeys(ids)), without)
+
     def shorten_texts(self) -> None:
         """The same text is shortened in the same way everywhere."""
 
@@ -205,6 +232,22 @@ class _Minimizer:
                     return with_reply(opening + b"".join(e[1] for e in events if e not in dropped))
 
                 self._remove(events, without)
+
+
+def _calls_and_results(draft: _Draft) -> Iterator[tuple[str, str, str]]:
+    """The side, pointer and id of each, in order."""
+    dialect, history_at = draft.turn.dialect, draft.turn.request.history_at
+    holders = [
+        ("request", f"{history_at}/{index}", dialect.read_message(item).parts)
+        for index, item in enumerate(as_list(resolve(draft.request, history_at)))
+    ]
+    for side, prefix, parts in (
+        *holders,
+        ("reply", "", dialect.read_reply(as_object(draft.reply)).parts),
+    ):
+        yield from (
+            (side, prefix + p.pointer, p.id) for p in parts if isinstance(p, Call | Result) and p.id
+        )
 
 
 def _long_texts(node: Json, key: str) -> Iterator[str]:
@@ -288,17 +331,29 @@ def _ancestry(turn: Turn | None) -> Iterator[Turn]:
 
 
 def minimize(session: Session, finding: Finding) -> list[Exchange] | None:
-    """None if not even the finding's whole conversation gives it alone."""
-    turns = {turn.number: turn for turn in session.turns}
-    last, origin = turns[finding.turn], turns.get(finding.origin_turn or 0)
+    """None if not even the finding's whole conversation gives it alone.
+
+    The turn in which the fault began is kept too, unless that makes the result long.
+    """
+    last = session.turn(finding.turn)
     line = list(_ancestry(last))
-    choices = [[last], *([[origin, last]] if origin else [])]
-    choices += (list(islice(line, count))[::-1] for count in (2, 3, _LONGEST_ANCESTRY, len(line)))
-    minimizer = _Minimizer(session, finding)
-    if not any(minimizer.attempt([_draft(turn) for turn in choice]) for choice in choices):
-        return None
+    with_origin = [[session.turn(finding.origin_turn), last]] if finding.origin_turn else []
+    longer = [line[:count][::-1] for count in (2, 3, _LONGEST_ANCESTRY, len(line))]
+    minimizer, best = _Minimizer(session, finding), None
+    for choices in (with_origin, [[last]], longer):
+        if best and (
+            choices is longer or sum(e.request.size + len(e.response) for e in best) <= _SHORT_BYTES
+        ):
+            break
+        if any(minimizer.attempt([_draft(turn) for turn in choice]) for choice in choices):
+            best = _shrunk(minimizer)
+    return best
+
+
+def _shrunk(minimizer: _Minimizer) -> list[Exchange]:
     minimizer.shrink_history()
     minimizer.shrink_streams()
+    minimizer.shrink_parallel_calls()
     minimizer.shrink_nodes("request", _tools, _delete)
     minimizer.shrink_nodes("request", lambda draft: _fields(draft.request), _delete)
     minimizer.shrink_nodes("reply", lambda draft: _fields(draft.reply), _delete)

@@ -2,17 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
 from inspector.dialects.events import is_stream
+from inspector.formats.patterns import UserPatterns
 from inspector.model.body import Body, BodyRewriter
-from inspector.model.errors import InspectorError
 from inspector.model.exchange import Edit, Exchange, Failure, Headers
-from inspector.model.jsontext import as_text, dumps, loads, try_loads
-from inspector.model.pointer import resolve
+from inspector.model.jsontext import dumps, try_loads
+from inspector.model.pointer import keys, resolve
 from inspector.model.secrets import PLACEHOLDER, find_secrets, placeholder, replace_spans
 from inspector.storage.credentials import Scrubber
 from inspector.storage.fragments import Spans, redact_fragments, refit_chunks
@@ -28,43 +28,47 @@ _ACCOUNT_SHAPES = (
     re.compile(r"org-[A-Za-z\d]{20,}"),
     re.compile(r"projects/([\w.:-]{4,})(?=/locations/)"),
 )
-_STRING_LITERAL = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
-_SHORTEST_ACCOUNT_VALUE = 12
+_ACCOUNT_FIELD = re.compile(
+    r'"(user|user_id|safety_identifier|project)"\s*:\s*("[^"\\]*(?:\\.[^"\\]*)*")'
+)
+_ACCOUNT_ID = re.compile(r"(?=.*[\d@])[\w.@-]{12,}")
+"""A header's value that is no ordinary word, and so is removed from bodies too."""
 
 
 class Redactor:
     def __init__(self, patterns: Sequence[str] = ()) -> None:
-        try:
-            self._patterns = [re.compile(pattern) for pattern in patterns]
-        except re.error as problem:
-            raise InspectorError(
-                f"the pattern {problem.pattern!r} is not valid: {problem.msg}"
-            ) from None
-        self._accounts: set[str] = set()
+        self._patterns = UserPatterns(patterns)
+        self._account_ids: set[str] = set()
+        self._account_fields: set[tuple[str, str]] = set()
         self._bodies = BodyRewriter(self._piece)
         self._headers: dict[tuple[str, str], tuple[str, str]] = {}
+        self.changed_a_body = False
 
     def exchanges(self, exchanges: Sequence[Exchange]) -> list[Exchange]:
-        for exchange in exchanges:
-            for name, value in (*exchange.request_headers, *exchange.response_headers):
-                if len(value) >= _SHORTEST_ACCOUNT_VALUE and _ACCOUNT_HEADER.search(name):
-                    self._accounts.add(value)
-        self._accounts = {value for value in self._accounts if re.fullmatch(r"[\w.@-]+", value)}
-        envelopes: dict[tuple[bytes, bytes], Body] = {}
-        return [self._exchange(exchange, envelopes) for exchange in exchanges]
+        for headers in ((*each.request_headers, *each.response_headers) for each in exchanges):
+            named = (value for name, value in headers if _is_account_header(name))
+            self._account_ids.update(filter(_ACCOUNT_ID.fullmatch, named))
+        for head, tail in {(each.request.head, each.request.tail) for each in exchanges}:
+            body = (
+                try_loads(head + tail)
+                if _ACCOUNT_FIELD.search((head + tail).decode(errors="replace"))
+                else None
+            )
+            self._account_fields |= {
+                (keys(at)[-1], dumps(resolve(body, at))) for at in _ACCOUNT_FIELDS
+            }
+        return [self._exchange(exchange) for exchange in exchanges]
 
-    def _exchange(self, exchange: Exchange, envelopes: dict[tuple[bytes, bytes], Body]) -> Exchange:
-        request, failure = exchange.request, exchange.failure
-        key = request.head, request.tail
-        if key not in envelopes:
-            envelopes[key] = _without_account_fields(Body(request.head, tail=request.tail))
-        request = replace(request, head=envelopes[key].head, tail=envelopes[key].tail)
-        response = self._body(exchange.response)
+    def request(self, body: Body) -> Body:
+        return self._bodies.body(body)
+
+    def _exchange(self, exchange: Exchange) -> Exchange:
+        response, failure = self._body(exchange.response), exchange.failure
         return replace(
             exchange,
             url=self.text(exchange.url),
             request_headers=self._clean(exchange.request_headers),
-            request=self._bodies.body(request),
+            request=self.request(exchange.request),
             response_headers=self._clean(exchange.response_headers),
             response=response,
             chunks=refit_chunks(exchange.chunks, exchange.response, response),
@@ -77,60 +81,47 @@ class Redactor:
         for pair in headers:
             if pair not in self._headers:
                 [(name, value)] = Scrubber("").headers((pair,))
-                account = _ACCOUNT_HEADER.search(name) and not PLACEHOLDER.fullmatch(value)
+                account = _is_account_header(name) and not PLACEHOLDER.fullmatch(value)
                 self._headers[pair] = name, _ACCOUNT if account else self.text(value)
         return tuple(self._headers[pair] for pair in headers)
 
-    def _known_spans(self, text: str) -> Iterator[tuple[int, int, str]]:
-        yield from find_secrets(text)
-        for shape in _ACCOUNT_SHAPES:
-            yield from (
-                (*found.span(found.lastindex or 0), "account") for found in shape.finditer(text)
-            )
-        for account in self._accounts:
-            if account in text:
-                yield from ((*m.span(), "account") for m in re.finditer(re.escape(account), text))
-
-    def _custom_spans(self, text: str) -> Spans:
-        spans = [m.span() for pattern in self._patterns for m in pattern.finditer(text) if m[0]]
-        done = [found.span() for found in PLACEHOLDER.finditer(text)] if spans else []
-        return [(a, b, "custom") for a, b in spans if not any(c <= a and b <= d for c, d in done)]
+    def _known_spans(self, text: str) -> Spans:
+        accounts = [
+            m.span(m.lastindex or 0) for shape in _ACCOUNT_SHAPES for m in shape.finditer(text)
+        ]
+        for account in filter(text.__contains__, self._account_ids):
+            accounts += (found.span() for found in re.finditer(re.escape(account), text))
+        fields = (m for m in _ACCOUNT_FIELD.finditer(text) if m.groups() in self._account_fields)
+        accounts += ((found.start(2) + 1, found.end(2) - 1) for found in fields)
+        return [*find_secrets(text), *((start, end, _ACCOUNT) for start, end in accounts)]
 
     def _spans(self, text: str) -> Spans:
-        return [*self._known_spans(text), *self._custom_spans(text)]
+        return [*self._known_spans(text), *self._patterns.in_text(text)]
 
     def text(self, text: str) -> str:
         return replace_spans(text, self._spans(text))
 
-    def _literal(self, found: re.Match[str]) -> str:
-        """Users' patterns see decoded strings, so that they cannot break the JSON around them."""
-        with suppress(ValueError):
-            if spans := self._custom_spans(value := loads(found[0])):
-                return dumps(replace_spans(value, spans))
-        return found[0]
-
     def _piece(self, data: bytes) -> bytes:
-        text = data.decode(errors="surrogateescape")
-        text = replace_spans(text, list(self._known_spans(text)))
-        if self._patterns:
-            structured = text.lstrip()[:1] in '{[]"' or is_stream(data)
-            text = _STRING_LITERAL.sub(self._literal, text) if structured else self.text(text)
+        original = data.decode(errors="surrogateescape")
+        text = replace_spans(original, self._known_spans(original))
+        structured = text.lstrip()[:1] in '{[]"' or is_stream(data)
+        text = replace_spans(
+            text, (self._patterns.in_json if structured else self._patterns.in_text)(text)
+        )
+        if text == original:
+            return data
+        self.changed_a_body = True
         return text.encode(errors="surrogateescape")
 
     def _body(self, data: bytes) -> bytes:
-        return self._piece(redact_fragments(data, self._spans) if is_stream(data) else data)
+        whole = redact_fragments(data, self._spans) if is_stream(data) else data
+        self.changed_a_body |= whole is not data
+        return self._piece(whole)
 
 
-def _without_account_fields(envelope: Body) -> Body:
-    body, head, tail = try_loads(envelope.envelope()), envelope.head, envelope.tail
-    for at in _ACCOUNT_FIELDS:
-        if as_text(resolve(body, at)):
-            field = re.compile(
-                rb'(?<!\\)("%s"\s*:\s*)%s'
-                % (at.rpartition("/")[2].encode(), _STRING_LITERAL.pattern.encode())
-            )
-            head, tail = (field.sub(rb'\1"%s"' % _ACCOUNT.encode(), part) for part in (head, tail))
-    return Body(head, tail=tail)
+@lru_cache(maxsize=1024)
+def _is_account_header(name: str) -> bool:
+    return _ACCOUNT_HEADER.search(name) is not None
 
 
 def count_redactions(exchanges: Iterable[Exchange]) -> dict[str, int]:
@@ -151,3 +142,7 @@ def count_redactions(exchanges: Iterable[Exchange]) -> dict[str, int]:
         for text in (exchange.url, *(value for _, value in headers), *texts):
             counts.update(PLACEHOLDER.findall(text))
     return dict(sorted(counts.items()))
+
+
+def describe_redactions(counts: dict[str, int]) -> str:
+    return ", ".join(f"{kind} ×{count}" for kind, count in counts.items()) or "nothing"

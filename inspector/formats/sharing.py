@@ -13,7 +13,7 @@ from inspector.analysis.portability.translate import Translator
 from inspector.analysis.requests import dialect_of
 from inspector.analysis.session import Session
 from inspector.dialects import host_and_path, named
-from inspector.formats.redaction import Redactor, count_redactions
+from inspector.formats.redaction import Redactor, count_redactions, describe_redactions
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Exchange
 from inspector.model.finding import SEVERITIES, Finding
@@ -116,11 +116,11 @@ def _rules(findings: Iterable[Finding]) -> Counter[tuple[str, int]]:
     return Counter((f.rule, f.turn) for f in findings if f.severity != "note")
 
 
-def _recheck(before: Session, after: Session) -> list[str]:
+def _recheck(doing: str, before: Session, after: Session) -> list[str]:
     old, new = _rules(before.findings), _rules(after.findings)
     return [
-        *(f"anonymizing could not keep {rule} in turn {turn}" for rule, turn in old - new),
-        *(f"anonymizing added {rule} in turn {turn}" for rule, turn in new - old),
+        *(f"{doing} could not keep {rule} in turn {turn}" for rule, turn in old - new),
+        *(f"{doing} added {rule} in turn {turn}" for rule, turn in new - old),
     ]
 
 
@@ -131,6 +131,8 @@ def prepare(
     remarks = []
     redactor = Redactor(options.redact)
     session = Session.of(redactor.exchanges(exchanges), profile)
+    if redactor.changed_a_body:
+        remarks += _recheck("redacting", Session.of(exchanges, profile), session)
     losses = [replace(loss, what=redactor.text(loss.what)) for loss in losses]
     if options.minimize or options.finding:
         from inspector.formats.minimize import minimize
@@ -150,10 +152,12 @@ def prepare(
         from inspector.formats.anonymize import anonymize
 
         before, session = session, Session.of(anonymize(session), profile)
-        remarks += _recheck(before, session) or ["anonymized, and every error and warning is kept"]
+        remarks += _recheck("anonymizing", before, session) or [
+            "anonymized, and every error and warning is kept"
+        ]
     redactions = count_redactions(session.exchanges)
     if redactions:
-        remarks.append("redacted: " + ", ".join(f"{n} {kind}" for kind, n in redactions.items()))
+        remarks.append(f"redacted: {describe_redactions(redactions)}")
     if losses:
         remarks.append(
             f"{plural(len(losses), 'thing')} did not cross unchanged; the trace and `inspector "

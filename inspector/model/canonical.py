@@ -225,6 +225,8 @@ class Reply(Struct, eq=False, kw_only=True):
     """Calls in choices or candidates after the first."""
     tools: tuple[Tool, ...] = ()
     """Tools that the reply itself loads."""
+    item_ids: tuple[str, ...] = ()
+    """Of the items under `parts_at`, where a later request can refer to them."""
     stop: Stop | None = None
     stop_text: str = ""
     stop_at: str = ""

@@ -33,25 +33,32 @@ _SHAPES = {
 }
 _PREFIXED = [(kind, re.compile(shape, re.ASCII)) for kind in _SHAPES for shape in _SHAPES[kind]]
 _QUOTE = r"""(?:\\*["'])?"""
-# A letter as well, so that a JSON number is never taken for one.
-_MIXED = r"(?=[A-Za-z_+/!@#$%-]{0,64}\d)(?=[\d_+/!@#$%-]{0,64}[A-Za-z])"
+_VALUE = r"""[^\s"'`\\,;<>()\[\]{}]"""
+# A digit, to tell a secret from a word, and a letter, to tell it from a JSON number.
+_MIXED = rf"(?={_VALUE}{{0,64}}?\d)(?={_VALUE}{{0,64}}?[A-Za-z])"
+_LABELS = {
+    8: ("PASSWORD", "Password", "passw(?:or)?d"),
+    16: (
+        *("_KEY", "_TOKEN", "SECRET", "api[_-]?[kK]ey", "access_key", "secret(?:_key|Key)?"),
+        *("Secret(?:AccessKey)?", "AccountKey", "SessionToken", "access_?[tT]oken"),
+        *("auth_token", "authorization_token", "refresh_?[tT]oken"),
+    ),
+}
+"""By the least length of the value that follows."""
 _LABELLED = [
     (kind, re.compile(shape, re.ASCII))
     for kind, shape in (
-        ("token", r"Bearer +((?=[\w.~+/-]*\d)[\w.~+/-]{16,}=*)"),
-        ("password", r"Basic +((?=[A-Za-z+/]*[\d=])[A-Za-z\d+/]{16,}=*)"),
+        ("token", r"Bearer +((?=[\w.~+/-]{0,64}\d)[\w.~+/-]{16,}=*)"),
+        ("password", r"Basic +((?=[A-Za-z+/]{0,64}[\d=])[A-Za-z\d+/]{16,}=*)"),
         ("password", r"""://[^\s/:@"\\]{0,64}:([^\s/@"\\\[]{3,128})@"""),
         (
             "private-key",
-            r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:[\sA-Za-z\d+/=]|\\+[nr/]){16,})",
+            r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+            r"""(?!\[redacted)((?:(?!-----END)[^"\\]|\\+[^"\\]){16,20000})""",
         ),
         *(
-            ("secret", rf"{label}{_QUOTE} ?[:=] ?{_QUOTE}({_MIXED}[\w+/!@#$%-]{{{least},}}=*)")
-            for labels, least in (
-                (("PASSWORD", "password"), 8),
-                (("_KEY", "_TOKEN", "SECRET", "api_?[kK]ey", "api-key", "access_key"), 16),
-                (("secret(?:_key)?", "access_token", "auth_token", "refresh_token"), 16),
-            )
+            ("secret", rf"{label}{_QUOTE} ?[:=] ?{_QUOTE}({_MIXED}{_VALUE}{{{least},}})")
+            for least, labels in _LABELS.items()
             for label in labels
         ),
     )
@@ -69,18 +76,18 @@ def placeholder(kind: str) -> str:
 
 
 def find_secrets(text: str) -> Iterator[tuple[int, int, str]]:
-    """The start, end and kind of each secret. The text may be JSON, escapes and all."""
+    """The start, end and placeholder of each secret. The text may be JSON, escapes and all."""
     if len(text) < _SHORT_TEXT and not _ANY.search(text):
         return
     for kind, shape in _PREFIXED:
         position = 0
         while match := shape.search(text, position):
             if _starts_a_word(text, match.start()):
-                yield match.start(), match.end(), kind
+                yield match.start(), match.end(), placeholder(kind)
             position = match.end()
     for kind, shape in _LABELLED:
         for match in shape.finditer(text):
-            yield match.start(1), match.end(1), kind
+            yield match.start(1), match.end(1), placeholder(kind)
 
 
 def _starts_a_word(text: str, start: int) -> bool:
@@ -92,12 +99,12 @@ def _starts_a_word(text: str, start: int) -> bool:
 
 
 def replace_spans(text: str, spans: list[tuple[int, int, str]]) -> str:
-    """Put a placeholder over each span. Overlapping spans share one."""
+    """Put each span's replacement in its place. Overlapping spans share the first one's."""
     kept: list[str] = []
     position = 0
-    for start, end, kind in sorted(spans):
+    for start, end, replacement in sorted(spans):
         if start >= position:
-            kept += text[position:start], placeholder(kind)
+            kept += text[position:start], replacement
         position = max(position, end)
     return "".join(kept) + text[position:]
 

@@ -11,11 +11,11 @@ from inspector.dialects.events import is_sse
 from inspector.dialects.replies import write_stream
 from inspector.model.body import BodyPool
 from inspector.model.errors import InspectorError
-from inspector.model.exchange import Edit, header, without
+from inspector.model.exchange import Edit, Exchange, header, without
 from inspector.model.finding import SYMBOLS, Side
 from inspector.model.jsontext import encode, loads, pretty
 from inspector.proxy.capture import Capture
-from inspector.proxy.gate import exchange_of
+from inspector.proxy.gate import decoded_request
 from inspector.proxy.messages import Held, Release, Report
 from inspector.proxy.wire import Answer, error_answer
 from inspector.storage.codings import Decoder
@@ -85,7 +85,8 @@ class Breakpoints:
         return await self._waiting[held.id]
 
     async def request(self, capture: Capture) -> Answer | bytes | None:
-        exchange = exchange_of(capture, self._pool)
+        body = self._pool.split(decoded_request(capture))
+        exchange = Exchange(method=capture.method, url=capture.url, request=body, finished=False)
         if (turn := self._session.add(exchange)) is None:
             return None
         release = await self._ask(capture, turn, "request")

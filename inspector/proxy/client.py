@@ -135,6 +135,8 @@ class Client(asyncio.Protocol):
     def _upstream_head(self, request: _Request, headers: Headers) -> bytes:
         origin, path, head = request.origin, request.path, request.head
         headers = (("Host", origin.authority), *without(headers, *_FOR_THE_PROXY))
+        if origin.credentials:
+            headers = (*without(headers, "authorization"), ("Authorization", origin.credentials))
         if head.fields.get("upgrade", "websocket").lower() != "websocket":
             headers = without(headers, "upgrade", "http2-settings", "connection")
         if origin.scheme == "http" and (proxy := proxy_for(origin, self._server.settings.port)):
@@ -193,6 +195,10 @@ class Client(asyncio.Protocol):
             self.transport.pause_reading()
             self._server.spawn(self._decrypt(origin))
             return
+        if self._server.settings.replay:
+            self._server.warn_once(
+                f"a connection to {origin.host} went out for real, since it is no provider's"
+            )
         self._opaque = self._tunnelling = True
         self._upstream = Upstream(self, origin, raw=True)
         self._upstream.send([early])

@@ -4,12 +4,11 @@ import asyncio
 import os
 import socket
 import ssl
-from base64 import b64encode
 from functools import lru_cache
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from inspector.model.exchange import Failure, Headers
-from inspector.proxy.routes import Origin, is_loopback
+from inspector.proxy.routes import Origin, basic_credentials, is_loopback
 from inspector.proxy.tls import upstream_context
 from inspector.proxy.wire import LONGEST_HEAD, write_head
 
@@ -32,10 +31,8 @@ def proxy_for(origin: Origin, own_port: int) -> SplitResult | None:
 
 
 def proxy_credentials(proxy: SplitResult) -> Headers:
-    if proxy.username is None:
-        return ()
-    pair = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}"
-    return (("Proxy-Authorization", "Basic " + b64encode(pair.encode()).decode()),)
+    credentials = basic_credentials(proxy)
+    return (("Proxy-Authorization", credentials),) if credentials else ()
 
 
 async def _tunnel(proxy: SplitResult, origin: Origin) -> socket.socket:
@@ -78,7 +75,11 @@ async def dial(
                     lambda: protocol, sock=connection, ssl=context, server_hostname=name
                 )
             else:
-                host, port = (proxy.hostname or "", proxy.port or 80) if proxy else origin[1:]
+                host, port = (
+                    (proxy.hostname or "", proxy.port or 80)
+                    if proxy
+                    else (origin.host, origin.port)
+                )
                 await loop.create_connection(
                     lambda: protocol, host, port, ssl=context, server_hostname=name
                 )

@@ -2,8 +2,7 @@
 
 from typing import Protocol
 
-from inspector.model.body import BodyPool
-from inspector.model.exchange import Exchange, header
+from inspector.model.exchange import header
 from inspector.proxy.capture import Capture
 from inspector.proxy.wire import Answer
 from inspector.storage.codings import Decoder
@@ -17,11 +16,7 @@ class Gate(Protocol):
         """Given a whole reply that `request` marked as held: another, or None to pass it on."""
 
 
-def exchange_of(capture: Capture, pool: BodyPool) -> Exchange:
-    """The request of a capture, for analysis. It is never saved or shown."""
-    body = Decoder(header(capture.request_headers, "content-encoding")).feed(
+def decoded_request(capture: Capture) -> bytes:
+    return Decoder(header(capture.request_headers, "content-encoding")).feed(
         b"".join(capture.request)
-    )
-    return Exchange(
-        method=capture.method, url=capture.url, request=pool.split(body), finished=False
     )

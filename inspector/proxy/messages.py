@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from inspector.model.errors import InspectorError
 from inspector.model.finding import Side
 
-TOLERANCES = ("dates", "system", "results", "tools", "settings")
+TOLERANCES = ("dates", "system", "results", "tools", "settings", "history", "faults")
 
 
 def check_breakpoints(conditions: Iterable[str]) -> tuple[str, ...]:

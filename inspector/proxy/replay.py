@@ -1,5 +1,6 @@
 """Answers requests from a recording."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable
 
@@ -8,40 +9,63 @@ from inspector.analysis.portability.adapt import Adapter
 from inspector.analysis.portability.translate import JSON_HEADERS, SSE_HEADERS, translate_reply
 from inspector.analysis.session import Session
 from inspector.analysis.turn import Turn
-from inspector.dialects import host_and_path
+from inspector.dialects import by_path, host_and_path
+from inspector.dialects.base import Dialect
 from inspector.dialects.events import is_sse
-from inspector.dialects.replies import write_stream
+from inspector.dialects.replies import read_reply, write_stream
 from inspector.formats.loading import load_session
+from inspector.formats.redaction import Redactor, count_redactions
 from inspector.model.body import BodyPool
+from inspector.model.errors import InspectorError
 from inspector.model.exchange import Exchange, header, without
 from inspector.model.jsontext import encode, try_loads
 from inspector.model.text import plural
 from inspector.proxy.capture import Capture
-from inspector.proxy.gate import exchange_of
+from inspector.proxy.gate import decoded_request
 from inspector.proxy.messages import Notice, ReplaySettings, Report
 from inspector.proxy.wire import Answer, error_answer
+from inspector.storage.credentials import Scrubber
 
+_ORIGIN = re.compile(r"^\w+://[^/]*")
 _NAME = "inspector (replay)"
 
 
 class Replay:
     def __init__(self, settings: ReplaySettings, report: Callable[[Report], None]) -> None:
         self._settings, self._report = settings, report
-        self._recorded = load_session([settings.file], check=False)
-        for problem in self._recorded.problems:
+        recorded = load_session([settings.file])
+        for problem in recorded.problems:
             report(Notice("warning", problem))
-        self._answerable = [
-            t for t in self._recorded.turns if t.exchange.status or t.exchange.failure
-        ]
-        self._matcher = Matcher(self._answerable or self._recorded.turns, settings.tolerate)
+        self._answerable = [t for t in recorded.turns if t.exchange.status or t.exchange.failure]
+        if not self._answerable:
+            raise InspectorError(f"{settings.file}: it holds no reply to serve")
+        self._matcher = Matcher(self._answerable, settings.tolerate)
         self._others: dict[tuple[str, str], deque[Exchange]] = defaultdict(deque)
-        for exchange in self._recorded.exchanges:
-            if exchange not in self._recorded.turn_of and exchange.status >= 200:
+        for exchange in recorded.exchanges:
+            if exchange not in recorded.turn_of and exchange.status >= 200:
                 self._others[exchange.method, _route(exchange.url)].append(exchange)
-        self._incoming, self._pool = Session(check=False), BodyPool()
+        self.hosts = {host_and_path(turn.exchange.url)[0] for turn in recorded.turns}
+        self._origins = {
+            t.dialect: _ORIGIN.findall(t.exchange.url)[:1] for t in reversed(recorded.turns)
+        }
+        redacted = count_redactions(recorded.exchanges).keys() - {"credential"}
+        self._redactor = Redactor() if redacted else None
+        self._incoming, self._pool = Session(), BodyPool()
         self._requests = self._mismatches = self._forwarded = 0
 
+    def _as_if_recorded(self, capture: Capture) -> Exchange:
+        """The request without what the recording lacks, and judged as on the recording's host."""
+        scrubber = Scrubber(capture.url)
+        scrubber.headers(capture.request_headers)
+        body, url = scrubber.request(decoded_request(capture), self._pool), scrubber.url
+        if (dialect := by_path(url)) and dialect in self._origins:
+            url = "".join(self._origins[dialect]) + _ORIGIN.sub("", url)
+        body = self._redactor.request(body) if self._redactor else body
+        return Exchange(method=capture.method, url=url, request=body)
+
     def summary(self) -> Notice:
+        if not self._requests:
+            return Notice("mismatch", "no turn was asked for, so nothing was replayed")
         played, total = len(self._matcher.played), len(self._answerable)
         text = (
             f"replayed {played:,} of {plural(total, 'recorded turn')} for "
@@ -53,36 +77,45 @@ class Replay:
     async def request(self, capture: Capture) -> Answer | None:
         if header(capture.request_headers, "upgrade").lower() == "websocket":
             return error_answer(426, f"{_NAME}: turns are replayed over HTTP", capture.url)
-        exchange = exchange_of(capture, self._pool)
+        exchange = self._as_if_recorded(capture)
         if (turn := self._incoming.add(exchange)) is None:
             return self._other(exchange, capture)
-        exchange.finished = True
         self._requests += 1
         match, until = self._matcher.match(turn), self._settings.until
-        if match.turn and (until is None or match.turn.number <= until):
-            self._note(turn, match.turn, match)
-            answer = self._answer(turn, match.turn, capture)
-            if turn.dialect.result_window == "anywhere":
-                # The next request may refer to this reply by its id, instead of resending it.
-                exchange.status = answer.status
-                exchange.response = (
-                    match.turn.exchange.response
-                    if turn.dialect is match.turn.dialect
-                    else b"".join(data for _, data in answer.chunks)
-                )
-            return answer
-        if self._settings.live:
-            if match.turn:
-                self._matcher.played.discard(match.turn.number)
-            if not self._forwarded:
-                why = f"turn {until} is past" if match.turn else self._matcher.explain(turn)
-                self._report(Notice("warning", f"going live at request {turn.number}: {why}"))
-            self._forwarded += 1
-            return None
-        self._mismatches += 1
-        text = f"request {turn.number} matches no recorded turn; {self._matcher.explain(turn)}"
-        self._report(Notice("mismatch", text))
-        return error_answer(400, f"{_NAME}: {text}", dialect=turn.dialect)
+        if (recorded := match.turn) is None:
+            why = f"request {turn.number} matches no recorded turn; {self._matcher.explain(turn)}"
+        elif until is not None and recorded.number > until:
+            why = f"request {turn.number} comes after turn {until}"
+        elif _was_not_kept(recorded.exchange):
+            why = f"request {turn.number} is turn {recorded.number}, whose reply was not kept"
+        else:
+            return self._serve(turn, recorded, match, capture)
+        self._matcher.played.discard(recorded.number if recorded else 0)
+        if not self._settings.live:
+            return self._refuse(400, why, capture, turn.dialect)
+        if not self._forwarded:
+            self._report(Notice("warning", f"going live: {why.partition('; --')[0]}"))
+        self._forwarded += 1
+        return None
+
+    def _serve(self, turn: Turn, recorded: Turn, match: Match, capture: Capture) -> Answer:
+        self._note(turn, recorded, match)
+        answer, reply = self._answer(turn, recorded, capture), recorded.reply
+        if turn.dialect is not recorded.dialect:
+            reply = read_reply(
+                turn.dialect, answer.status, b"".join(data for _, data in answer.chunks)
+            )[0]
+        self._incoming.adopt_reply(turn, reply)
+        return answer
+
+    def _refuse(
+        self, status: int, why: str, capture: Capture, dialect: Dialect | None = None
+    ) -> Answer:
+        # Clients probe with HEAD and OPTIONS, and do not mind the answer.
+        probe = capture.method in ("HEAD", "OPTIONS")
+        self._mismatches += not probe
+        self._report(Notice("warning" if probe else "mismatch", why))
+        return error_answer(status, f"{_NAME}: {why}", capture.url, dialect)
 
     async def reply(self, capture: Capture) -> None:
         """Replay holds no reply."""
@@ -116,14 +149,18 @@ class Replay:
             return self._as_recorded(recorded, capture, cut=False)
         if self._settings.live:
             return None
-        text = f"{exchange.method} {host_and_path(exchange.url)[1]} is not in the recording"
-        self._report(Notice("warning", text))
-        return error_answer(404, f"{_NAME}: {text}", exchange.url)
+        return self._refuse(
+            404, f"{exchange.method} {_route(exchange.url)} is not in the recording", capture
+        )
 
     def _answer(self, turn: Turn, recorded: Turn, capture: Capture) -> Answer:
         source, reply, stream = recorded.exchange, recorded.reply, turn.request.stream
         as_array = stream and turn.dialect.name == "gemini" and "alt=sse" not in capture.url
-        broke = source.failure is not None and source.failure.kind == "upstream-closed"
+        broke = (
+            source.failure is not None
+            and source.failure.kind.endswith("closed")
+            and recorded.failed
+        )
         if not source.status:
             return Answer(0, (), [], cut=True)
         if turn.dialect is recorded.dialect:
@@ -186,9 +223,17 @@ class Replay:
 def _route(url: str) -> str:
     """A path without the base that the upstream of the day put before its version."""
     path = host_and_path(url)[1]
-    return path[max(0, path.rfind("/v1")) :]
+    query = sorted(
+        field for field in url.partition("?")[2].split("&") if field and "[redacted" not in field
+    )
+    return path[max(0, path.rfind("/v1")) :] + ("?" + "&".join(query) if query else "")
 
 
 def _same_json(one: Exchange, other: Exchange) -> bool:
     parsed = try_loads(bytes(one.request))
     return parsed is not None and parsed == try_loads(bytes(other.request))
+
+
+def _was_not_kept(exchange: Exchange) -> bool:
+    lost = exchange.failure is not None and exchange.failure.kind in ("too-large", "undecodable")
+    return lost and not exchange.compressed

@@ -37,6 +37,8 @@ class Draft(Struct):
     """As recorded or translated. It is never trusted with a key."""
     headers: Headers
     text: str
+    number: int
+    """Of the turn that it was made from."""
 
     @classmethod
     def of(cls, turn: Turn, dialect: Dialect | None = None, model: str | None = None) -> "Draft":
@@ -55,7 +57,11 @@ class Draft(Struct):
             if name.lower() in RESENT_HEADERS and value.isascii() and value.isprintable()
         }
         return cls(
-            dialect, url, tuple((dict(request_headers(dialect)) | kept).items()), pretty(body)
+            dialect,
+            url,
+            tuple((dict(request_headers(dialect)) | kept).items()),
+            pretty(body),
+            turn.number,
         )
 
     def body(self) -> bytes:
@@ -71,7 +77,7 @@ class Draft(Struct):
             else self.dialect.url("", False)
         )
         return Session.of(
-            [Exchange(url=url, request=BodyPool().split(self.body()))], profile
+            [Exchange(url=url, request=BodyPool().split(self.body()), turn=self.number)], profile
         ).turns[0]
 
     def destination(self, upstream: str | None) -> str:
@@ -147,13 +153,15 @@ def send_spans(document: Iterable[str], collector: str) -> str:
     pairs = (
         pair.partition("=") for pair in os.environ.get("OTEL_EXPORTER_OTLP_HEADERS", "").split(",")
     )
-    headers = {name.strip(): unquote(value.strip()) for name, _, value in pairs if value}
+    headers = {
+        name.strip().encode(): unquote(value.strip()).encode() for name, _, value in pairs if value
+    }
     try:
         with _client(url) as client:
             reply = client.post(
                 url,
                 content="".join(document),
-                headers=headers | {"content-type": "application/json"},
+                headers=headers | {b"content-type": b"application/json"},
             )
     except httpx.HTTPError as problem:
         raise InspectorError(

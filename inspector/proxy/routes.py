@@ -1,11 +1,12 @@
 """Where a request goes, and how a client is pointed at the recorder."""
 
 import re
+from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatch
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from inspector.dialects import by_path
 from inspector.dialects.access import ACCESS
@@ -46,6 +47,8 @@ class Origin(NamedTuple):
     scheme: str
     host: str
     port: int
+    credentials: str = ""
+    """For a URL with a user and a password: the header that an SDK would make of them."""
 
     @property
     def authority(self) -> str:
@@ -56,18 +59,26 @@ class Origin(NamedTuple):
         return f"{self.scheme}://{self.authority}"
 
 
+def basic_credentials(url: SplitResult) -> str:
+    pair = f"{unquote(url.username or '')}:{unquote(url.password or '')}"
+    return "" if url.username is None else "Basic " + b64encode(pair.encode()).decode()
+
+
 @lru_cache(maxsize=256)
 def split_url(url: str) -> tuple[Origin, str]:
     """The origin, and the path with its query."""
     try:
         parts = urlsplit(url)
         origin = Origin(
-            parts.scheme, parts.hostname or "", parts.port or _DEFAULT_PORTS[parts.scheme]
+            parts.scheme,
+            parts.hostname or "",
+            parts.port or _DEFAULT_PORTS[parts.scheme],
+            basic_credentials(parts),
         )
     except (ValueError, KeyError):
         origin = None
     if not origin or not origin.host or not url.isascii() or re.search(r"\s", url):
-        raise InspectorError(f"{url!r} is not an http:// or https:// URL")
+        raise InspectorError(f"{url.rpartition('@')[2]!r} is not an http:// or https:// URL")
     return origin, parts.path + (f"?{parts.query}" if parts.query else "")
 
 

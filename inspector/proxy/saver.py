@@ -15,7 +15,7 @@ from inspector.model.jsontext import try_loads
 from inspector.proxy.capture import Capture
 from inspector.proxy.messages import Notice
 from inspector.proxy.websocket import WebSocketTurns
-from inspector.storage.codings import Decoder
+from inspector.storage.codings import TOO_LARGE, Decoder
 from inspector.storage.credentials import Scrubber
 from inspector.storage.fragments import refit_chunks
 from inspector.storage.records import ResponseRecord, pack
@@ -90,8 +90,8 @@ class _Saving:
             failure = capture.failure or self._decoder.failure
             record.duration = capture.duration
             record.failure = failure and replace(failure, detail=scrubber.text(failure.detail))
-            # What could not be decoded could not be searched for credentials either.
-            record.compressed = b"" if self._altered or failure else b"".join(self._compressed)
+            unfit = self._altered or scrubber.issues_tokens or failure is TOO_LARGE
+            record.compressed = b"" if unfit else b"".join(self._compressed)
             record.edits = tuple(
                 (e.side, pack(scrubber.response(e.original))) for e in capture.edits
             )

@@ -20,6 +20,7 @@ from inspector.model.jsontext import encode
 from inspector.proxy import messages
 from inspector.proxy.client import Client
 from inspector.proxy.messages import Command, Listening, Notice, Report, Settings
+from inspector.proxy.routes import Routes
 from inspector.proxy.saver import Saver
 from inspector.proxy.server import Server
 
@@ -101,6 +102,10 @@ async def _serve(server: Server) -> None:
         from inspector.proxy.replay import Replay
 
         server.gate = replay = Replay(settings.replay, server.report)
+        # Tunnelled unread, a host of the recording would be reached for real.
+        server.routes = Routes(
+            msgspec.structs.replace(settings, decrypt=(*settings.decrypt, *replay.hosts))
+        )
     commands = _Commands(server)
     commands.obey(messages.Breakpoints(settings.breakpoints))
     listener = await _listen(server)

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from urllib.parse import unquote
+
+from msgspec.structs import replace
 
 from inspector.dialects import by_path, host_and_path
 from inspector.dialects.events import is_stream
@@ -15,8 +18,9 @@ from inspector.storage.fragments import Spans, joined_fragments, redact_fragment
 
 REDACTED = placeholder("credential")
 _SECRET_NAME = re.compile(
-    r"auth(?!or$|ority)|token(?!s)|secret|key|cookie|passw|credential|signature|jwt|bearer|assertion"
-    r"|^(sig|code|pwd)$",
+    r"auth(?!or$|ority)|token(?!s)|secret|cookie|passw|credential|signature|jwt|bearer|assertion"
+    r"|(?:\b|_|api|access|app|license|master|private|sub\w*)keys?(?:\b|_)"
+    r"|(?-i:[a-z]Key)|^(sig|code|pwd)$",
     re.IGNORECASE,
 )
 _HARMLESS_NAME = re.compile(
@@ -32,6 +36,8 @@ _TOKEN_ENDPOINT = re.compile(
 )
 _TOKEN_HOSTS = ("sts.", "oauth2.", "login.", "auth.", "accounts.", "iamcredentials.")
 _TOOL_SETTINGS = (b"mcp", b"domain_secrets", b"uthConfig", b"auth_config", b"api_key", b"apiKey")
+_OWN_KEYS = ("mcp_servers", "data_sources", "api_key", "apiKey")
+_TEXT_FIELD = re.compile(r'(?<!\\)"([\w-]{1,64})"\s*:\s*"([^"\\]+)"')
 _SCHEMA_KEYS = (
     "parameters",
     "input_schema",
@@ -39,6 +45,9 @@ _SCHEMA_KEYS = (
     "function_declarations",
     "function",
     "tools",
+    "input_examples",
+    "output_schema",
+    "filters",
 )
 
 
@@ -75,32 +84,54 @@ def _clean_header(name: str, value: str) -> tuple[tuple[str, str], tuple[str, ..
     return (name, REDACTED), tuple(value.split()[-1:])
 
 
-def _setting_secrets(node: Json, secret: bool = False) -> Iterator[str]:
+def _secret_fields(
+    node: Json, name: str = "", in_headers: bool = False
+) -> Iterator[tuple[str, str]]:
+    """Names and values. A value that is only part of a URL comes with no name."""
     if type(node) is str:
-        yield from [node] if secret and node else _clean_url(node)[1]
-    for item in as_list(node):
-        yield from _setting_secrets(item, secret)
-    for key, value in as_object(node).items():
-        if key not in _SCHEMA_KEYS and key.lower() not in (
-            "type",
-            "name",
-            "domain",
-            "content-type",
-            "accept",
+        if node and (
+            is_secret_name(name)
+            or (
+                in_headers
+                and _distinctive(node)
+                and " " not in node
+                and name.lower() not in ("content-type", "accept")
+            )
         ):
-            yield from _setting_secrets(value, secret or key == "headers" or is_secret_name(key))
+            yield name, node
+        yield from (("", found) for found in _clean_url(node)[1])
+    for item in as_list(node):
+        yield from _secret_fields(item, name, in_headers)
+    for key, value in as_object(node).items():
+        if key not in _SCHEMA_KEYS:
+            yield from _secret_fields(
+                value,
+                "secret" if name == "domain_secrets" and key == "value" else key,
+                name == "headers",
+            )
 
 
 @lru_cache(maxsize=16)
-def _tool_secrets(head: bytes, tail: bytes) -> tuple[str, ...]:
-    """Tokens in the settings of MCP servers and other built-in tools."""
+def _tool_secrets(head: bytes, tail: bytes) -> tuple[tuple[str, str], ...]:
+    """Tokens in the settings of MCP servers and other built-in tools, with their fields' names."""
     if not any(sign in head or sign in tail for sign in _TOOL_SETTINGS):
         return ()
-    envelope = as_object(try_loads(head + tail))
-    envelope = as_object(envelope.get("request")) or envelope
-    settings = [envelope.get(key) for key in ("tools", "mcp_servers", "data_sources")]
-    own = [value for key in ("api_key", "apiKey") if type(value := envelope.get(key)) is str]
-    return tuple(s for s in (*own, *_setting_secrets(settings)) if s and not PLACEHOLDER.search(s))
+    if envelope := as_object(try_loads(head + tail)):
+        batch = (
+            as_object(as_object(each).get("params")) for each in as_list(envelope.get("requests"))
+        )
+        bodies = (envelope, as_object(envelope.get("request")), *batch)
+        found = _secret_fields(
+            [{k: v for k, v in body.items() if k in _OWN_KEYS} for body in bodies]
+        )
+        found = chain(found, _secret_fields([body.get("tools") for body in bodies]))
+    else:
+        # Broken JSON and uploaded batch files have no structure to go by, only names.
+        fields = _TEXT_FIELD.findall((head + tail).decode(errors="replace"))
+        found = (
+            (name, value) for name, value in fields if is_secret_name(name) and name != "signature"
+        )
+    return tuple(pair for pair in found if not PLACEHOLDER.search(pair[1]))
 
 
 class Scrubber:
@@ -112,7 +143,7 @@ class Scrubber:
         self._learn(found)
         host, path = host_and_path(url)
         is_turn = by_path(url) is not None
-        self._issues_tokens = not is_turn and bool(
+        self.issues_tokens = not is_turn and bool(
             _TOKEN_ENDPOINT.search(path) or host.startswith(_TOKEN_HOSTS)
         )
 
@@ -150,20 +181,23 @@ class Scrubber:
         return self._replace(text.encode(errors="replace")).decode(errors="replace")
 
     def request(self, data: bytes, pool: BodyPool) -> Body:
-        if self._issues_tokens:
+        if self.issues_tokens:
             return Body(REDACTED.encode() if data else b"")
         body = pool.split(self._replace(data))
         if found := _tool_secrets(body.head, body.tail):
-            self._learn(found)
+            self._learn(tuple(word for _, value in found for word in value.split()[-1:]))
             head, tail = body.head, body.tail
-            for secret in found:
-                head, tail = (p.replace(encode(secret), encode(REDACTED)) for p in (head, tail))
-            whole = bytes(Body(head, body.lead, body.history, body.separator, tail))
-            body = pool.split(self._replace(whole))
+            for name, value in found:
+                # At its own field, since a short value may be an ordinary word elsewhere.
+                field = re.compile(
+                    rb"(%s\s*:\s*)%s" % (re.escape(encode(name)), re.escape(encode(value)))
+                )
+                head, tail = (field.sub(rb"\1" + encode(REDACTED), part) for part in (head, tail))
+            body = pool.split(self._replace(bytes(replace(body, head=head, tail=tail))))
         return body
 
     def response(self, data: bytes) -> bytes:
-        if self._issues_tokens:
+        if self.issues_tokens:
             return REDACTED.encode() if data else b""
         data = self._replace(data)
         if self._secrets and is_stream(data) and self._holds_secret(joined_fragments(data)):
@@ -173,11 +207,11 @@ class Scrubber:
     def may_end_in_secret(self, data: bytes) -> bool:
         """Whether more of a reply must arrive before this much can be saved."""
         if not self._secrets:
-            return self._issues_tokens
+            return self.issues_tokens
         spelt = joined_fragments(data)[-len(self._secrets[0]) :]
         endings = (spelt[start:] for start in range(len(spelt)))
         return any(secret.startswith(ending) for ending in endings for secret in self._secrets)
 
     def _spans(self, text: str) -> Spans:
         pattern = "|".join(map(re.escape, self.secrets))
-        return [(found.start(), found.end(), "credential") for found in re.finditer(pattern, text)]
+        return [(found.start(), found.end(), REDACTED) for found in re.finditer(pattern, text)]

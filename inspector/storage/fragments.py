@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from inspector.dialects.events import DONE, is_stream, read_events
 from inspector.model.jsontext import Json, Object, encode, try_loads
-from inspector.model.secrets import find_secrets, placeholder
+from inspector.model.secrets import find_secrets
 
 Spans = list[tuple[int, int, str]]
 
@@ -89,8 +89,8 @@ def redact_fragments(data: bytes, find: Callable[[str], Spans]) -> bytes:
         texts = [holder[key] for holder in holders]
         spans = sorted(find("".join(texts))) if len(texts) > 1 else []
         letters = list("".join(texts)) if spans else []
-        for start, end, kind in spans:
-            opening = placeholder(kind) if len(letters[start]) == 1 else letters[start]
+        for start, end, replacement in spans:
+            opening = replacement if len(letters[start]) == 1 else letters[start]
             letters[start:end] = [opening] + [""] * (end - start - 1)
         for holder, text, end in (
             zip(holders, texts, accumulate(map(len, texts)), strict=True) if spans else ()

@@ -25,6 +25,7 @@ from inspector.tui.workbench import Workbench
 
 class InspectorApp(App[None]):
     TITLE = "inspector"
+    CSS = "ToastRack { margin-bottom: 2; }"
 
     def __init__(self, feeds: Sequence[Feed], profile: Profile, live: Live | None = None) -> None:
         super().__init__()

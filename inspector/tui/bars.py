@@ -54,7 +54,7 @@ def header(browser: Browser, live: Live | None, tokens: tuple[int, int], width: 
     counts = (
         Counter(f.severity for f in browser.problems())
         if browser.playback
-        else browser.session.counts
+        else sum((Counter(f.session.counts) for f in browser.feeds), Counter())
     )
     tally = [(f"   {plural(len(browser.visible_turns()), 'turn')}", "text")]
     for severity in SEVERITIES[:2]:
@@ -78,10 +78,7 @@ def header(browser: Browser, live: Live | None, tokens: tuple[int, int], width: 
 
 def tab_labels(views: Sequence[str], width: int) -> list[str]:
     gap = "  " if width >= 100 else ""
-    return [
-        f"{number} {name} {gap}" if width >= 84 or len(views) < 8 else f"{number} {name[:5]} "
-        for number, name in enumerate(views, 1)
-    ]
+    return [f"{number} {name} {gap}" for number, name in enumerate(views, 1)]
 
 
 def tabs(views: Sequence[str], current: str, browser: Browser, width: int) -> Cell:
@@ -154,7 +151,16 @@ def footer(
             ("Esc", "end"),
         ]
     else:
-        pairs = [("n", "next hit" if browser.needle else "next finding")]
+        pairs = [
+            (
+                "n",
+                "next hit"
+                if browser.needle
+                else "next difference"
+                if len(browser.feeds) > 1
+                else "next finding",
+            )
+        ]
         pairs += [("Esc", "clear")] if browser.needle or browser.filter_text else []
         pairs += [("s", "schema")] if row and any(f.schema_pointer for f in findings) else []
         pairs += (

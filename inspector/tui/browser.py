@@ -4,7 +4,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 
-from inspector.analysis.compare import aligned
+from inspector.analysis.compare import aligned, differences
 from inspector.analysis.playback import Playback
 from inspector.analysis.query import Search, parse_filter
 from inspector.analysis.statistics import Statistics
@@ -17,7 +17,13 @@ from inspector.tui.rows import Place
 
 class Browser:
     def __init__(self, feeds: Sequence[Feed]) -> None:
-        self.feeds, self.session = feeds, feeds[0].session
+        for feed in feeds if len(feeds) > 1 else ():
+            feed.read_all()
+        # Of compared runs, the list shows the longest, so that every turn can be reached.
+        self.feeds, self.session = (
+            feeds,
+            max((f.session for f in feeds), key=lambda s: len(aligned([s]))),
+        )
         self.index = 0
         self.following = feeds[0].growing
         self.playback: Playback | None = None
@@ -31,7 +37,10 @@ class Browser:
         """Work that is done a slice at a time, between keys."""
         self._filtered: list[Exchange] | None = None
         self._problems: tuple[int, list[Finding]] = 0, []
-        self._partners: tuple[object, dict[Turn | None, tuple[Turn | None, ...]]] = None, {}
+        self._compared: object = None
+        self._partners: dict[Turn | None, tuple[Turn | None, ...]] = {}
+        self.differing: set[int | None] = set()
+        """The listed turns in which compared runs part, or any of them has a fault."""
 
     @property
     def exchanges(self) -> Sequence[Exchange]:
@@ -55,15 +64,22 @@ class Browser:
         return self.playback.as_of(turn) if turn and self.playback else turn
 
     def partners(self, turn: Turn) -> tuple[Turn | None, ...]:
-        """The turns of the compared runs that stand beside this one."""
-        state = [(len(feed.session.turns), feed.busy) for feed in self.feeds]
-        if self._partners[0] != state:
-            self._partners = (
-                state,
-                {row[0]: row for row in aligned([f.session for f in self.feeds])},
+        """The turn of each compared run that stands beside this one."""
+        sessions = [feed.session for feed in self.feeds]
+        own = sessions.index(self.session)
+        if self._compared != (state := [len(session.turns) for session in sessions]):
+            rows, self._compared = aligned(sessions), state
+            self._partners = {row[own]: row for row in rows}
+            others = (other for other in sessions if other is not self.session)
+            self.differing = {
+                found.turns[0] for other in others for found in differences(self.session, other)
+            }
+            faulty = (
+                row[own] for row in rows if any(t and t.worst in ("error", "warning") for t in row)
             )
-        own = self.session.turn(turn.number)
-        return turn, *self._partners[1].get(own, (None,) * len(self.feeds))[1:]
+            self.differing |= {each.number for each in faulty if each}
+        row = self._partners.get(self.session.turn(turn.number), (None,) * len(sessions))
+        return *row[:own], turn, *row[own + 1 :]
 
     def problems(self) -> list[Finding]:
         """The errors and warnings known so far, in order."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 from textual.strip import Strip
 from textual.widget import Widget
 
-from inspector.tui.drawing import cell_lines, segments
+from inspector.tui.drawing import cell_lines, fit, segments
 from inspector.tui.rows import Cell, Span
 from inspector.tui.themes import Palette
 
@@ -57,7 +57,10 @@ class Bar(Canvas):
         # Every cell keeps at least one line, the earlier ones as many as are left.
         lines: list[list[Span]] = []
         for index, own in enumerate(wrapped):
-            lines += own[: max(1, height - len(lines) - (len(wrapped) - index - 1))]
+            room = max(1, height - len(lines) - (len(wrapped) - index - 1))
+            lines += own[:room]
+            if len(own) > room:
+                lines[-1] = fit([*lines[-1], ("…", "muted")], width - 2)
         lines += cell_lines(None, width - 2) * (height - len(lines))
         edge = (" ", "text")
         return [Strip(segments([edge, *each, edge], self.palette, self._ground)) for each in lines]

@@ -18,6 +18,7 @@ from inspector.model.text import plural, size, visible
 from inspector.storage.folders import known_sessions, sessions_folder
 from inspector.tui.canvas import Bar
 from inspector.tui.dialogs.prompt import Confirm
+from inspector.tui.drawing import fit
 from inspector.tui.keys import hints
 from inspector.tui.rows import Cell, Row, Span, badge
 from inspector.tui.sheet import Sheet
@@ -76,12 +77,15 @@ class Library(Screen[None]):
                 while feed.loading:
                     feed.read_for(_SLICE_SECONDS)
                     yield
-                state: list[Span] = [("  not closed", "warning")] if feed.growing else []
+                state: list[Span] = (
+                    [("  being recorded, or cut off", "warning")] if feed.growing else []
+                )
                 feed.close()
                 problems = [f for f in feed.session.findings if f.severity != "note"]
                 self._summaries[path] = [
                     (f"{plural(len(feed.session.turns), 'turn'):>12} ", "text"),
-                    *(badge(problems) or [(" ✓", "ok")]),
+                    *fit(badge(problems) or [(" ✓", "ok")], 10),
+                    (", ".join(dict.fromkeys(t.model for t in feed.session.turns))[:200], "muted"),
                     *state,
                 ]
             except InspectorError:

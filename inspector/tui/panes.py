@@ -328,7 +328,10 @@ class PaneRows:
             result = answered[key].result
             title = [
                 (calls[key].name, "*text"),
-                (" is an error" if result and result.is_error else "", "warning"),
+                (
+                    " is an error" if result and result.is_error and len(self._turns) == 1 else "",
+                    "warning",
+                ),
             ]
             items = self._items(key, answers, show)
             opened = len(answered) == 1 or (
@@ -398,7 +401,7 @@ class PaneRows:
             ]
             opened = len(holders) - index <= _OPEN_BY_DEFAULT
             rows += self._slot(
-                f"{side}:{at.replace('/', '∕')}", [(at or "the whole body", "*text")], items, opened
+                f"{side}:{at.replace('/', '∕')}", [(_title(turn, side, at), "*text")], items, opened
             )
         return rows
 
@@ -410,6 +413,13 @@ def _step_at(turn: Turn, pointer: str) -> Step | None:
         if in_history
         else None
     )
+
+
+def _title(turn: Turn, side: Side, pointer: str) -> str:
+    """A name that holds in every pane, unlike the pointer."""
+    if side == "request" and (step := _step_at(turn, pointer)):
+        return f"{step.message.role} item {step.pointer.rpartition('/')[2]} of the history"
+    return pointer.lstrip("/") or "the whole body"
 
 
 def _holder(turn: Turn, side: Side, pointer: str) -> str:

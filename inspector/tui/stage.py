@@ -192,6 +192,7 @@ class Stage(Screen[None]):
         if presenter.view == "Transcript" and not keep:
             sheet.move_to(len(sheet.rows))
         self.turn_list.exchanges, self.turn_list.cursor = browser.exchanges, browser.index
+        self.turn_list.differing = browser.differing
         self._size_list()
         self.present_bars()
 

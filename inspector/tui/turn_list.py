@@ -1,7 +1,7 @@
 """The list of exchanges."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from textual import events
 from textual.message import Message
@@ -85,6 +85,7 @@ class TurnList(Canvas):
         self.cursor = self._top = 0
         self.active = True
         self.needle = ""
+        self.differing: Container[int | None] = ()
         self._turn_of = turn_of
 
     @property
@@ -105,6 +106,9 @@ class TurnList(Canvas):
             exchange, here = self.exchanges[index], index == self.cursor
             turn = self._turn_of(exchange)
             columns = _columns(turn.exchange if turn else exchange, turn, bool(widths["conv"]))
+            columns["status"] += (
+                [(" ≠", "*warning")] if turn and turn.number in self.differing else []
+            )
             ground = ("selection" if self.active else "surface") if here else "background"
             lines.append(self._line(" ▶" if here else "  ", columns, widths, width, ground))
         return lines

@@ -8,15 +8,16 @@ from textual.binding import BindingType
 
 from inspector.analysis.playback import Playback
 from inspector.analysis.query import FILTERS
+from inspector.dialects.base import Dialect
 from inspector.model.canonical import Call
 from inspector.model.errors import InspectorError
 from inspector.model.jsontext import Json, pretty
 from inspector.model.secrets import mask
 from inspector.model.text import escape_unsafe, size
-from inspector.proxy.messages import check_breakpoints
+from inspector.proxy.messages import Settings, check_breakpoints
 from inspector.tui.bars import tab_labels
 from inspector.tui.keys import bindings
-from inspector.tui.rows import Place
+from inspector.tui.rows import Place, worst
 from inspector.tui.sheet import Sheet
 from inspector.tui.stage import Stage
 from inspector.tui.turn_list import TurnList
@@ -97,6 +98,8 @@ class Workbench(Stage):
         if browser.needle and browser.hits:
             browser.hit = (browser.hit + direction) % len(browser.hits)
             self.go(browser.hits[browser.hit])
+        elif len(browser.feeds) > 1:
+            self._next_difference(direction)
         elif finding := browser.next_finding(direction):
             self.go(
                 Place(finding.turn, finding.side, finding.pointer, finding.inner or None), finding
@@ -105,6 +108,27 @@ class Workbench(Stage):
             self.inspector.tell(
                 "No error or warning so far" if browser.feeds[0].busy else "No error or warning"
             )
+
+    def _next_difference(self, direction: int) -> None:
+        numbers, turn = sorted(filter(None, self.browser.differing))[::direction], self.browser.turn
+        if not (numbers and turn):
+            self.inspector.tell("The runs do not differ")
+            return
+        self.browser.go_to(
+            next((n for n in numbers if (n - turn.number) * direction > 0), numbers[0])
+        )
+        self.action_view("Panes")
+        rows = enumerate(self.sheet.rows)
+        for index, column in (
+            (n, c)
+            for n, row in rows
+            for c, cell in enumerate(row.cells)
+            if cell and worst(cell.findings) in ("error", "warning")
+        ):
+            self.sheet.column = column
+            self.sheet.move_to(index, centre=True)
+            break
+        self._focus(view=True)
 
     def action_activate(self) -> None:
         row = self.sheet.row
@@ -134,6 +158,8 @@ class Workbench(Stage):
             self.sheet.zoomed = False
         elif browser.filter_text:
             browser.set_filter("")
+        elif not self.sheet.active and len(self.app.screen_stack) > 2:
+            self.inspector.action_library()
         else:
             self.sheet.active = False
         self.present()
@@ -269,9 +295,17 @@ class Workbench(Stage):
             source = pane.turn if pane else turn
             self.app.push_screen(
                 ResendDialog(
-                    source, pane.dialect if pane else turn.dialect, self.browser.session.profile
+                    source,
+                    pane.dialect if pane else turn.dialect,
+                    self.browser.session.profile,
+                    self._upstream_of(pane.dialect if pane else turn.dialect),
                 )
             )
+
+    def _upstream_of(self, dialect: Dialect) -> str:
+        """The one that the user named when starting this recorder."""
+        settings = self.live.recorder.settings if self.live else Settings()
+        return settings.upstreams.get(dialect.provider) or settings.upstream or ""
 
     # Looks
 

@@ -34,6 +34,12 @@ _FREE_TEXT_SCHEMA = {
     "required": ["input"],
     "additionalProperties": False,
 }
+_OUTPUT_FORMATS = {
+    *("response_format", "output_config", "output_format", "format", "responseSchema"),
+    *("responseJsonSchema", "response_schema", "response_json_schema"),
+}
+_FIXED_SAMPLING = re.compile(r"gpt-[5-9]|o\d")
+"""OpenAI's reasoning models refuse a temperature."""
 _FIELD_NAMES = {
     "cache_control": "a cache mark",
     "thoughtSignature": "reasoning state",
@@ -79,12 +85,7 @@ class Adapter:
         for pointer in pointers:
             key = keys(pointer)[-1]
             what = "an alternative reply" if key.isdecimal() else f"the field `{key}`"
-            structured = key in (
-                "response_format",
-                "output_config",
-                "responseSchema",
-                "responseJsonSchema",
-            )
+            structured = key in _OUTPUT_FORMATS
             self.lose(pointer, _FIELD_NAMES.get(key, what), material=structured)
 
     def tool(self, tool: Tool) -> Tool | None:
@@ -120,7 +121,13 @@ class Adapter:
         return adapted
 
     def toolset(self, declared: Iterable[Tool], added_later: Iterable[Tool]) -> Toolset:
-        tools = [adapted for tool in declared if (adapted := self.tool(tool))]
+        tools, spaces = [], dict[str, str]()
+        for tool in declared:
+            if adapted := self.tool(tool):
+                tools.append(adapted)
+                if spaces.setdefault(tool.name, tool.namespace) != tool.namespace:
+                    what = f"{tool.name} now shares its name with a tool of another namespace"
+                    self.lose(tool.name_at, what, "changed", material=True)
         names = {tool.name for tool in tools}
         for tool in added_later:
             if tool.name not in names and (adapted := self.tool(tool)):
@@ -173,7 +180,11 @@ class Adapter:
             stream=request.stream,
             max_tokens=request.max_tokens,
         )
-        if "sampling" in self.target.features:
+        refused = (
+            self.target.provider == "openai" != self.source.provider
+            and _FIXED_SAMPLING.match(model)
+        )
+        if "sampling" in self.target.features and not refused:
             adapted.temperature, adapted.top_p = request.temperature, request.top_p
         elif request.temperature is not None or request.top_p is not None:
             self.lose("", "the temperature and top_p")

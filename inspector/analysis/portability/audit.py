@@ -21,10 +21,6 @@ Verdict = Literal["portable", "needs changes", "blocked"]
 
 _BLOCKING = ("tool-count", "size-limit", "schema-depth")
 """No rewriting of the declarations gets round these."""
-_LOOP_FAULTS = (
-    *("missing-result", "orphan-result", "duplicate-result", "result-order", "call-altered"),
-    *("field-type", "unverifiable", "unreadable-body"),
-)
 
 
 class Gauge(Struct, frozen=True):
@@ -77,13 +73,10 @@ def new_findings(session: Session, translated: Session) -> list[Finding]:
 
 def audit(session: Session, target: Dialect) -> Audit:
     translated, losses = check_translation(session, target)
-    broken_loop = any(f.side == "response" and f.severity == "error" for f in session.findings)
     findings = [
         finding
         for finding in translated.ordered_findings()
-        if finding.side == "request"
-        and finding.severity != "note"
-        and not (finding.rule in _LOOP_FAULTS and (broken_loop or _has(session, finding.rule)))
+        if finding.side == "request" and finding.severity != "note"
     ]
     errors = {finding.rule for finding in findings if finding.severity == "error"}
     verdict: Verdict = "needs changes" if errors or any(x.material for x in losses) else "portable"
@@ -100,12 +93,21 @@ def audit(session: Session, target: Dialect) -> Audit:
         strict=_strict(session, target, findings),
         findings=findings,
         losses=losses,
-        advice=_subset_advice(translated) if target.name == "gemini" else [],
+        advice=[
+            *_own_errors(session),
+            *(
+                _subset_advice(translated)
+                if target.name == "gemini" and source is not target
+                else ()
+            ),
+        ],
     )
 
 
-def _has(session: Session, rule: str) -> bool:
-    return any(finding.rule == rule for finding in session.findings)
+def _own_errors(session: Session) -> list[str]:
+    count = session.counts["error"]
+    advice = f"the source has {plural(count, 'error')} of its own, which `inspector check` lists"
+    return [advice] if count else []
 
 
 def _gauges(translated: Session, target: Dialect, profile: Profile) -> list[Gauge]:

@@ -10,10 +10,12 @@ from inspector.analysis.portability.adapt import Adapter
 from inspector.analysis.portability.schema_fixes import Effect, SchemaFixer
 from inspector.analysis.rules.declarations import illegal_in_name
 from inspector.analysis.rules.strict import budget_use
+from inspector.analysis.schemas import is_object, walk
 from inspector.analysis.session import Session
 from inspector.dialects.base import Dialect
 from inspector.model.canonical import Request, Tool, Toolset
 from inspector.model.jsontext import Json
+from inspector.model.pointer import replaced, resolve
 
 
 class Change(Struct, frozen=True):
@@ -34,37 +36,68 @@ class FixedTools(Struct):
 
 def fix_tools(session: Session, target: Dialect, strict: bool | None = None) -> FixedTools:
     """By default tools become strict on OpenAI where they can, and elsewhere stay as they were."""
-    fixer = _Fixer(target, session.profile, strict)
     latest = {
-        (tool.namespace, tool.name): (tool, turn)
+        (t.namespace, t.name): (t, turn.dialect)
         for turn in session.turns
-        for tool in turn.tools
-        if tool.kind != "reference"
+        for t in turn.tools
+        if t.kind != "reference"
     }
-    for tool, turn in latest.values():
-        fixer.add(tool, Adapter(turn.dialect, target).tool(tool))
+    fixer = _Fixer(target, session.profile, strict, {name for _, name in latest})
+    for tool, dialect in latest.values():
+        fixer.add(tool, dialect)
     body = target.write_request(Request(toolset=Toolset(tuple(fixer.tools))))
+    for written, own_fields in zip(target.read_tools(body).tools, fixer.own_fields, strict=True):
+        for at, value in own_fields.items():
+            body = replaced(body, written.pointer + at, value)
+    body["tools"] = body.get("tools", []) + fixer.built_ins
     faults = fixer.checker.toolset(target.read_tools(body))
     remaining = [fault.message for fault in faults if severity_of(fault) == "error"]
-    return FixedTools(body.get("tools", []), fixer.changes, remaining)
+    return FixedTools(body["tools"], fixer.changes, remaining)
 
 
 class _Fixer:
-    def __init__(self, target: Dialect, profile: Profile, strict: bool | None) -> None:
-        self._target, self._profile, self._strict = target, profile, strict
+    def __init__(
+        self, target: Dialect, profile: Profile, strict: bool | None, names: set[str]
+    ) -> None:
+        self._target, self._profile, self._strict, self._declared_names = (
+            target,
+            profile,
+            strict,
+            names,
+        )
         self.checker = Checker(profile, target)
         self.tools: list[Tool] = []
+        self.own_fields: list[dict[str, Json]] = []
+        """For each tool that is in the target's dialect already, the fields that only that has."""
+        self.built_ins: list[Json] = []
         self.changes: list[Change] = []
 
-    def add(self, source: Tool, tool: Tool | None) -> None:
-        if tool is None:
-            self.changes.append(
-                Change(source.name, "", "changes", "it is no function, and is left out")
-            )
+    def add(self, source: Tool, dialect: Dialect) -> None:
+        at_home, adapter = dialect is self._target, Adapter(dialect, self._target)
+        if (tool := adapter.tool(source)) is None:
+            if at_home and source.kind != "misshapen":
+                self.built_ins.append(
+                    {source.name: source.raw} if dialect.name == "gemini" else source.raw
+                )
+            else:
+                self.changes.append(
+                    Change(source.name, "", "changes", "it is no function, and is left out")
+                )
             return
+        own = (
+            *(at.removeprefix(source.pointer) for at in source.extras),
+            *["/defer_loading"] * source.deferred,
+        )
+        kept = at_home and not source.pointer.startswith("/functions")
+        self.own_fields.append(
+            {at: resolve(source.raw, at) for at in own if kept and at != "/strict"}
+        )
+        for loss in (loss for loss in adapter.losses if "strict" not in loss.what):
+            if not kept or "namespace" in loss.what:
+                self.changes.append(Change(source.name, "", "changes", f"{loss.kind}: {loss.what}"))
         tool.name = self._legal_name(source.name)
         if tool.kind == "function":
-            self._fix_schema(source, tool)
+            self._fix_schema(source, tool, at_home)
         self.tools.append(tool)
 
     def _legal_name(self, name: str) -> str:
@@ -76,27 +109,27 @@ class _Fixer:
         )
         prefixed = "_" + name if target.provider == "gemini" and name[:1].isdigit() else name
         legal = illegal_in_name(target.name).sub("_", prefixed) or "tool"
-        if len(legal) > longest or any(tool.name == legal for tool in self.tools):
+        taken = {tool.name for tool in self.tools} | (self._declared_names - {name})
+        if len(legal) > longest or legal in taken:
             digest = sha256(f"{name}/{len(self.tools)}".encode(errors="replace")).hexdigest()[:6]
             legal = f"{legal[: longest - 7]}_{digest}"
         if legal != name:
             self.changes.append(Change(name, "", "changes", f"the tool is renamed to {legal}"))
         return legal
 
-    def _fix_schema(self, source: Tool, tool: Tool) -> None:
+    def _fix_schema(self, source: Tool, tool: Tool, at_home: bool) -> None:
         provider = self._target.provider
         fixer = SchemaFixer(tool.schema, provider)
         fixer.make_valid()
         wanted = self._strict if self._strict is not None else provider == "openai" or source.strict
         tool.strict = None
-        if self._target.name == "gemini":
-            fixer.make_gemini_subset()
-            tool.openapi = True
+        if self._target.name == "gemini" and (source.openapi or not at_home):
+            fixer = _in_subset_if_possible(tool, fixer)
         elif wanted and "strict" in self._target.features:
             fixer = self._strict_if_possible(tool, fixer)
         if source.strict and not tool.strict:
             fixer.notes.append(("", "loosens", "the tool is no longer strict"))
-        tool.schema = fixer.schema
+        tool.schema = None if tool.openapi and not fixer.schema["properties"] else fixer.schema
         self.changes += (Change(source.name, *note) for note in dict.fromkeys(fixer.notes))
 
     def _strict_if_possible(self, tool: Tool, loose: SchemaFixer) -> SchemaFixer:
@@ -122,3 +155,17 @@ class _Fixer:
             return loose
         tool.strict = True
         return strict
+
+
+def _in_subset_if_possible(tool: Tool, loose: SchemaFixer) -> SchemaFixer:
+    """`parameters` cannot say that an object is a map, but `parametersJsonSchema` can."""
+    for node, at, _, _ in walk(loose.schema):
+        is_map = type(node.get("additionalProperties")) is dict or (
+            at and node.get("additionalProperties") is not False and not node.get("properties")
+        )
+        if is_object(node) and is_map:
+            loose.notes.append((at, "same", "a free-form object needs `parametersJsonSchema`"))
+            return loose
+    loose.make_gemini_subset()
+    tool.openapi = True
+    return loose

@@ -7,7 +7,7 @@ from inspector.analysis import schemas
 from inspector.analysis.rules.schema import LEGAL_PROPERTY, ROOT_BANS
 from inspector.analysis.rules.strict import unsupported_keywords
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text, dumps
-from inspector.model.pointer import child
+from inspector.model.pointer import child, resolve
 
 Effect: TypeAlias = Literal["same", "loosens", "changes"]
 
@@ -31,6 +31,7 @@ _ANNOTATIONS = {
     "deprecated",
 }
 _DEFINITIONS = ("$defs", "definitions")
+_BRANCHING = {"anyOf", "oneOf", "if", "then", "else", "dependentSchemas"}
 _MOST_INLINED = 2_000
 _DEEPEST_INLINED = 40
 
@@ -70,8 +71,19 @@ class SchemaFixer:
             spelt = node["type"].lower()
             node["type"] = _TYPE_SPELLINGS.get(spelt, spelt)
             self._note(at + "/type", "same", "the type is spelt as JSON Schema does")
-        if type(node.get("items")) is list:
-            node["prefixItems"], node["items"] = node["items"], {}
+        schemas.modernize(node)
+        flagged = [
+            k
+            for k, v in as_object(resolve(self.schema, at + "/properties")).items()
+            if as_object(v).get("required") is True
+        ]
+        if flagged:
+            node["required"] = list(
+                dict.fromkeys((*map(as_text, as_list(node.get("required"))), *flagged))
+            )
+        if type(node.get("required")) is bool:
+            del node["required"]
+            self._note(at + "/required", "same", "`required` moves to the enclosing object")
         for keyword, _ in list(schemas.malformed_keywords(node)):
             del node[keyword]
             self._note(child(at, keyword), "loosens", f"the invalid `{keyword}` is removed")
@@ -113,19 +125,31 @@ class SchemaFixer:
                     self._note(at, "same", f"{reference} is inlined")
                     members.append(self._inline(target, root, at, (*trail, reference)))
             for member in members:
-                properties = {**member.get("properties", {}), **node.get("properties", {})}
-                required = list(
-                    dict.fromkeys((*node.get("required", ()), *member.get("required", ())))
-                )
-                node = (
-                    member
-                    | node
-                    | ({"properties": properties} if properties else {})
-                    | ({"required": required} if required else {})
-                )
+                node = self._merged(node, member, at)
             return node
 
         return schemas.rewrite(schema, inline, base)
+
+    def _merged(self, node: Object, other: Object, at: str) -> Object:
+        """One schema that says what both do."""
+        merged = other | node
+        for keyword in (
+            k for k in node if k in other and node[k] != other[k] and k not in _ANNOTATIONS
+        ):
+            if keyword == "required":
+                merged[keyword] = list(dict.fromkeys((*node[keyword], *other[keyword])))
+            elif keyword == "properties":
+                merged[keyword] = {
+                    name: self._merged(
+                        as_object(node[keyword].get(name)),
+                        as_object(other[keyword].get(name)),
+                        child(at + "/properties", name),
+                    )
+                    for name in node[keyword] | other[keyword]
+                }
+            else:
+                self._note(child(at, keyword), "loosens", f"only one of two `{keyword}` is kept")
+        return merged
 
     def _plain_root(self) -> None:
         root = self.schema
@@ -136,6 +160,12 @@ class SchemaFixer:
                 branches = [as_object(branch) for branch in root[keyword]]
                 if all(schemas.is_object(b) or not schemas.types_of(b) for b in branches):
                     root["properties"] = _united(branches) | root.get("properties", {})
+                    common = (
+                        name
+                        for name in root["properties"]
+                        if all(name in b.get("required", ()) for b in branches)
+                    )
+                    root["required"] = list(dict.fromkeys((*root.get("required", ()), *common)))
                     del root[keyword]
                     self._note("/" + keyword, "loosens", "the alternatives at the root are merged")
         typed_otherwise = schemas.types_of(root) not in ([], ["object"])
@@ -150,8 +180,14 @@ class SchemaFixer:
         self.schema = {"type": "object", "properties": {}} | root
 
     def _legal_properties(self) -> None:
-        legal, root = LEGAL_PROPERTY.get(self._provider), self.schema
-        for name in [name for name in root["properties"] if legal and not legal.fullmatch(name)]:
+        legal = LEGAL_PROPERTY.get(self._provider)
+        illegal = [
+            name for name in self.schema["properties"] if legal and not legal.fullmatch(name)
+        ]
+        if illegal and '"#/properties/' in dumps(self.schema):
+            self.inline_references()
+        root = self.schema
+        for name in illegal:
             new = re.sub(r"^(?=\d|$)|\W", "_", name, flags=re.ASCII)[:60]
             while new in root["properties"]:
                 new = f"{new[:56]}_{len(self.notes)}"
@@ -173,7 +209,13 @@ class SchemaFixer:
                 not {"type", "$ref", "anyOf", "oneOf", "allOf", "enum", "const", "properties"}
                 & node.keys()
             )
-            if (schemas.is_object(node) and (is_map or bare)) or untyped or "prefixItems" in node:
+            # Closing an object and its branches apart would leave no value that fits both.
+            branched = not _BRANCHING.isdisjoint(node)
+            if (
+                (schemas.is_object(node) and (is_map or bare or branched))
+                or untyped
+                or "prefixItems" in node
+            ):
                 return at
         return None
 

@@ -4,10 +4,11 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from itertools import pairwise
 
 from inspector.analysis.rules.base import Rule, TurnContext
-from inspector.analysis.turn import Turn
-from inspector.model.canonical import Call, Tool
+from inspector.analysis.turn import Step, Turn
+from inspector.model.canonical import Call, Other, Tool
 from inspector.model.finding import Fault
 from inspector.model.jsontext import TOO_DEEP, Json, Object, as_object, try_loads, type_name
 from inspector.model.pointer import dotted, resolve
@@ -26,7 +27,7 @@ ARGUMENTS_NOT_JSON = Rule(
 ARGUMENTS_TRUNCATED = Rule(
     "arguments-truncated",
     "error",
-    "The token limit cut a call off.",
+    "The token limit cut a call off. If its arguments are valid all the same, it is a warning.",
     "Raise the output token limit. Do not run the call: its arguments are incomplete.",
     "cline/cline#13001.",
     any_host=True,
@@ -50,8 +51,10 @@ ARGUMENTS_DOUBLE_ENCODED = Rule(
 ARGUMENTS_DOUBTFUL = Rule(
     "arguments-doubtful",
     "warning",
-    "The arguments are an empty string, or repeat a key. Clients differ on what that means.",
-    "Read an empty string as {}, and treat a repeated key as a failed call.",
+    "The arguments are an empty string, repeat a key, or are an object where a string is due. "
+    "Clients differ on what that means.",
+    "Read an empty string as {}, resend arguments as a string, and treat a repeated key as a "
+    "failed call.",
     "RFC 8259, section 4.",
 )
 ARGUMENTS_SCHEMA = Rule(
@@ -80,7 +83,7 @@ SCHEMA_UNCHECKABLE = Rule(
 UNKNOWN_TOOL = Rule(
     "unknown-tool",
     "error",
-    "The model calls a tool that is not declared.",
+    "The model calls, or a result loads, a tool that is not declared.",
     f"{_RETURN_ERROR} Check whether the prompt or history mentions it.",
     "The request's own declarations, those in the middle of the history included.",
     any_host=True,
@@ -102,6 +105,16 @@ REPEATED_CALL = Rule(
     "router-for-me/CLIProxyAPI#565.",
 )
 
+CALLS_IGNORED = Rule(
+    "calls-ignored",
+    "warning",
+    "The same request is sent a third time running, and the same calls come back, none of which "
+    "was ever answered.",
+    "Add the calls and their results to the history. Trimming, or a repair after it, may be "
+    "dropping them.",
+    "Frameworks that drop orphaned results turn a trimming bug into this endless loop.",
+)
+
 _LONGEST_CYCLE = 4
 _MOST_VIOLATIONS = 200
 
@@ -116,7 +129,20 @@ def suggestion(name: str, declared: Iterable[str]) -> str:
 
 
 def _cut_by_limit(call: Call, turn: Turn) -> bool:
-    return turn.reply.stop == "length" and call is turn.reply.parts[-1]
+    return turn.reply.stop == "length" and [call] == [*turn.reply.parts[-1:]]
+
+
+def _truncated(call: Call, turn: Turn, *, surely: bool) -> Fault:
+    limit = "the token limit" + (
+        f" of {turn.request.max_tokens:,}" if turn.request.max_tokens else ""
+    )
+    fix = ""
+    if "context_window" in turn.reply.stop_text:
+        limit, fix = "the end of the context window", "Shorten the history. Do not run the call."
+    message = f"the arguments of {call.name} {'are' if surely else 'may be'} cut off by {limit}"
+    return Fault(
+        call.arguments_at, message, fix, ARGUMENTS_TRUNCATED.id, None if surely else "warning"
+    )
 
 
 def _count_values(text: str) -> int:
@@ -133,14 +159,13 @@ def _count_values(text: str) -> int:
 @ARGUMENTS_NOT_JSON.on("call")
 def _arguments(call: Call, context: TurnContext) -> Iterator[Fault]:
     turn, at, value = context.turn, call.arguments_at, call.arguments
-    if call.kind != "function" or (not turn.reply.complete and call is turn.reply.parts[-1]):
+    broke_off = not turn.reply.complete or turn.reply.error
+    if call.kind != "function" or (broke_off and [call] == [*turn.reply.parts[-1:]]):
         return
     tool = turn.tool_for(call)
     violations = list(_violations(call, tool, context)) if tool and type(value) is dict else []
-    if _cut_by_limit(call, turn) and (call.problem or violations or call.text == ""):
-        limit = f" of {turn.request.max_tokens:,}" if turn.request.max_tokens else ""
-        message = f"the arguments of {call.name} are cut off by the token limit{limit}"
-        yield Fault(at, message, rule=ARGUMENTS_TRUNCATED.id)
+    if _cut_by_limit(call, turn):
+        yield _truncated(call, turn, surely=bool(call.problem or violations or call.text == ""))
     elif call.problem == TOO_DEEP:
         yield Fault(at, f"the arguments of {call.name} are {TOO_DEEP}", rule="unreadable-body")
     elif call.problem and (count := _count_values(call.text or "")) > 1:
@@ -181,7 +206,11 @@ def _violations(call: Call, tool: Tool, context: TurnContext) -> Iterator[Fault]
 
 @ARGUMENTS_DOUBTFUL.on("call")
 def _doubtful(call: Call, context: TurnContext) -> Iterator[Fault]:
-    if call.kind != "function" or call.text is None or call.problem:
+    if call.kind != "function" or call.problem:
+        return
+    if call.text is None:
+        if context.dialect.text_arguments and call.arguments:
+            yield Fault(call.arguments_at, f"the arguments of {call.name} are not in a string")
         return
     repeated: list[str] = []
 
@@ -192,7 +221,12 @@ def _doubtful(call: Call, context: TurnContext) -> Iterator[Fault]:
 
     if not call.text.strip():
         if context.turn.reply.complete and not _cut_by_limit(call, context.turn):
-            yield Fault(call.arguments_at, f"the arguments of {call.name} are an empty string")
+            tool = context.turn.tool_for(call)
+            takes_none = tool and not resolve(tool.schema, "/properties")
+            message = f"the arguments of {call.name} are an empty string"
+            yield Fault(
+                call.arguments_at, message, severity="note" if takes_none else None, subject=message
+            )
     elif call.text.count(":") > len(as_object(call.arguments)):
         json.loads(call.text, object_pairs_hook=note_repeats)
         if repeated:
@@ -223,6 +257,22 @@ def _unknown(call: Call, context: TurnContext) -> Iterator[Fault]:
         else:
             fix = suggestion(call.name, (tool.name for tool in turn.tools))
             yield Fault(call.name_at, f"{quote(call.name)} is called, but is not declared", fix)
+
+
+@UNKNOWN_TOOL.on("step")
+def _unknown_reference(step: Step, context: TurnContext) -> Iterator[Fault]:
+    blocks = (part for link in step.links for part in link.result.content)
+    for block in (b for b in blocks if isinstance(b, Other) and b.kind == "tool_reference"):
+        name, tools = (
+            resolve(step.message.raw, block.pointer + "/tool_name"),
+            context.turn.tools + step.tools,
+        )
+        if not any(tool.name == name or "toolset" in tool.kind for tool in tools):
+            fix = "Keep the tool in `tools`, with `defer_loading`."
+            message = f"this result loads {quote(name)}, which is not declared"
+            yield Fault(
+                f"{step.pointer}{block.pointer}/tool_name", message, fix, elsewhere="warning"
+            )
 
 
 @CALL_ID.on("reply")
@@ -278,3 +328,27 @@ def _recent_rounds(turn: Turn) -> list[list[tuple[tuple[str, Json], Json]]]:
         if step.calls and rounds[-1]:
             rounds.append([])
     return [found for found in rounds if found]
+
+
+@CALLS_IGNORED.on("reply")
+def _ignored(turn: Turn, context: TurnContext) -> Iterator[Fault]:
+    calls = [call for call in turn.reply.calls if not call.server]
+    run = context.lineage.twins_of(turn)[-3:] if calls else []
+    # A forced call is an answer in itself, as in structured output, and gets no result.
+    if [each.number for each in run] != [
+        turn.number - 2,
+        turn.number - 1,
+        turn.number,
+    ] or turn.request.choice.mode == "required":
+        return
+    made = [[(call.name, call.arguments) for call in each.reply.calls] for each in run]
+    waited = all(
+        a.exchange.started + a.exchange.duration <= b.exchange.started for a, b in pairwise(run)
+    )
+    if made[0] == made[1] == made[2] and waited and not any(each.answers for each in run):
+        first = context.lineage.twins_of(turn)[0].number
+        message = (
+            f"the request of turn {first} keeps being sent, and its call of {calls[0].name} is "
+            "never answered"
+        )
+        yield Fault(calls[0].pointer, message, origin_turn=first, subject=message)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from inspector.analysis.rules.base import GOOGLE, Context, Rule, TurnContext
 from inspector.analysis.schemas import is_object
-from inspector.analysis.turn import Turn
+from inspector.analysis.turn import Step, Turn
 from inspector.model.canonical import Tool, Toolset
 from inspector.model.finding import Fault
 from inspector.model.jsontext import as_list, as_object
-from inspector.model.pointer import dotted
+from inspector.model.pointer import dotted, resolve
 from inspector.model.text import quote, quote_all
 
 TOOL_SHAPE = Rule(
@@ -131,6 +131,20 @@ def _name(tool: Tool, context: Context) -> Iterator[Fault]:
     yield from too_long or context.breach(
         "advised-name-length", length, tool.name_at, what, "warning"
     )
+
+
+@TOOL_NAME.on("step")
+def _resent_names(step: Step, context: TurnContext) -> Iterator[Fault]:
+    for call in (pending.call for pending in step.calls if pending.call.kind == "function"):
+        illegal = context.dialect.provider == "openai" and _ILLEGAL.search(call.name)
+        if illegal or resolve(step.message.raw, call.name_at) == "":
+            problem = f"may not hold {quote(illegal[0])}" if illegal else "is empty"
+            message = f"the name {quote(call.name)} of a resent call {problem}"
+            fix = "Give the call a legal name before you resend it."
+            origin = step.origin.number if step.origin else None
+            yield Fault(
+                step.pointer + call.name_at, message, fix, origin_turn=origin, elsewhere="note"
+            )
 
 
 @DUPLICATE_TOOL.on("toolset")

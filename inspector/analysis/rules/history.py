@@ -103,7 +103,7 @@ FIELD_TYPE = Rule(
 EMPTY_CONTENT = Rule(
     "empty-content",
     "error",
-    "An empty `tool_calls` array, Anthropic text block or Gemini content is resent.",
+    "The history, or a `tool_calls` array, Anthropic text block or Gemini content in it, is empty.",
     "Leave it out of the history.",
     "The providers' error messages.",
     signatures=("empty array", "must be non-empty", "must not be empty"),
@@ -234,6 +234,14 @@ def _hidden_since(step: Step, turn: Turn) -> bool:
     return turn.step.blind and not step.blind
 
 
+@EMPTY_CONTENT.on("request")
+def _no_history(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    request = turn.request
+    needs_one = turn.dialect.name in ("anthropic", "gemini") and not request.state_at
+    if needs_one and resolve(request.raw, request.history_at) == [] and not turn.step.depth:
+        yield Fault(request.history_at, "the history is empty", "Send at least one user message.")
+
+
 @CALL_TURN_ORDER.on("step")
 def _call_first(step: Step, _context: TurnContext) -> Iterator[Fault]:
     if (
@@ -283,25 +291,34 @@ def _running(step: Step, context: TurnContext) -> Iterator[Fault]:
 
 
 @SERVER_CALL_OPEN.on("step")
-def _server_call(step: Step, _context: TurnContext) -> Iterator[Fault]:
-    if not step.links or not step.before:
+def _server_call(step: Step, context: TurnContext) -> Iterator[Fault]:
+    message, before = step.message, step.before
+    for result in (result for result in message.results if result.server and not step.blind):
+        made_here = any(call.id == result.id for call in message.calls)
+        if not made_here and not context.thread.with_id("server-call", result.id):
+            said = f"the server's result for {quote(result.id)} has no call before it"
+            yield Fault(step.pointer + result.id_at, said, rule=ORPHAN_RESULT.id)
+    others = [part for part in message.parts if not isinstance(part, Result)]
+    if message.role != "user" or not others or not before:
         return
-    earlier = step.before.message
-    finished = {result.id for result in earlier.results}
-    for call in earlier.calls:
-        others = [part for part in step.message.parts if not isinstance(part, Result)]
-        if call.server and call.id not in finished and others:
+    finished = {result.id for result in before.message.results}
+    for call in (call for call in before.message.calls if call.server and call.id not in finished):
+        if step.links:
+            said = f"this block is sent while the server's {describe(call)} is open"
+            yield Fault(step.pointer + others[0].pointer, said)
+        else:
+            said = f"the server's {describe(call)} has no result, and the user speaks again"
             yield Fault(
-                step.pointer + others[0].pointer,
-                f"this block is sent while the server's {describe(call)} is open",
+                before.pointer + call.pointer, said, "Resend its result too, or drop the call."
             )
-            return
 
 
 @ID_FORM.on("step")
 def _id_form(step: Step, context: TurnContext) -> Iterator[Fault]:
     anthropic = context.dialect.name == "anthropic"
     for call in (pending.call for pending in step.calls):
+        if step.origin and not step.origin.on_vendor_host and not context.turn.on_vendor_host:
+            continue  # Another server takes back the ids that it has issued.
         if call.id == "" or (anthropic and call.id and not _ANTHROPIC_ID.fullmatch(call.id)):
             problem = "is empty" if not call.id else f"does not match {_ANTHROPIC_ID.pattern}"
             yield Fault(step.pointer + call.id_at, f"the id {quote(call.id)} {problem}")
@@ -373,14 +390,21 @@ def _request_size(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     yield from context.breach("messages", turn.step.depth, turn.request.history_at, "messages")
 
 
-def _without_nulls(arguments: Json) -> Json:
-    return (
-        {k: v for k, v in arguments.items() if v is not None} if as_object(arguments) else arguments
-    )
+def _essence(call: Call, context: TurnContext) -> Json:
+    """Arguments without nulls and the schema's defaults, which clients drop or fill in."""
+    if type(call.arguments) is not dict:
+        return call.arguments
+    tool = context.turn.tool_for(call)
+    properties = as_object(resolve(tool.schema, "/properties")) if tool else {}
+    return {
+        key: value
+        for key, value in call.arguments.items()
+        if value not in (None, as_object(properties.get(key)).get("default"))
+    }
 
 
 @CALL_ALTERED.on("step")
-def _altered(step: Step, _context: TurnContext) -> Iterator[Fault]:
+def _altered(step: Step, context: TurnContext) -> Iterator[Fault]:
     for pending in step.calls:
         call, source, origin = pending.call, pending.source, step.origin
         at = step.pointer + call.arguments_at
@@ -403,8 +427,10 @@ def _altered(step: Step, _context: TurnContext) -> Iterator[Fault]:
             message = f"the {describe(call)} was named {quote(source.name)} in turn {origin.number}"
             yield Fault(step.pointer + call.name_at, message, origin_turn=origin.number)
         # Mending arguments that were broken is what a client should do.
-        elif type(source.arguments) is dict and _without_nulls(call.arguments) != _without_nulls(
-            source.arguments
+        elif (
+            call.arguments != source.arguments
+            and type(source.arguments) is dict
+            and _essence(call, context) != _essence(source, context)
         ):
             sent = call.text if call.problem else call.arguments
             if call.text is None and type(sent) is str:

@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from inspector.analysis.pairing import describe
 from inspector.analysis.rules.base import Rule, TurnContext
 from inspector.analysis.turn import Step, Turn
+from inspector.dialects import host_and_path
+from inspector.dialects.gemini import GOOGLE_HOSTS
 from inspector.model.canonical import Call, Part, Reasoning, Text
-from inspector.model.finding import Fault
+from inspector.model.finding import Fault, Severity
 from inspector.model.pointer import resolve
 from inspector.model.text import quote
 
 _RESEND = "Append the reply's content to the history exactly as it came."
+_BILLING = "x-anthropic-billing-header"
+"""Claude Code sends a system block that starts so. It changes, and is no part of the prompt."""
 _GEMINI_VERSION = re.compile(r"gemini-(\d{1,3})")
 _BOUND_MODELS = re.compile(r"(opus|sonnet|haiku)-5[-.]5(?!\d)|(fable|mythos)-5[-.][1-9](?!\d)")
 _STAND_INS = (
@@ -55,6 +60,15 @@ REASONING_NOT_STORED = Rule(
     ("Items are not persisted",),
     applies=lambda turn: turn.request.raw.get("store") is False,
 )
+STATE_NOT_STORED = Rule(
+    "state-not-stored",
+    "error",
+    "A request refers by id to a reply or an item that was made with `store: false`.",
+    "Store the earlier reply, or resend its items in full.",
+    "OpenAI's error messages; earendil-works/pi#5059.",
+    ("openai-responses", "gemini-interactions"),
+    ("Items are not persisted", "Previous response with id"),
+)
 THINKING_SIGNATURE = Rule(
     "thinking-signature",
     "error",
@@ -94,7 +108,7 @@ THOUGHT_SIGNATURE = Rule(
     "Resend the part as it came. For a call from another model, use "
     "`skip_thought_signature_validator`.",
     "Gemini's guide to thought signatures.",
-    ("gemini",),
+    ("gemini", "openai-chat"),
     ("thought_signature", "thought signature"),
     applies=_signs_calls,
 )
@@ -122,14 +136,11 @@ def _item_missing(step: Step, context: TurnContext) -> Iterator[Fault]:
     origin, item_id = step.origin, step.message.item_id
     if not (origin and item_id and step.origin_is_sure) or _reasoning(step.message.parts):
         return
-    if not _reasoning(origin.reply.parts):
-        return
-    output = resolve(origin.reply_body(), "/output") or []
-    ids = [resolve(item, "/id") for item in output]
-    before = output[ids.index(item_id) - 1] if item_id in ids[1:] else None
-    if resolve(before, "/type") == "reasoning" and not context.thread.with_id(
-        "item", str(resolve(before, "/id"))
-    ):
+    before = dict(zip(origin.reply.item_ids[1:], origin.reply.item_ids, strict=False)).get(item_id)
+    led_by_reasoning = before and any(
+        part.item_id == before for part in _reasoning(origin.reply.parts)
+    )
+    if led_by_reasoning and not context.thread.with_id("item", before):
         message = (
             f"the item {quote(item_id)} is resent without the reasoning item that led to it in "
             f"turn {origin.number}"
@@ -152,7 +163,11 @@ def _alone(step: Step, following: Step | None, context: TurnContext) -> Iterator
             f"the reasoning item {quote(found[0].item_id)} is resent without {lacking} that "
             f"followed it{made}"
         )
-        yield Fault(step.pointer, message, origin_turn=origin.number if origin else None)
+        self_contained = found[0].signature and context.turn.request.raw.get("store") is False
+        severity: Severity | None = "warning" if self_contained else None
+        yield Fault(
+            step.pointer, message, severity=severity, origin_turn=origin.number if origin else None
+        )
 
 
 @REASONING_ITEM_ALONE.on("step")
@@ -170,12 +185,32 @@ def _alone_at_end(turn: Turn, context: TurnContext) -> Iterator[Fault]:
 def _not_stored(step: Step, context: TurnContext) -> Iterator[Fault]:
     for part in _reasoning(step.message.parts):
         was_stored = step.origin and step.origin.request.raw.get("store") is not False
-        if part.item_id.startswith("rs_") and not part.signature and not was_stored:
+        if part.item_id.startswith("rs_") and not (
+            part.signature or was_stored or step.is_reference
+        ):
             message = (
                 f"the reasoning item {quote(part.item_id)} has no `encrypted_content`, and was "
                 "not stored"
             )
             yield Fault(step.pointer, message)
+
+
+@STATE_NOT_STORED.on("step")
+def _item_not_stored(step: Step, _context: TurnContext) -> Iterator[Fault]:
+    if step.is_reference and step.origin and step.origin.request.raw.get("store") is False:
+        message = (
+            f"the item {quote(step.message.item_id)} of turn {step.origin.number} was not stored"
+        )
+        yield Fault(step.pointer + "/id", message, origin_turn=step.origin.number)
+
+
+@STATE_NOT_STORED.on("request")
+def _reply_not_stored(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    parent = turn.parent if turn.request.previous_id else None
+    # A WebSocket keeps its last reply in memory, stored or not.
+    if parent and parent.request.raw.get("store") is False and turn.exchange.method != "WS":
+        message = f"the reply of turn {parent.number} was not stored"
+        yield Fault(turn.request.state_at, message, origin_turn=parent.number)
 
 
 @THINKING_SIGNATURE.on("step")
@@ -220,7 +255,10 @@ def _thinking_altered(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     thinking_off = resolve(turn.request.raw, "/thinking/type") == "disabled" or (
         origin.request.raw.get("thinking") and not turn.request.raw.get("thinking")
     )
-    if thinking_off or not any(step.calls for step in run):
+    moved_on = any(
+        step.is_prompt for step in takewhile(lambda s: s is not latest, turn.step.backwards())
+    )
+    if thinking_off or moved_on or not any(step.calls for step in run):
         return
     at = run[0].pointer + ("/content" if anthropic else "")
     if len(sent) < len(made):
@@ -249,7 +287,14 @@ def _prefix(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
         return
     if not _reasoning(origin.reply.parts):
         return
-    systems = [[p.text for p in t.request.system if isinstance(p, Text)] for t in (origin, turn)]
+    systems = [
+        [
+            p.text
+            for p in t.request.system
+            if isinstance(p, Text) and not p.text.startswith(_BILLING)
+        ]
+        for t in (origin, turn)
+    ]
     changed = (
         "the system prompt"
         if systems[0] != systems[1]
@@ -267,28 +312,32 @@ def _prefix(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
 
 
 @THOUGHT_SIGNATURE.on("step")
-def _thought_signature(step: Step, _context: TurnContext) -> Iterator[Fault]:
+def _thought_signature(step: Step, context: TurnContext) -> Iterator[Fault]:
     if not step.calls or any(earlier.calls for earlier in _run(step)[:-1]):
         return
-    call, source, origin = step.calls[0].call, step.calls[0].source, step.origin
+    call, source, at = (
+        step.calls[0].call,
+        step.calls[0].source,
+        step.pointer + step.calls[0].call.pointer,
+    )
     came_with = source.signature if source and step.origin_is_sure else ""
-    number = origin.number if origin else None
+    number = step.origin.number if step.origin else None
+    # Google's Chat endpoint wants it too. A gateway before Google keeps it in its own way.
+    at_google = GOOGLE_HOSTS.search(host_and_path(context.turn.exchange.url)[0])
+    if context.dialect.name == "openai-chat" and not (at_google or came_with):
+        return
     if not call.signature:
         had = f"; it had one in turn {number}" if came_with else ""
+        message = f"the {describe(call)} has no thought signature{had}"
+        yield Fault(at, message, origin_turn=number, elsewhere="error" if at_google else None)
+    elif came_with and _bits(call.signature) != _bits(came_with):
+        # A stand-in is accepted, but the model then goes on without its reasoning.
+        stand_in = call.signature.startswith(_STAND_INS)
+        problem = "is a stand-in for" if stand_in else "differs from"
+        message = f"the thought signature of the {describe(call)} {problem} that of turn {number}"
         yield Fault(
-            step.pointer + call.pointer,
-            f"the {describe(call)} has no `thoughtSignature`{had}",
-            origin_turn=number,
+            at, message, _RESEND, severity="warning" if stand_in else None, origin_turn=number
         )
-    elif (
-        came_with
-        and not call.signature.startswith(_STAND_INS)
-        and _bits(call.signature) != _bits(came_with)
-    ):
-        message = (
-            f"the `thoughtSignature` of the {describe(call)} differs from that of turn {number}"
-        )
-        yield Fault(step.pointer + call.pointer, message, origin_turn=number)
 
 
 def _bits(signature: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from inspector.analysis.rules.base import RULES, Rule, TurnContext
 from inspector.analysis.turn import Turn
-from inspector.model.canonical import Call, Media, Other, Text
+from inspector.model.canonical import Call, Media, Other, Reasoning, Text
 from inspector.model.errors import MAX_BODY_BYTES, MAX_NESTING, MEGABYTE
 from inspector.model.finding import Fault, Mark
 from inspector.model.jsontext import as_text
@@ -61,7 +61,8 @@ STREAM_INCOMPLETE = Rule(
 STREAM_MISNUMBERED = Rule(
     "stream-misnumbered",
     "warning",
-    "A stream's indexes do not tell its calls apart, so clients merge or drop them.",
+    "A stream's indexes do not tell its calls apart, or its fragments do not add up, so clients "
+    "merge, drop or garble calls.",
     "Have the server number each call, or start a new call at each new id.",
     "ollama/ollama#15457; openai/openai-python#3246.",
 )
@@ -93,10 +94,16 @@ _STATUS_ADVICE = {
 }
 _PATH_IN_ERROR = re.compile(r"\b(messages|input|contents|tools)[.\[](\d+)")
 _CALL_MARKUP = re.compile(
-    r"<tool_call>|<function[=_ ]|<invoke |<[|｜]tool[_▁]call|\[TOOL_CALLS\]|<\|python_tag\|>"
-    r"|```tool_(?:code|call)|to=functions\.|default_api[.:]|<tool_use>"
+    r"(?:<tool_call>|<tool_use>|\[TOOL_CALLS\]|<\|python_tag\|>)(?=\s*(?:[\[{<]|[\w.-]+\s*[\[{(<\n]))"
+    r"|<function[= ]|<invoke |<[|｜]tool[_▁]call[_▁]begin[|｜]>"
+    r"|(?:^|```)tool_(?:code|call)\n|to=functions\.|default_api[.:]"
 )
-_CALL_JSON = re.compile(r'\s*(?:```\w*\s*)?\[?\s*\{(?=[^{]*"(?:name|tool|function)"\s*:)')
+_NAME_KEY = re.compile(r'"(?:name|tool|function|tool_name)"\s*:\s*(?=")')
+_WORD = re.compile(r"[\w.-]+")
+_PYTHON_CALL = re.compile(r"\[?([\w.-]+)\(.*\)\]?", re.DOTALL)
+_OTHER_REASON = re.compile(
+    r"context|tokens|too long|credit|billing|quota|api.key|image|model", re.IGNORECASE
+)
 _ARGUMENTS_KEY = re.compile(r'"(?:arguments|parameters|args|input)"\s*:')
 
 
@@ -118,7 +125,9 @@ def _cause(turn: Turn, said: str) -> tuple[Mark | None, bool]:
     ]
     best = max(suspects, key=rank, default=None)
     confirmed, _, is_error = rank(best) if best else (False, False, False)
-    plausible = confirmed or (is_error and turn.exchange.status in (400, 413, 422))
+    plausible = confirmed or (
+        is_error and turn.exchange.status in (400, 413, 422) and not _OTHER_REASON.search(said)
+    )
     return (best, confirmed) if plausible else (None, False)
 
 
@@ -159,6 +168,13 @@ def _empty(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     reply, exchange = turn.reply, turn.exchange
     if reply.error or reply.faults or exchange.failure or not reply.complete or reply.calls:
         return
+    # Clients probe a quota, or warm a cache, with a request that asks for nothing.
+    if (
+        turn.request.max_tokens == 1
+        or turn.request.raw.get("generate") is False
+        or _written_call(turn)
+    ):
+        return
     if reply.stop == "calls":
         yield Fault(
             reply.stop_at, f"the reply stopped with {quote(reply.stop_text)}, but has no call"
@@ -178,25 +194,31 @@ def _empty(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
 
 @CALL_AS_TEXT.on("reply")
 def _call_as_text(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
-    if any(isinstance(part, Call) for part in turn.reply.parts):
-        return
-    for part in turn.reply.parts:
-        if not isinstance(part, Text):
+    if found := _written_call(turn):
+        yield Fault(found[0], f"a call of {quote(found[1])} is written as text")
+
+
+def _written_call(turn: Turn) -> tuple[str, str] | None:
+    """The part that spells a call, and the tool. Reasoning counts only if nothing else is said."""
+    reply = turn.reply
+    kind = Text if reply.text else Reasoning
+    for part in () if reply.calls else reply.parts:
+        if not isinstance(part, Text | Reasoning) or not isinstance(part, kind):
             continue
-        markup = _CALL_MARKUP.search(part.text)
-        as_json = _CALL_JSON.match(part.text) and _ARGUMENTS_KEY.search(part.text)
-        bare = part.text.strip().strip("`[]").strip()
-        for tool in turn.tools:
-            spelt = (markup and tool.name in part.text[markup.start() :]) or (
-                as_json and f'"{tool.name}"' in part.text
-            )
-            if (
-                tool.user_defined
-                and tool.name
-                and (spelt or (bare.startswith(tool.name + "(") and bare.endswith(")")))
-            ):
-                yield Fault(part.pointer, f"a call of {quote(tool.name)} is written as text")
-                break
+        bare = part.text.strip().strip("`").strip()
+        openings = [found.end() for found in _CALL_MARKUP.finditer(bare)]
+        # JSON counts only where it ends the reply; elsewhere it is an explanation.
+        if bare.endswith(("}", "]")) and _ARGUMENTS_KEY.search(bare):
+            openings += (found.end() for found in _NAME_KEY.finditer(bare))
+        named = {word for at in openings[:50] for word in _WORD.findall(bare[at : at + 60])[:4]}
+        if called := _PYTHON_CALL.fullmatch(bare):
+            named.add(called[1])
+        named |= {word.removeprefix("functions.") for word in named}
+        if name := next(
+            (tool.name for tool in turn.tools if tool.user_defined and tool.name in named), None
+        ):
+            return part.pointer, name
+    return None
 
 
 @STREAM_INCOMPLETE.on("reply")

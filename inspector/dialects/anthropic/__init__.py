@@ -17,7 +17,7 @@ ANTHROPIC = Dialect(
         r"(^|\.)(anthropic\.com|services\.ai\.azure\.com)$|aiplatform\.googleapis\.com$"
         r"|^bedrock-.*\.(amazonaws\.com|api\.aws)$"
     ),
-    default_model="claude-sonnet-4-5",
+    default_model="claude-sonnet-5",
     features=frozenset({"strict", "parallel-switch", "error-results", "media-results"}),
     text_arguments=False,
     result_window="next-user-turn",

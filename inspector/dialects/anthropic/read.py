@@ -112,6 +112,12 @@ def _tool(raw: Object, at: str, notes: Notes) -> Tool:
 def read_request(body: Object, url: str) -> Request:
     notes = Notes()
     notes.rest(body, "", _REQUEST_KEYS)
+    if "parallel_tool_calls" in body:
+        message, fix = (
+            "`parallel_tool_calls` is OpenAI's",
+            "Use `tool_choice.disable_parallel_tool_use`.",
+        )
+        notes.fault("choice-shape", "/parallel_tool_calls", message, fix)
     in_url = _MODEL_IN_URL.search(url)
     lead = as_list(notes.need(body, "", "messages", list))[:1]
     system = _content(body.get("system") or None, "/system", notes)
@@ -170,6 +176,13 @@ def read_message(raw: Json) -> Message:
     for part in parts:
         if isinstance(part, Text) and not part.text and type(raw["content"]) is list:
             notes.fault("empty-content", part.pointer, "this text block is empty")
+        elif isinstance(part, Call) and role == "user":
+            notes.fault(
+                "field-type",
+                part.pointer,
+                "a call is in a user message",
+                "Send it as the assistant's.",
+            )
     read = notes.message(role or "user", parts, raw)
     for part in parts:
         if isinstance(part, Other) and part.kind == "tool_removal":

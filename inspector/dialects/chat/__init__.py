@@ -16,7 +16,7 @@ CHAT = Dialect(
     label="OpenAI Chat",
     path=re.compile(r"/chat/completions$"),
     vendor_host=OPENAI_HOSTS,
-    default_model="gpt-5",
+    default_model="gpt-5.5",
     features=frozenset(
         {
             "strict",

@@ -37,6 +37,7 @@ from inspector.model.canonical import (
 )
 from inspector.model.finding import Fault
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
+from inspector.model.pointer import resolve
 
 _FUNCTION = Layout("", "/function/name", "/function/parameters")
 _CALL = Layout("/id", "/function/name", "/function/arguments")
@@ -168,6 +169,12 @@ def _result(raw: Object, notes: Notes) -> Result:
         notes.need(raw, "", "tool_call_id", str)
         notes.need(raw, "", "content", str, list)
     content = _content(raw.get("content"), "/content", notes)
+    for part in (part for part in content if isinstance(part, Media)):
+        message, fix = (
+            "a tool message holds only text",
+            "Send the media in a user message after it.",
+        )
+        notes.faults.append(Fault(part.pointer, message, fix, "field-type", elsewhere="note"))
     identifier, name = as_id(raw.get("tool_call_id")), as_text(raw.get("name"))
     return Result(identifier, name, tuple(content), layout=_RESULT)
 
@@ -207,7 +214,13 @@ def _call(raw: Object, at: str, notes: Notes) -> Call:
     if function:
         notes.need(function, at + "/function", "name", str)
         notes.need(function, at + "/function", "arguments", str)
+    if "type" not in raw:
+        message = "the required field `type` is missing"
+        notes.faults.append(
+            Fault(at, message, 'Add "type": "function".', "field-type", elsewhere="note")
+        )
     call = Call(identifier, as_text(function.get("name")), layout=_CALL, pointer=at)
+    call.signature = as_text(resolve(raw, "/extra_content/google/thought_signature"))
     return set_text_arguments(call, function.get("arguments"))
 
 

@@ -55,6 +55,8 @@ class _Choice:
                 call[key] = value
         target = call.setdefault(kind, {})
         name, known = as_text(inner.get("name")), target.get("name", "")
+        if name and name == known:
+            self.misnumbered.setdefault(position, "repeats its name, which clients join to itself")
         target["name"] = known if name == known else known + name
         payload = "input" if kind == "custom" else "arguments"
         value = inner.get(payload)

@@ -13,7 +13,7 @@ GEMINI = Dialect(
     label="Gemini",
     path=re.compile(r":(generateContent|streamGenerateContent)$"),
     vendor_host=GOOGLE_HOSTS,
-    default_model="gemini-3-flash-preview",
+    default_model="gemini-3.6-flash",
     features=frozenset(
         {"allowed-subset", "validated-mode", "error-results", "media-results", "sampling"}
     ),

@@ -43,10 +43,16 @@ _ROLES: dict[str, Role] = {"user": "user", "model": "assistant", "function": "us
 MODES: dict[str, Mode] = {
     "AUTO": "auto",
     "MODE_UNSPECIFIED": "auto",
+    # Google's generated clients send enums as their numbers.
+    "1": "auto",
+    "2": "required",
+    "3": "none",
+    "4": "validated",
     "ANY": "required",
     "NONE": "none",
     "VALIDATED": "validated",
 }
+_NUMBERED_FINISHES = {"1": "STOP", "2": "MAX_TOKENS", "3": "SAFETY", "4": "RECITATION"}
 _STOPS: dict[str, Stop] = {
     "": "end",
     "STOP": "end",
@@ -237,6 +243,8 @@ def _result(fields: Object, key: str, at: str, notes: Notes) -> Part:
     inner_at = f"{at}/{key}"
     notes.rest(fields, inner_at, {"id", "name", "response", "parts"})
     name = notes.need(fields, inner_at, "name", str) or ""
+    if fields.get("name") == "":
+        notes.fault("field-type", inner_at + "/name", "`name` is empty", "Copy it from the call.")
     notes.allow(fields, inner_at, "response", dict)
     value: Json = fields.get("response")
     keys = list(as_object(value))
@@ -305,7 +313,8 @@ def read_reply(whole: Object) -> Reply:
         for part in _parts(as_object(other.get("content")), f"{root}/candidates/{n}/content", notes)
         if isinstance(part, Call)
     ]
-    finish, usage = as_text(field(first, "finishReason")), as_object(field(body, "usageMetadata"))
+    finish, usage = str(field(first, "finishReason") or ""), as_object(field(body, "usageMetadata"))
+    finish = _NUMBERED_FINISHES.get(finish, finish)
     reply = Reply(
         id=as_text(field(body, "responseId")),
         model=as_text(field(body, "modelVersion")),

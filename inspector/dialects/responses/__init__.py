@@ -14,7 +14,7 @@ RESPONSES = Dialect(
     label="OpenAI Responses",
     path=re.compile(r"/responses$"),
     vendor_host=OPENAI_HOSTS,
-    default_model="gpt-5",
+    default_model="gpt-5.5",
     features=frozenset(
         {
             "strict",

@@ -99,7 +99,8 @@ def _declare(declared: Json, list_at: str, notes: Notes, namespace: str = "") ->
 
 def read_request(body: Object, _url: str) -> Request:
     notes = Notes()
-    notes.rest(body, "", _REQUEST_KEYS)
+    notes.rest(body, "", _REQUEST_KEYS | {"text"})
+    notes.rest(as_object(body.get("text")), "/text", set())
     if "messages" in body and "input" not in body:
         message = "the history is under `messages`, as for Chat Completions"
         notes.fault("field-type", "/messages", message, "Send it as `input`.")
@@ -262,6 +263,7 @@ def read_reply(body: Object) -> Reply:
         parts=tuple(parts),
         parts_at="/output" if "output" in body else "",
         tools=tuple(notes.tools),
+        item_ids=tuple(as_text(as_object(item).get("id")) for item in as_list(body.get("output"))),
         stop=_STOPS.get(status, "end" if "output" in body else None),
         stop_text=status,
         stop_at="/status",

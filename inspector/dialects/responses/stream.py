@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from inspector.dialects.base import Folded
+from inspector.dialects.reading import parsed_or_text
 from inspector.dialects.writing import fragments
 from inspector.model.finding import Fault
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text, dumps
@@ -49,6 +50,18 @@ class _Output:
         self.items.append(item)
         return position
 
+    def compare(self, position: int, item: Object) -> None:
+        """Clients take either the deltas or the finished item, so the two must agree."""
+        spelt = "".join(self.deltas.get((position, "arguments"), ()))
+        if (
+            spelt
+            and item.get("type") == "function_call"
+            and parsed_or_text(spelt) != parsed_or_text(as_text(item.get("arguments")))
+        ):
+            self.misnumbered(
+                f"/output/{position}/arguments", "the deltas spell other arguments than these"
+            )
+
     def misnumbered(self, at: str, message: str) -> None:
         if not self.faults:
             self.faults.append(Fault(at, message, rule="stream-misnumbered"))
@@ -80,6 +93,7 @@ def fold(events: list[Object]) -> Folded:
             position = output.find(event, item.get("id"))
             if position is None or position in output.finished:
                 position = output.open(event, item)
+            output.compare(position, item)
             output.items[position] = item
             output.finished.add(position)
         elif type(event.get("response")) is dict:

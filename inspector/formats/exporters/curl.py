@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from inspector.analysis.turn import Turn
 from inspector.dialects.access import ACCESS, RESENT_HEADERS, recorded_target
+from inspector.formats.redaction import describe_redactions
 from inspector.formats.sharing import Shareable
 from inspector.model.text import printable, safe_json
 
@@ -42,6 +43,6 @@ def command(turn: Turn) -> str:
 
 def write(shared: Shareable) -> Iterator[str]:
     yield "#!/bin/sh\n# Sends recorded requests again. UPSTREAM names another origin for them.\n"
-    yield f"# Redacted: {safe_json(shared.redactions)}\nset -e\n"
+    yield f"# Redacted: {describe_redactions(shared.redactions)}\nset -e\n"
     for turn in shared.session.turns:
         yield f"\n# Turn {turn.number}\n{command(turn)}\necho\n"

@@ -6,6 +6,7 @@ from http.client import responses
 from importlib.metadata import version
 
 from inspector.formats.exporters.times import iso_time, milliseconds
+from inspector.formats.redaction import describe_redactions
 from inspector.formats.sharing import Shareable
 from inspector.model.exchange import Exchange, Headers, header, without
 from inspector.model.jsontext import Object, present
@@ -71,7 +72,7 @@ def _entry(exchange: Exchange, url: str) -> Object:
 
 def write(shared: Shareable) -> Iterator[str]:
     creator = safe_json({"name": "inspector", "version": version("inspector")})
-    comment = safe_json(f"redacted: {safe_json(shared.redactions)}")
+    comment = safe_json(f"redacted: {describe_redactions(shared.redactions)}")
     yield f'{{"log": {{"version": "1.2", "creator": {creator}, "comment": {comment}, "entries": ['
     for index, exchange in enumerate(shared.session.exchanges):
         turn = shared.session.turn_of.get(exchange)

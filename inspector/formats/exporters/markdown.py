@@ -7,6 +7,7 @@ from inspector.analysis.rules import RULES
 from inspector.analysis.turn import Turn
 from inspector.formats.excerpt import excerpt
 from inspector.formats.exporters import curl
+from inspector.formats.redaction import describe_redactions
 from inspector.formats.sharing import Shareable, chosen_finding
 from inspector.model.exchange import header
 from inspector.model.finding import Finding
@@ -51,7 +52,7 @@ def _cause(turn: Turn, finding: Finding) -> Iterator[str]:
     usual = finding.fix == RULES[finding.rule].fix
     yield f"**Fix:** {finding.fix if usual else code(finding.fix, 600)}"
     if lines := excerpt(turn, finding):
-        yield block("\n".join(f"{'-' if blamed else ' '} {line}" for line, blamed in lines), "diff")
+        yield block("\n".join(f"{'!' if blamed else ' '} {line}" for line, blamed in lines), "diff")
 
 
 def _facts(turn: Turn) -> Iterator[str]:
@@ -102,6 +103,7 @@ def _tables(shared: Shareable, turn: Turn, main: Finding | None) -> Iterator[str
             code(
                 ", ".join(f"{c.name}({quote(c.arguments)})" for c in t.reply.calls[:5])
                 or t.reply.text
+                or (t.reply.error.message if t.reply.error else "-")
             ),
         )
         for t in turns[-_MOST_ROWS:]
@@ -130,7 +132,7 @@ def write(shared: Shareable) -> Iterator[str]:
         else [f"## No error or warning in {plural(len(session.turns), 'turn')}"]
     )
     before = "\n\n".join((*opening, *_facts(turn), "### Reproduction"))
-    removed = ", ".join(f"{count} {kind}" for kind, count in shared.redactions.items()) or "nothing"
+    removed = describe_redactions(shared.redactions)
     after = "\n\n".join(
         (*_tables(shared, turn, main), f"Exported by inspector. Redacted: {removed[:300]}.\n")
     )

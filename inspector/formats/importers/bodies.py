@@ -67,6 +67,8 @@ def _tool_list_request(document: Json) -> Object | None:
     listed = as_list(document) or as_list(fields.get("tools")) or [fields]
     tools = [as_object(tool) for tool in listed]
     shape = next(filter(None, map(tool_shape_of, tools)), None)
+    if shape is None and tools[0].get("type") == "custom":
+        shape = "Chat Completions" if "custom" in tools[0] else "Responses"
     if shape is None:
         return None
     if shape == "MCP":

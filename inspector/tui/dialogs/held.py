@@ -39,6 +39,14 @@ class HeldDialog(EditorDialog):
         ]
         self.status.show(*(Cell([each], wraps=True) for each in lines or [("✓ no finding", "ok")]))
 
+    def on_text_area_changed(self) -> None:
+        if self.is_edited:
+            try:
+                self.edited_text()
+                self.say("Edited. It is checked again once it has passed.")
+            except InspectorError as problem:
+                self.say(str(problem), "error")
+
     def _release(self, release: Release) -> None:
         self._recorder.send(release)
         self.dismiss()

@@ -34,13 +34,13 @@ class ResendDialog(EditorDialog):
         Binding("escape", "dismiss", priority=True),
     ]
 
-    def __init__(self, turn: Turn, dialect: Dialect, profile: Profile) -> None:
+    def __init__(self, turn: Turn, dialect: Dialect, profile: Profile, upstream: str) -> None:
         super().__init__(
             "", [("^s", "send"), ("^t", "dialect"), ("Tab", "upstream"), ("Esc", "close")]
         )
         self._turn, self._profile, self._draft = turn, profile, Draft.of(turn, dialect)
         self._upstream = line_input(
-            placeholder="upstream URL; leave it empty for the provider's own host"
+            upstream, placeholder="upstream URL; leave it empty for the provider's own host"
         )
         self._replies = Sheet()
         self._sending = False
