@@ -83,7 +83,7 @@ _VALUE_CONSTRAINTS = {"pattern", "minLength", "maxLength", "multipleOf"}
 _KEPT_HEADERS = ("content-type", "user-agent", "anthropic-version", "anthropic-beta")
 _LOOSE_TOKEN = re.compile(r'"((?:[^"\\]|\\.?)*)("\s*:|"|$)|[^\s"{}\[\],:]+', re.DOTALL)
 _QUOTED = re.compile(r"""(?<!\w)(['"`])(.+?)\1(?!\w)""", re.DOTALL)
-_NAME_OR_PATH = re.compile(r"[A-Za-z_$][\w.\[\]$-]{0,80}")
+_NAME_OR_PATH = re.compile(r"[a-z_$][\w.\[\]$-]{0,80}")
 _SHORTEST_ECHO = 12
 
 
@@ -139,7 +139,9 @@ class _Placeholders:
         """The provider's own words, without what it quotes or echoes."""
 
         def unquoted(found: re.Match[str]) -> str:
-            is_name = _NAME_OR_PATH.fullmatch(found[2]) and found[2] not in self._texts
+            is_name = found[2] in self.property_names or (
+                _NAME_OR_PATH.fullmatch(found[2]) and found[2] not in self._texts
+            )
             return found[0] if is_name else found[1] + self.text(found[2]) + found[1]
 
         for text in [

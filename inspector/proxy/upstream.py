@@ -1,7 +1,9 @@
 """The upstream side of a connection. Bytes go to the client first, and are looked at after."""
 
 import asyncio
+import socket
 from collections import deque
+from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
 import httptools
@@ -12,6 +14,8 @@ from inspector.proxy.routes import Origin
 
 if TYPE_CHECKING:
     from inspector.proxy.client import Client
+
+_KEEPALIVE_SECONDS = 60
 
 
 class Upstream(asyncio.Protocol):
@@ -66,6 +70,12 @@ class Upstream(asyncio.Protocol):
         if self._client is None:
             transport.close()
             return
+        # Routers drop a connection that is silent for minutes, as a slow model's may be.
+        with suppress(OSError):
+            connection = transport.get_extra_info("socket")
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            if hasattr(socket, "TCP_KEEPIDLE"):
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, _KEEPALIVE_SECONDS)
         self._client.upstream_connected()
         unsent, self.unsent = self.unsent, []
         self.send(unsent)
