@@ -338,3 +338,36 @@ def test_an_export_never_clobbers_an_input_or_a_recording(tmp_path):
         == 0
     )
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.har", "b.har"]
+
+
+def test_a_users_pattern_finds_numbers_and_text_inside_json_strings(tmp_path):
+    call = weather_call("a", city='Caf\u00e9 "Nord"', account=4711081500)
+    session = analyse(loop("openai-chat", [[call]], stream=True))
+    trace = api.export(session, redact=['Caf\u00e9 "Nord"', r"4711\d+"])
+    [made] = reopened(trace, tmp_path).turns[0].reply.calls
+    assert made.arguments == {"city": "[redacted:custom]", "account": "[redacted:custom]"}
+    assert "Nord" not in trace and "4711" not in trace
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda body: body,
+        lambda body: b'{"requests": [{"params": %s}]}' % body,
+        lambda body: body[:-2],
+    ],
+    ids=["request", "batch", "broken"],
+)
+def test_credentials_of_tool_servers_and_gateways_are_dropped_on_reading(wrap, tmp_path):
+    server = {"type": "url", "name": "m", "authorization_token": "opaque-mcp"}
+    body = json.dumps(loop("anthropic")[0].request | {"mcp_servers": [server]}).encode()
+    request = {
+        "method": "POST",
+        "url": "https://api.anthropic.com/v1/messages",
+        "headers": [{"name": "x-portkey-virtual-key", "value": "opaque-gateway"}],
+        "postData": {"text": wrap(body).decode()},
+    }
+    session = reopened(json.dumps({"log": {"entries": [{"request": request}]}}), tmp_path)
+    [exchange] = session.exchanges
+    kept = bytes(exchange.request).decode() + repr(exchange.request_headers)
+    assert "opaque" not in kept and kept.count("[redacted:credential]") == 2

@@ -278,3 +278,37 @@ def test_a_url_in_a_file_is_never_trusted_with_a_key(provider, tmp_path, monkeyp
     run = inspector("resend", save(turns, tmp_path / "s"), "--turn", 1)
     assert (run.returncode, provider.seen) == (2, [])
     assert "a URL from a file gets no key" in run.stderr
+
+
+def test_a_mended_request_does_not_get_its_old_rejection(replaying):
+    mended, broken = loop("anthropic")[1], loop("anthropic")[1]
+    broken.history[2]["content"].insert(0, {"type": "text", "text": ""})
+    broken.status, broken.reply = 400, DIALECTS["anthropic"].write_error(400, "must be non-empty")
+    with replaying([broken]) as recorder:
+        assert "must be non-empty" in ask(recorder, broken).text
+        assert "rejected for empty-content, which is mended" in ask(recorder, mended).text
+    with replaying([mended]) as recorder:
+        assert "this has a new fault" in ask(recorder, broken).text
+
+
+def test_another_providers_turn_does_not_hide_a_change(replaying):
+    changed = loop("anthropic")[0]
+    changed.request["model"] = "another-model"
+    with replaying([loop("openai-chat")[0], loop("anthropic")[0]]) as recorder:
+        assert ask(recorder, loop("gemini")[0]).status_code == 200
+        assert "model changed" in ask(recorder, changed).json()["error"]["message"]
+
+
+def test_a_redacted_trace_answers_the_agent_that_still_has_the_secret(provider, tmp_path):
+    turns = loop("openai-chat", prompt="Use sk-proj-Zk4Qm9Xw2Lp7Rt5Vb8Nc3Hd6Jf1Gs0Ya please")
+    (trace := tmp_path / "trace").write_text(api.export(save(turns, tmp_path / "s")))
+    assert "Zk4Qm9" not in trace.read_text()
+    with recording(provider.url, replay=ReplaySettings(str(trace))) as recorder:
+        assert [ask(recorder, turn).status_code for turn in turns] == [200, 200, 200]
+
+
+def test_a_run_that_asks_nothing_fails(tmp_path):
+    recorded = save(loop("gemini"), tmp_path / "s")
+    run = inspector("replay", recorded, "--headless", "--", sys.executable, "-c", "pass")
+    assert run.returncode == 1
+    assert "nothing was replayed" in run.stderr

@@ -324,3 +324,26 @@ def test_diff_ignores_dialects_ids_and_the_order_of_parallel_calls(tmp_path):
             inspector("diff", paths[0], "gone"),
         )
     ] == [0, 1, 2]
+
+
+def test_a_fix_keeps_what_only_the_tools_own_provider_has():
+    [turn] = loop("anthropic", [])
+    turn.request["tools"][0]["cache_control"] = {"type": "ephemeral"}
+    turn.request["tools"].append({"type": "web_search_20250305", "name": "web_search"})
+    fixed = fix_tools(analyse([turn]), DIALECTS["anthropic"])
+    assert (fixed.tools, fixed.changes) == (turn.request["tools"], [])
+
+
+def test_a_renamed_tool_does_not_take_the_name_of_another():
+    tools = [Tool(name=name, description="D.", schema=obj()) for name in ("fs.read", "fs_read")]
+    fixed = fix_tools(analyse(loop("gemini", [], tools=tools)), DIALECTS["anthropic"])
+    renamed, untouched = (tool["name"] for tool in fixed.tools)
+    assert untouched == "fs_read" != renamed
+
+
+def test_a_loop_that_every_target_would_reject_is_not_called_portable():
+    turns = loop("openai-chat")
+    turns[1].history[2]["tool_call_id"] = "call_never_made"
+    report = audit(analyse(turns[:2]), DIALECTS["anthropic"])
+    assert report.verdict == "needs changes"
+    assert "the source has 1 error of its own" in report.advice[0]
