@@ -362,3 +362,11 @@ async def test_every_corpus_file_opens_and_takes_random_keys(part):
                 screen.bench.action_next(1)
                 assert finding in screen.bench.findings_here(), (path, finding)
             await press_at_random(screen, path.name, 30)
+
+
+@in_event_loop
+async def test_a_copy_that_a_terminal_would_drop_is_refused(tmp_path):
+    async with terminal(save(loop("anthropic", prompt="x" * 2_000_000), tmp_path / "s")) as screen:
+        await screen.press("n", "Y")
+        await screen.shows("too large to copy")
+        assert screen.app.clipboard == ""

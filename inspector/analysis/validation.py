@@ -285,7 +285,9 @@ def _violation(error: ValidationError, tool: Tool, pointers: dict[int, str]) -> 
         stringified = (type(parsed) is list and "array" in types) or (
             type(parsed) is dict and "object" in types
         )
-        message = f"{quote(value)} is {type_name(type(value))}, but must be {' or '.join(types)}"
+        message = (
+            f"{quote(value)} is {type_name(type(value))}, but its type must be {' or '.join(types)}"
+        )
         if stringified:
             message = f"{quote(value)} is {type_name(type(parsed))} sent as a string"
     elif keyword == "enum":

@@ -128,8 +128,7 @@ def record(**chosen: Any) -> None:
     metavar="KINDS",
     help=(
         "What may differ from the recording: dates (the default), system, results, tools, "
-        "settings, history, faults, "
-        "or none."
+        "settings, history, faults, or none."
     ),
 )
 @click.option("--live", is_flag=True, help="From the first mismatch, go on upstream and record.")

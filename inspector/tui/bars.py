@@ -40,7 +40,7 @@ def _state(browser: Browser, live: Live | None) -> list[Span]:
             (ended + holding, "muted"),
         ]
     name = (
-        clip(", ".join(Path(s.name).name for each in browser.feeds for s in each.sources), 40),
+        clip(", ".join(Path(s.label).name for each in browser.feeds for s in each.sources), 40),
         "*text",
     )
     if feed.loading:

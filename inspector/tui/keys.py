@@ -7,6 +7,9 @@ from textual.binding import Binding
 
 from inspector.tui.rows import Span
 
+LARGEST_COPY = 1_000_000
+"""Characters. Terminals drop a larger clipboard without a word."""
+
 
 class Key(NamedTuple):
     keys: str

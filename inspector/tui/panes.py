@@ -9,19 +9,17 @@ from typing import TypeVar
 from inspector.analysis.turn import Answer, Step, Turn
 from inspector.model.canonical import Call, Result, Tool
 from inspector.model.finding import Finding, Side
-from inspector.model.jsontext import Json
 from inspector.model.pointer import within
-from inspector.model.text import clip, plural, quote
 from inspector.tui.alignment import Look, align, is_flagged, loss_lines, slot
+from inspector.tui.captions import correlation, gauge, gist_of, no_reply, reply_text, tool_traits
 from inspector.tui.pane import Item, TranslatedPane, WirePane
-from inspector.tui.rows import MORE, Cell, Place, Row, Span, id_role
+from inspector.tui.rows import MORE, Cell, Place, Row, Span
 
 _T = TypeVar("_T")
 _OPEN_BY_DEFAULT = 4
 _TOOLS_LISTED = 5
 _TOOLS_CHECKED_AT_ONCE = 24
 _A_PAGE = 24
-_LONGEST_TEXT = 600
 
 
 def _keyed(prefix: str, things: Sequence[_T], name: Callable[[_T], str]) -> dict[str, _T]:
@@ -119,7 +117,7 @@ class PaneRows:
             *declaration,
             *([self._heading("REQUEST"), *request] if request else []),
             self._heading(title),
-            *(calls or [self._row("empty", _no_reply)]),
+            *(calls or [self._row("empty", no_reply)]),
             *ending,
         ]
 
@@ -153,7 +151,7 @@ class PaneRows:
             + self._look.folds.shown("tools", _A_PAGE)
             - _A_PAGE
         )
-        rows = [self._heading("DECLARATION", _gauge), *self._choice()]
+        rows = [self._heading("DECLARATION", gauge), *self._choice()]
         opened = 0
         for key in dict.fromkeys((*ordered[: listed + (len(ordered) == listed + 1)], *wanted)):
             items, tool = (
@@ -164,7 +162,7 @@ class PaneRows:
             faulty = any(map(is_flagged, on_wire)) and (opened := opened + 1) <= _OPEN_BY_DEFAULT
             title = [
                 (tool.name, "*text" if tool.name in called else "text"),
-                (_tool_traits(tool), "muted"),
+                (tool_traits(tool), "muted"),
             ]
             rows += self._slot(key, title, items, faulty)
             everything.pop(key)
@@ -252,7 +250,7 @@ class PaneRows:
 
     def _reply(self) -> list[Row]:
         rows = (
-            [self._row("text", _reply_text)] if any(turn.reply.text for turn in self._turns) else []
+            [self._row("text", reply_text)] if any(turn.reply.text for turn in self._turns) else []
         )
         calls, (listed, left_out), opened = _union(self._calls), self._page("calls"), 0
         streaming = not self._turns[0].exchange.finished
@@ -271,7 +269,7 @@ class PaneRows:
                 items,
                 wanted and (opened := opened + 1) <= _OPEN_BY_DEFAULT,
                 call,
-                _gist(call.text if call.problem else call.arguments),
+                gist_of(call.text if call.problem else call.arguments),
             )
         for pane in filter(None, self._panes):
             self._placed |= {
@@ -289,7 +287,7 @@ class PaneRows:
         calls, (listed, left_out) = _union(self._calls), self._page("ids")
         for key in listed:
             cells = [
-                _correlation(pane, own[key]) if pane and key in own else None
+                correlation(pane, own[key]) if pane and key in own else None
                 for pane, own in zip(self._panes, self._calls, strict=True)
             ]
             rows.append(Row(cells, "id" + key, call=calls[key]))
@@ -338,7 +336,7 @@ class PaneRows:
                 len(answered) <= _OPEN_BY_DEFAULT and any(map(is_flagged, items))
             )
             rows += self._slot(
-                "result" + key, title, items, opened, calls[key], _gist(result and result.text)
+                "result" + key, title, items, opened, calls[key], gist_of(result and result.text)
             )
         return rows + self._more("results", len(answered) - len(listed))
 
@@ -374,7 +372,7 @@ class PaneRows:
                 key, results, lambda pane, each: pane.result(each[1], each[0], pane.turn)
             )
             rows += self._slot(
-                key, [(name, "*text")], items, len(everything) == 1, None, _gist(result.text)
+                key, [(name, "*text")], items, len(everything) == 1, None, gist_of(result.text)
             )
         heading = self._heading("RESULT", lambda _: [("that this turn replies to", "muted")])
         return [heading, *rows, *self._more("carried", len(everything) - shown)] if rows else []
@@ -441,70 +439,3 @@ def _node(pane: WirePane, side: Side, pointer: str) -> Item:
             if isinstance(part, Result):
                 return pane.result(part, step, pane.turn)
     return pane.node(side, pointer)
-
-
-def _gist(value: Json) -> str:
-    return " ".join(clip(value, 240).split()) if type(value) is str else quote(value, 240)
-
-
-def _tool_traits(tool: Tool) -> str:
-    traits = {
-        "strict": tool.strict,
-        "deferred": tool.deferred,
-        "built-in": tool.kind not in ("function", "custom", "misshapen"),
-    }
-    return "".join(f" {name}" for name, has in traits.items() if has)
-
-
-def _gauge(pane: WirePane) -> list[Span]:
-    used, allowed = pane.tool_count(), pane.profile.allowed(pane.dialect, "tools")
-    if not allowed:
-        return [(plural(used, "tool"), "muted")]
-    filled, over = min(5, -(-5 * used // allowed)), used > allowed
-    role = "*error" if over else "muted"
-    return [
-        ("━" * filled, role if over else "accent"),
-        ("─" * (5 - filled), "border"),
-        (f" {used}/{allowed} tools{' ✗' * over}", role),
-    ]
-
-
-def _reply_text(pane: WirePane) -> Cell | None:
-    text = pane.turn.reply.text
-    return (
-        Cell([(" ".join(clip(text, _LONGEST_TEXT).split()), "text")], wraps=True, value=text)
-        if text
-        else None
-    )
-
-
-def _no_reply(pane: WirePane) -> Cell:
-    return Cell(
-        [
-            (
-                "no text and no call"
-                if pane.turn.exchange.finished and pane.turn.exchange.status
-                else "no reply"
-                if pane.turn.exchange.finished
-                else "waiting…",
-                "muted",
-            )
-        ]
-    )
-
-
-def _correlation(pane: WirePane, call: Call) -> Cell:
-    answer, identifier = pane.turn.answers.get(call), pane.call(call).identifier
-    state: list[Span] = [(" ─▶ no result yet", "muted")]
-    findings: list[Finding] = []
-    if call.server:
-        state = [(" run by the server", "muted")]
-    elif answer and answer.outcome == "answered":
-        state = [(f" ─▶ turn {answer.turn.number} ", "muted"), ("✓", "ok")]
-    elif answer:
-        what = "wrong id" if answer.outcome == "wrong-id" else "no result"
-        state = [(f" ─▶ {what} in turn {answer.turn.number} ✗", "*error")]
-        own = (m.finding for m in answer.turn.marks if m.finding.origin_turn == pane.turn.number)
-        findings = [finding for finding in own if not call.id or call.id in finding.message]
-    label = (identifier, id_role(identifier)) if identifier else (f"{call.name} (no id)", "muted")
-    return Cell([label], right=state, value=identifier, findings=findings)

@@ -12,7 +12,7 @@ from inspector.dialects import DIALECTS, PROVIDERS
 from inspector.dialects.base import Dialect
 from inspector.model.jsontext import Json, try_loads
 from inspector.model.text import clip
-from inspector.tui import views
+from inspector.tui import raw, transcript, views
 from inspector.tui.alignment import Look
 from inspector.tui.browser import Browser
 from inspector.tui.live import Live
@@ -96,7 +96,7 @@ class Presenter:
         elif view == "Overview":
             rows = overview(browser.visible_turns(), browser.statistics, look)
         elif view == "Raw" or turn is None:
-            rows, view = views.raw_view(turn.exchange if turn else exchange, turn, look), "Raw"
+            rows, view = raw.raw_view(turn.exchange if turn else exchange, turn, look), "Raw"
         elif view == "Panes":
             return self._panes(
                 turn,
@@ -105,9 +105,9 @@ class Presenter:
         elif view == "Findings":
             rows = views.findings_view(turn, browser.problems(), look)
         elif view == "Transcript":
-            rows = views.transcript_view(turn, look)
+            rows = transcript.transcript_view(turn, look)
         else:
-            rows = views.events_view(turn) if view == "Events" else views.changes_view(turn)
+            rows = raw.events_view(turn) if view == "Events" else views.changes_view(turn)
         of_turn = f" · turn {turn.number}" if turn and view not in ("Overview", "Output") else ""
         return rows, [[(view, "*text"), (of_turn, "muted")]]
 

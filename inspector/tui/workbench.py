@@ -16,7 +16,7 @@ from inspector.model.secrets import mask
 from inspector.model.text import escape_unsafe, size
 from inspector.proxy.messages import Settings, check_breakpoints
 from inspector.tui.bars import tab_labels
-from inspector.tui.keys import bindings
+from inspector.tui.keys import LARGEST_COPY, bindings
 from inspector.tui.rows import Place, worst
 from inspector.tui.sheet import Sheet
 from inspector.tui.stage import Stage
@@ -341,7 +341,13 @@ class Workbench(Stage):
         if value is None and not (what == "value" and cell and cell.place):
             self.inspector.tell(f"There is no {what} here")
             return
-        text = mask(value if type(value) is str else escape_unsafe(pretty(value)))
+        text = value if type(value) is str else pretty(value)
+        if len(text) >= LARGEST_COPY:
+            self.inspector.tell(
+                f"The {what} is too large to copy ({size(len(text))}); e exports it"
+            )
+            return
+        text = mask(text if type(value) is str else escape_unsafe(text))
         self.app.copy_to_clipboard(text.encode(errors="replace").decode())
         self.inspector.tell(f"Copied the {what} ({size(len(text))})")
 

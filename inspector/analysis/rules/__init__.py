@@ -7,6 +7,7 @@ from inspector.analysis.rules import (
     history,
     reasoning,
     replies,
+    resent,
     schema,
     strict,
 )
@@ -20,6 +21,7 @@ GROUPS = {
     "Calls": calls,
     "Replies": replies,
     "History": history,
+    "Resent content": resent,
     "Reasoning state": reasoning,
 }
 

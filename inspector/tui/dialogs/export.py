@@ -22,13 +22,13 @@ from inspector.storage.folders import unused_path, write_atomically
 from inspector.tui.canvas import Bar
 from inspector.tui.dialogs.base import Dialog
 from inspector.tui.dialogs.prompt import Confirm, line_input
+from inspector.tui.keys import LARGEST_COPY
 from inspector.tui.rows import Cell, Span, line
 from inspector.tui.sheet import Sheet
 
 _T = TypeVar("_T")
 _PREVIEW_CHARACTERS = 70_000
 _PREVIEW_TURNS = 30
-_LARGEST_COPY = 1_000_000
 
 
 def _after(current: _T, choices: Sequence[_T], step: int = 1) -> _T:
@@ -200,7 +200,7 @@ class ExportDialog(Dialog):
             text = ""
             if path:
                 write_atomically(path, pieces, (Path(source.name) for source in self._feed.sources))
-            elif len(text := _opening(pieces, _LARGEST_COPY)) >= _LARGEST_COPY:
+            elif len(text := _opening(pieces, LARGEST_COPY)) >= LARGEST_COPY:
                 raise InspectorError("it is too large to copy; save it, or minimize it")
         except InspectorError as problem:
             self.post_message(events.Callback(partial(self.say, str(problem), "error")))

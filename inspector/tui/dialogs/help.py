@@ -12,7 +12,7 @@ from inspector.tui.keys import KEYS, shown
 from inspector.tui.rows import Cell, Row
 from inspector.tui.sheet import Sheet
 
-_LEGEND = "✗ error   ▲ warning   · note   ↯ lost in translation   ↻ retry of   ✎ edited"
+_LEGEND = "✗ error   ▲ warning   · note   ↯ lost in translation   ↻ retry of   ✎ edited   ≠ differs"
 
 
 def _cells(groups: Iterable[str]) -> list[Cell | None]:
