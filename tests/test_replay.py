@@ -312,3 +312,16 @@ def test_a_run_that_asks_nothing_fails(tmp_path):
     run = inspector("replay", recorded, "--headless", "--", sys.executable, "-c", "pass")
     assert run.returncode == 1
     assert "nothing was replayed" in run.stderr
+
+
+def test_requests_with_the_recorded_bytes_and_others_share_one_conversation(replaying):
+    first, second, _ = loop("openai-responses")
+    second.request["input"] = second.history[-1:]
+    second.request["previous_response_id"] = first.reply["id"]
+    other = loop("openai-responses")[0]
+    other.history[0]["content"] = "Unheard of"
+    with replaying([first, second]) as recorder:
+        same_bytes = bytes(exchanges([first])[0].request)
+        assert httpx.post(f"{recorder.url}/v1/responses", content=same_bytes).json() == first.reply
+        assert ask(recorder, second).json() == second.reply
+        assert "request 3 matches no recorded turn" in ask(recorder, other).text

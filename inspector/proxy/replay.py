@@ -16,6 +16,7 @@ from inspector.dialects.replies import read_reply, write_stream
 from inspector.formats.loading import load_session
 from inspector.formats.redaction import Redactor, count_redactions
 from inspector.model.body import BodyPool
+from inspector.model.canonical import Reply
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Exchange, header, without
 from inspector.model.jsontext import encode, try_loads
@@ -28,6 +29,41 @@ from inspector.storage.credentials import Scrubber
 
 _ORIGIN = re.compile(r"^\w+://[^/]*")
 _NAME = "inspector (replay)"
+
+
+class _Incoming:
+    """Reads requests as turns. One with the bytes of a recorded request has been read already."""
+
+    def __init__(self, recorded: list[Turn]) -> None:
+        # What a request with stored history means rests on more than its bytes.
+        self._twins = {_outside(t.exchange): t for t in recorded if not t.request.state_at}
+        self._session = Session()
+        self._unread: list[tuple[Exchange, Reply | None]] = []
+
+    def read(self, exchange: Exchange) -> Turn | None:
+        twin = self._twins.get(_outside(exchange))
+        if twin and twin.exchange.request.items() == exchange.request.items():
+            self._unread.append((exchange, None))
+            return twin
+        for earlier, reply in self._unread:
+            if (turn := self._session.add(earlier)) and reply:
+                self._session.adopt_reply(turn, reply)
+        self._unread.clear()
+        return self._session.add(exchange)
+
+    def answered(self, reply: Reply) -> None:
+        """Give the last turn that was read its reply, to which later requests may refer."""
+        if self._unread:
+            self._unread[-1] = self._unread[-1][0], reply
+        else:
+            self._session.adopt_reply(self._session.turns[-1], reply)
+
+
+def _outside(exchange: Exchange) -> tuple[object, ...]:
+    """What tells requests apart without a pass over their histories."""
+    body = exchange.request
+    last = body.history.item if body.history else b""
+    return exchange.method, _route(exchange.url), body.head, body.lead, body.tail, body.size, last
 
 
 class Replay:
@@ -50,7 +86,7 @@ class Replay:
         }
         redacted = count_redactions(recorded.exchanges).keys() - {"credential"}
         self._redactor = Redactor() if redacted else None
-        self._incoming, self._pool = Session(), BodyPool()
+        self._incoming, self._pool = _Incoming(self._answerable), BodyPool()
         self._requests = self._mismatches = self._forwarded = 0
 
     def _as_if_recorded(self, capture: Capture) -> Exchange:
@@ -78,16 +114,18 @@ class Replay:
         if header(capture.request_headers, "upgrade").lower() == "websocket":
             return error_answer(426, f"{_NAME}: turns are replayed over HTTP", capture.url)
         exchange = self._as_if_recorded(capture)
-        if (turn := self._incoming.add(exchange)) is None:
+        if (turn := self._incoming.read(exchange)) is None:
             return self._other(exchange, capture)
         self._requests += 1
         match, until = self._matcher.match(turn), self._settings.until
         if (recorded := match.turn) is None:
-            why = f"request {turn.number} matches no recorded turn; {self._matcher.explain(turn)}"
+            why = (
+                f"request {self._requests} matches no recorded turn; {self._matcher.explain(turn)}"
+            )
         elif until is not None and recorded.number > until:
-            why = f"request {turn.number} comes after turn {until}"
+            why = f"request {self._requests} comes after turn {until}"
         elif _was_not_kept(recorded.exchange):
-            why = f"request {turn.number} is turn {recorded.number}, whose reply was not kept"
+            why = f"request {self._requests} is turn {recorded.number}, whose reply was not kept"
         else:
             return self._serve(turn, recorded, match, capture)
         self._matcher.played.discard(recorded.number if recorded else 0)
@@ -99,13 +137,13 @@ class Replay:
         return None
 
     def _serve(self, turn: Turn, recorded: Turn, match: Match, capture: Capture) -> Answer:
-        self._note(turn, recorded, match)
+        self._note(recorded, match)
         answer, reply = self._answer(turn, recorded, capture), recorded.reply
         if turn.dialect is not recorded.dialect:
             reply = read_reply(
                 turn.dialect, answer.status, b"".join(data for _, data in answer.chunks)
             )[0]
-        self._incoming.adopt_reply(turn, reply)
+        self._incoming.answered(reply)
         return answer
 
     def _refuse(
@@ -120,14 +158,14 @@ class Replay:
     async def reply(self, capture: Capture) -> None:
         """Replay holds no reply."""
 
-    def _note(self, turn: Turn, recorded: Turn, match: Match) -> None:
+    def _note(self, recorded: Turn, match: Match) -> None:
         remarks = [f"it differs in {' and '.join(match.tolerated)}"] if match.tolerated else []
         remarks += ["it was played before"] if match.repeated else []
         if remarks:
             self._report(
                 Notice(
                     "tolerated",
-                    f"request {turn.number} got turn {recorded.number}, though "
+                    f"request {self._requests} got turn {recorded.number}, though "
                     f"{' and '.join(remarks)}",
                 )
             )

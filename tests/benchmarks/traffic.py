@@ -12,8 +12,11 @@ import time
 from contextlib import asynccontextmanager
 
 import trustme
+from msgspec.structs import replace
 
 from inspector import api
+from inspector.model.body import Body
+from inspector.model.jsontext import encode, loads
 from inspector.proxy.tls import trust_variables
 from inspector.storage.writer import save_session
 from tests.benchmarks.measure import INSPECTOR, resident_megabytes, row, run, table
@@ -226,9 +229,14 @@ async def replay(folder):
             *(w for s in settings for w in ("--set", s)),
         )
     table("Replay of 3,200 turns", "1 connection", "32 connections")
-    for name, command in servers.items():
+    reordered = [
+        replace(e, request=Body(encode(loads(bytes(e.request)), sort=True))) for e in exchanges
+    ]
+    runs = [(name, command, exchanges) for name, command in servers.items()]
+    runs.append(("inspector, keys reordered", servers["inspector"], reordered))
+    for name, command, requests in runs:
         rates = []
         for connections in (1, 32):
             async with serving(*command) as (port, _):
-                rates.append(f"{await _fan_out(port, exchanges, connections):,.0f} turns/s")
+                rates.append(f"{await _fan_out(port, requests, connections):,.0f} turns/s")
         row(name, *rates)
