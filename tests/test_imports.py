@@ -1,3 +1,4 @@
+import base64
 import gzip
 import json
 from base64 import b64encode
@@ -10,7 +11,7 @@ from inspector import api
 from inspector.dialects import DIALECTS
 from inspector.dialects.replies import write_stream
 from inspector.formats.importers import har
-from inspector.model.errors import InspectorError
+from inspector.model.errors import MAX_BODY_BYTES, InspectorError
 from inspector.model.jsontext import encode
 from inspector.storage import writer
 from tests.support.running import inspector
@@ -266,3 +267,18 @@ def test_an_unusable_file_gives_one_line_and_exit_2(tmp_path, data, cause):
     run = inspector("check", tmp_path / "file")
     assert (run.returncode, run.stdout, run.stderr.count("\n")) == (2, "", 1)
     assert cause in run.stderr
+
+
+def test_a_body_past_the_limit_is_named_as_such(tmp_path):
+    large = json.dumps(TURNS[0].request | {"user": "a" * MAX_BODY_BYTES}).encode()
+    (bare := tmp_path / "bare").write_bytes(large)
+    with pytest.raises(api.InspectorError, match="over the limit of 128 MiB"):
+        api.load(bare)
+    content = {"text": base64.b64encode(gzip.compress(large, 1)).decode(), "encoding": "base64"}
+    coding = {"name": "content-encoding", "value": "gzip"}
+    entry = {
+        "request": {"method": "POST", "url": "https://api.anthropic.com/v1/messages"},
+        "response": {"status": 200, "headers": [coding], "content": content},
+    }
+    (har := tmp_path / "har").write_text(json.dumps({"log": {"entries": [entry]}}))
+    assert any("over the limit of 128 MiB" in f.message for f in api.load(har).findings)

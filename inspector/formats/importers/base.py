@@ -50,12 +50,13 @@ class Import:
         failure: Failure | None = None,
     ) -> Exchange:
         """Times are in seconds. With `still_encoded`, bodies are as they were on the wire."""
-        if still_encoded:
-            request = _decoded(request, request_headers)
-            response = _decoded(response, response_headers)
-        if max(len(request), len(response)) > MAX_BODY_BYTES:
-            request, response = (b"" if len(b) > MAX_BODY_BYTES else b for b in (request, response))
+        sent = _kept(request, request_headers if still_encoded else ())
+        received = _kept(response, response_headers if still_encoded else ())
+        request, response = sent or b"", received or b""
+        if sent is None or received is None:
             failure = TOO_LARGE
+            if not url:  # With neither a URL nor a body, there is no turn to carry a finding.
+                self.problems.append(TOO_LARGE.detail)
         if header(response_headers, "content-type").startswith(_ASSET_TYPES):
             response = b""
         self._last_start = _timestamp(started) or self._last_start
@@ -86,9 +87,12 @@ class Importer(NamedTuple):
     read: Callable[[IO[bytes], Import], Iterator[Exchange]]
 
 
-def _decoded(body: bytes, headers: Headers) -> bytes:
-    """Tools differ on whether they save a body decoded, and keep the header either way."""
-    return Decoder(header(headers, "content-encoding")).feed(body) or body
+def _kept(body: bytes, headers: Headers) -> bytes | None:
+    """The body decoded, or None if it is past the limit."""
+    decoder = Decoder(header(headers, "content-encoding"))
+    # Tools differ on whether they save a body decoded, and keep the header either way.
+    body = decoder.feed(body) or body
+    return None if decoder.failure is TOO_LARGE or len(body) > MAX_BODY_BYTES else body
 
 
 def seconds(value: Json, per_second: int = 1) -> float:
