@@ -1,8 +1,10 @@
 import asyncio
+import itertools
 import json
 import random
 import sys
 import threading
+import time
 
 import httpx
 import pytest
@@ -15,7 +17,7 @@ from inspector.storage.folders import bundled, config_folder, sessions_folder
 from inspector.tui.keys import all_keys
 from inspector.tui.live import Live
 from tests.support.running import recording
-from tests.support.screen import in_event_loop, terminal
+from tests.support.screen import Terminal, app_on, in_event_loop, terminal
 from tests.support.traffic import CORPUS, DEMO, WEATHER, loop, save, weather_call
 from tests.test_recorder import BODY, EVENTS
 
@@ -370,3 +372,12 @@ async def test_a_copy_that_a_terminal_would_drop_is_refused(tmp_path):
         await screen.press("n", "Y")
         await screen.shows("too large to copy")
         assert screen.app.clipboard == ""
+
+
+@in_event_loop
+async def test_loading_goes_on_when_the_process_is_held_up(tmp_path, monkeypatch):
+    held_up = itertools.count(step=0.002)
+    monkeypatch.setattr("textual._time.get_time", lambda: time.perf_counter() + next(held_up))
+    rounds = [[weather_call(str(n))] for n in range(400)]
+    async with app_on(save(loop("anthropic", rounds), tmp_path / "s")).run_test() as pilot:
+        await Terminal(pilot).shows("401 turns")

@@ -1,5 +1,6 @@
 """The workbench's widgets, kept in step with what is loaded and what is being looked at."""
 
+import asyncio
 import gc
 import time
 from collections.abc import Sequence
@@ -146,7 +147,8 @@ class Stage(Screen[None]):
             self.present()
         self._working = busy or bool(browser.jobs)
         if self._working:
-            self.set_timer(0.001, self.work)
+            # Not set_timer, which never fires if the process is held up for longer than its delay.
+            asyncio.get_running_loop().call_later(0.001, self.call_later, self.work)
 
     def _number(self) -> int:
         turn = self.browser.turn
