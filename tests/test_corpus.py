@@ -71,12 +71,13 @@ def test_anonymizing_keeps_every_real_finding():
         ), path
 
 
-def test_every_real_file_answers_its_own_requests_with_its_own_replies():
+@pytest.mark.parametrize("padding", [b"", b" "], ids=["same bytes", "same meaning"])
+def test_every_real_file_answers_its_own_requests_with_its_own_replies(padding):
     async def answers(path, session):
         replay = Replay(ReplaySettings(str(path), tolerate=()), lambda _: None)
         for turn in session.turns:
             capture = Capture("POST", turn.exchange.url, ())
-            capture.request = [bytes(turn.exchange.request)]
+            capture.request = [bytes(turn.exchange.request) + padding]
             answer = await replay.request(capture)
             assert (answer.status, b"".join(data for _, data in answer.chunks)) == (
                 turn.exchange.status,
