@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from inspector.analysis.compare import declarations, differing_nodes, shown
@@ -95,7 +96,7 @@ def _history_changes(parent: Turn, turn: Turn) -> Iterator[Change]:
 
 def _edits(old: Step, new: Step) -> Iterator[Change]:
     found = differing_nodes(old.message.raw, new.message.raw)
-    for (at, was, value), _ in zip(found, range(_MOST_DETAILS), strict=False):
+    for at, was, value in islice(found, _MOST_DETAILS):
         # Moving a cache mark is how the cache is meant to be used.
         respelt = (
             type(was) is not type(value) and _describe(old) == _describe(new) and at == "/content"

@@ -1,7 +1,7 @@
 """Where two runs of one loop part, whatever their dialects and ids."""
 
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import NamedTuple
 from zlib import crc32
 
@@ -104,12 +104,10 @@ def differences(first: Session, second: Session) -> Iterator[Difference]:
         ):
             yield Difference(turns, "calls", "", _summary(left), _summary(right))
         for one, other in pairs:
-            found.append(("arguments", one.name, _arguments(one), _arguments(other)))
+            found.append(("arguments", one.name, one.arguments_or_text, other.arguments_or_text))
             found.append(("result", one.name, _result(left, one), _result(right, other)))
         for kind, name, *values in found:
-            for (at, a, b), _ in zip(
-                differing_nodes(*values), range(_MOST_PER_VALUE), strict=False
-            ):
+            for at, a, b in islice(differing_nodes(*values), _MOST_PER_VALUE):
                 yield Difference(turns, kind, (name + dotted(at)).lstrip("."), shown(a), shown(b))
 
 
@@ -141,10 +139,6 @@ def _paired(left: list[Call], right: list[Call]) -> list[tuple[Call, Call]]:
     return [(one, partners[one]) for one in left if one in partners]
 
 
-def _arguments(call: Call) -> Json:
-    return call.text if call.problem else call.arguments
-
-
 def _result(turn: Turn, call: Call) -> Json:
     answer = turn.answers.get(call)
     return result_value(answer.result) if answer and answer.result else ABSENT
@@ -163,6 +157,6 @@ def reply_lines(turn: Turn) -> Iterator[str]:
     if reply.text:
         yield f"text {quote(reply.text, 400)}"
     for call in reply.calls:
-        yield f"call {call.name}({quote(_arguments(call), 400)})"
+        yield f"call {call.name}({quote(call.arguments_or_text, 400)})"
     for finding in (mark.finding for mark in turn.marks if mark.finding.severity != "note"):
         yield f"{SYMBOLS[finding.severity]} {finding.rule}: {finding.message}"

@@ -12,7 +12,7 @@ from inspector.analysis.outline import lasting_settings, request_differences, sa
 from inspector.analysis.rules import RULES
 from inspector.analysis.schemas import json_schema
 from inspector.analysis.turn import Step, Turn
-from inspector.model.canonical import Call, Other, Request, Text
+from inspector.model.canonical import Call, Other, Request
 from inspector.model.jsontext import Json, as_object
 from inspector.model.pointer import resolve
 
@@ -143,7 +143,7 @@ class Matcher:
             functions = [tool for tool in request.toolset.tools if tool.user_defined]
             choice = request.choice
             self._setups[request] = _Setup(
-                "\n\n".join(part.text for part in request.system if isinstance(part, Text)),
+                request.system_text,
                 _digest([tool.raw for tool in request.toolset.tools]),
                 hash(
                     frozenset(

@@ -24,7 +24,7 @@ def lasting_settings(request: Request) -> Object:
 
 def said_in(part: Part) -> Json:
     if isinstance(part, Call):
-        return {"call": part.name, "arguments": part.text if part.problem else part.arguments}
+        return {"call": part.name, "arguments": part.arguments_or_text}
     if isinstance(part, Media):
         return {"media": part.data or part.url or part.file_id}
     return part.text if isinstance(part, Text) and part.text else None
@@ -33,7 +33,7 @@ def said_in(part: Part) -> Json:
 def _setup(turn: Turn, same_api: bool) -> Object:
     request, tools = turn.request, turn.request.toolset.tools
     return {
-        "system": "\n\n".join(part.text for part in request.system if isinstance(part, Text)),
+        "system": request.system_text,
         "tools": {tool.name: tool.raw if same_api else "declared" for tool in tools},
         **(
             {"model": request.model, **lasting_settings(request)}

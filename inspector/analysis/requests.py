@@ -1,5 +1,7 @@
 """Reads the envelope of a request, once for each distinct envelope and list of tools."""
 
+from itertools import islice
+
 from inspector import dialects
 from inspector.dialects.base import Dialect
 from inspector.dialects.events import is_stream, read_events
@@ -19,7 +21,7 @@ def dialect_of(exchange: Exchange) -> Dialect | None:
         return by_path
     reply = exchange.response
     samples = (data for _, data, _ in read_events(reply)) if is_stream(reply) else [reply]
-    for sample, _ in zip(samples, range(3), strict=False):
+    for sample in islice(samples, 3):
         if by_reply := dialects.by_reply(as_object(try_loads(sample))):
             return by_reply if _has_history(exchange.request) or not exchange.url else None
     body = as_object(try_loads(bytes(exchange.request)))

@@ -12,7 +12,7 @@ from inspector.model.canonical import Call, Media, Message, Reply, Request, Resu
 from inspector.model.exchange import Exchange
 from inspector.model.finding import SEVERITIES, Fault, Mark, Severity, Side
 from inspector.model.jsontext import Json, try_loads
-from inspector.model.pointer import keys, nearest, replaced, resolve, within
+from inspector.model.pointer import nearest, replaced, resolve, within
 
 Outcome: TypeAlias = Literal["answered", "wrong-id", "missing"]
 
@@ -149,7 +149,8 @@ class Turn(Struct, eq=False, kw_only=True):
         body, at = self.request.raw, self.request.history_at
         if not body:
             data = bytes(self.exchange.request)
-            return data.decode(errors="replace") if try_loads(data) is None else try_loads(data)
+            parsed = try_loads(data)
+            return data.decode(errors="replace") if parsed is None else parsed
         if type(lead := resolve(body, at)) is not list:
             return body
         return replaced(body, at, lead + [step.message.raw for step in self.sent_steps()])
@@ -168,14 +169,3 @@ class Turn(Struct, eq=False, kw_only=True):
 
     def body(self, side: Side) -> Json:
         return self.request_body() if side == "request" else self.reply_body()
-
-    def element_at(self, side: Side, pointer: str) -> str:
-        """The tool, history item, reply part or top-level field that holds a node."""
-        history_at = self.request.history_at
-        if side == "response":
-            holders = [part.pointer for part in (*self.reply.parts, *self.reply.other_calls)]
-        elif pointer != history_at and within(pointer, history_at):
-            holders = [f"{history_at}/{keys(pointer.removeprefix(history_at))[0]}"]
-        else:
-            holders = [tool.pointer for tool in self.request.toolset.tools]
-        return next((at for at in holders if within(pointer, at)), pointer)

@@ -69,9 +69,9 @@ def read(names: Sequence[str]) -> tuple[list[Exchange], list[str]]:
     return exchanges, problems
 
 
-def load(names: Sequence[str], profile: Profile | None = None, *, check: bool = True) -> Session:
+def load(names: Sequence[str], profile: Profile | None = None) -> Session:
     exchanges, problems = read(names)
-    session = Session.of(exchanges, profile, check=check)
+    session = Session.of(exchanges, profile)
     for problem in session.problems:
         complain(problem, "yellow")
     session.problems += problems

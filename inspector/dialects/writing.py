@@ -16,7 +16,7 @@ def arguments_text(call: Call) -> str:
 
 def arguments_value(call: Call) -> Json:
     """Broken arguments stay the text they were, so that the fault is still visible."""
-    return call.text if call.problem else call.arguments
+    return call.arguments_or_text
 
 
 def data_url(media: Media) -> str:

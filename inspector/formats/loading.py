@@ -46,10 +46,8 @@ def load_exchanges(
     return exchanges, problems
 
 
-def load_session(
-    names: Sequence[str], profile: Profile | None = None, *, check: bool = True
-) -> Session:
+def load_session(names: Sequence[str], profile: Profile | None = None) -> Session:
     exchanges, problems = load_exchanges(names)
-    session = Session.of(exchanges, profile, check=check)
+    session = Session.of(exchanges, profile)
     session.problems[:0] = problems
     return session

@@ -84,6 +84,11 @@ class Call(Part):
     def arguments_at(self) -> str:
         return self.pointer + self.layout.payload
 
+    @property
+    def arguments_or_text(self) -> Json:
+        """The arguments, or their raw text where that does not parse."""
+        return self.text if self.problem else self.arguments
+
 
 class Result(Part):
     id: str | None
@@ -201,6 +206,10 @@ class Request(Struct, eq=False, kw_only=True):
     raw: Object = field(default_factory=dict)
     faults: tuple[Fault, ...] = ()
     extras: tuple[str, ...] = ()
+
+    @property
+    def system_text(self) -> str:
+        return "\n\n".join(part.text for part in self.system if isinstance(part, Text))
 
 
 class Usage(Struct, frozen=True, gc=False):

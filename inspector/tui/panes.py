@@ -269,7 +269,7 @@ class PaneRows:
                 items,
                 wanted and (opened := opened + 1) <= _OPEN_BY_DEFAULT,
                 call,
-                gist_of(call.text if call.problem else call.arguments),
+                gist_of(call.arguments_or_text),
             )
         for pane in filter(None, self._panes):
             self._placed |= {

@@ -53,9 +53,12 @@ class Presenter:
             else 0
         )
 
+    def pane_at(self, column: int) -> WirePane | None:
+        return self.panes[column] if self.view == "Panes" and column < len(self.panes) else None
+
     def switch_dialect(self, column: int) -> bool:
         """Show a pane in its provider's other dialect. False if it has none."""
-        pane = self.panes[column] if self.view == "Panes" and column < len(self.panes) else None
+        pane = self.pane_at(column)
         if pane is None or len(self._browser.feeds) > 1:
             return False
         others = [
@@ -71,7 +74,7 @@ class Presenter:
 
     def pane_json(self, column: int) -> Json:
         """The whole request and reply of a pane, to paste into code."""
-        pane = self.panes[column] if self.view == "Panes" and column < len(self.panes) else None
+        pane = self.pane_at(column)
         if (turn := pane.turn if pane else self._browser.turn) is None:
             return None
         if pane and pane.dialect is not turn.dialect:

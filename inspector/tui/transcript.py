@@ -14,7 +14,7 @@ from inspector.tui.rows import MORE, Cell, Place, Row, Span, badge, id_role, pro
 from inspector.tui.tree import text_lines
 
 _MESSAGES_A_PAGE = 16
-_FINDINGS_SHOWN = 12
+_PARTS_A_PAGE = 12
 _LINES_OF_A_FOLDED_TEXT = 6
 _SPEAKERS = {"system": "note", "user": "accent", "assistant": "ok", "tool": "warning"}
 
@@ -61,7 +61,7 @@ def _part_rows(part: Part, place: Place, marks: Sequence[Mark], look: Look) -> I
         )
 
     if isinstance(part, Call):
-        arguments = part.text if part.problem else part.arguments
+        arguments = part.arguments_or_text
         identifier = part.id or ""
         yield summary(
             ("→ ", "muted"),
@@ -78,7 +78,7 @@ def _part_rows(part: Part, place: Place, marks: Sequence[Mark], look: Look) -> I
             (" is an error" * part.is_error, "warning"),
             value=part.text,
         )
-        for index, inner in enumerate(part.content[:_FINDINGS_SHOWN]):
+        for index, inner in enumerate(part.content[:_PARTS_A_PAGE]):
             if isinstance(inner, Text):
                 yield from _text_rows(inner.text, f"{key}#{index}", "muted", place, look)
             else:
@@ -132,7 +132,7 @@ def transcript_view(turn: Turn, look: Look) -> list[Row]:
                     heading=True,
                 )
             )
-        speaker, count = (role, remark), look.folds.shown(f"{side}{prefix}", _FINDINGS_SHOWN)
+        speaker, count = (role, remark), look.folds.shown(f"{side}{prefix}", _PARTS_A_PAGE)
         for part in parts[:count]:
             rows += _part_rows(
                 part, Place(turn.number, side, prefix + part.pointer), turn.marks, look

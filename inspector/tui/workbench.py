@@ -11,6 +11,7 @@ from inspector.analysis.query import FILTERS
 from inspector.dialects.base import Dialect
 from inspector.model.canonical import Call
 from inspector.model.errors import InspectorError
+from inspector.model.finding import Finding
 from inspector.model.jsontext import Json, pretty
 from inspector.model.secrets import mask
 from inspector.model.text import escape_unsafe, size
@@ -101,13 +102,14 @@ class Workbench(Stage):
         elif len(browser.feeds) > 1:
             self._next_difference(direction)
         elif finding := browser.next_finding(direction):
-            self.go(
-                Place(finding.turn, finding.side, finding.pointer, finding.inner or None), finding
-            )
+            self._go_to_finding(finding)
         else:
             self.inspector.tell(
                 "No error or warning so far" if browser.feeds[0].busy else "No error or warning"
             )
+
+    def _go_to_finding(self, finding: Finding) -> None:
+        self.go(Place(finding.turn, finding.side, finding.pointer, finding.inner or None), finding)
 
     def _next_difference(self, direction: int) -> None:
         numbers, turn = sorted(filter(None, self.browser.differing))[::direction], self.browser.turn
@@ -141,9 +143,7 @@ class Workbench(Stage):
             self.presenter.folds.toggle(*((cell and cell.fold) or (row.key, row.open)))
             self.present()
         elif finding := row.finding:
-            self.go(
-                Place(finding.turn, finding.side, finding.pointer, finding.inner or None), finding
-            )
+            self._go_to_finding(finding)
         elif row.jump:
             self.go(row.jump)
 
@@ -286,11 +286,7 @@ class Workbench(Stage):
         from inspector.tui.dialogs.resend import ResendDialog
 
         turn = self.browser.turn
-        pane = (
-            self.presenter.panes[self.sheet.column]
-            if self.presenter.view == "Panes" and self.sheet.column < len(self.presenter.panes)
-            else None
-        )
+        pane = self.presenter.pane_at(self.sheet.column)
         if turn and turn.request.raw:
             source = pane.turn if pane else turn
             self.app.push_screen(

@@ -124,7 +124,7 @@ class _Fixer:
         wanted = self._strict if self._strict is not None else provider == "openai" or source.strict
         tool.strict = None
         if self._target.name == "gemini" and (source.openapi or not at_home):
-            fixer = _in_subset_if_possible(tool, fixer)
+            _to_subset_if_possible(tool, fixer)
         elif wanted and "strict" in self._target.features:
             fixer = self._strict_if_possible(tool, fixer)
         if source.strict and not tool.strict:
@@ -157,15 +157,14 @@ class _Fixer:
         return strict
 
 
-def _in_subset_if_possible(tool: Tool, loose: SchemaFixer) -> SchemaFixer:
+def _to_subset_if_possible(tool: Tool, fixer: SchemaFixer) -> None:
     """`parameters` cannot say that an object is a map, but `parametersJsonSchema` can."""
-    for node, at, _, _ in walk(loose.schema):
+    for node, at, _, _ in walk(fixer.schema):
         is_map = type(node.get("additionalProperties")) is dict or (
             at and node.get("additionalProperties") is not False and not node.get("properties")
         )
         if is_object(node) and is_map:
-            loose.notes.append((at, "same", "a free-form object needs `parametersJsonSchema`"))
-            return loose
-    loose.make_gemini_subset()
+            fixer.notes.append((at, "same", "a free-form object needs `parametersJsonSchema`"))
+            return
+    fixer.make_gemini_subset()
     tool.openapi = True
-    return loose

@@ -129,7 +129,7 @@ def suggestion(name: str, declared: Iterable[str]) -> str:
 
 
 def _cut_by_limit(call: Call, turn: Turn) -> bool:
-    return turn.reply.stop == "length" and [call] == [*turn.reply.parts[-1:]]
+    return turn.reply.stop == "length" and call in turn.reply.parts[-1:]
 
 
 def _truncated(call: Call, turn: Turn, *, surely: bool) -> Fault:
@@ -160,7 +160,7 @@ def _count_values(text: str) -> int:
 def _arguments(call: Call, context: TurnContext) -> Iterator[Fault]:
     turn, at, value = context.turn, call.arguments_at, call.arguments
     broke_off = not turn.reply.complete or turn.reply.error
-    if call.kind != "function" or (broke_off and [call] == [*turn.reply.parts[-1:]]):
+    if call.kind != "function" or (broke_off and call in turn.reply.parts[-1:]):
         return
     tool = turn.tool_for(call)
     violations = list(_violations(call, tool, context)) if tool and type(value) is dict else []

@@ -222,7 +222,7 @@ def _altered(step: Step, context: TurnContext) -> Iterator[Fault]:
             and type(source.arguments) is dict
             and _essence(call, context) != _essence(source, context)
         ):
-            sent = call.text if call.problem else call.arguments
+            sent = call.arguments_or_text
             if call.text is None and type(sent) is str:
                 continue
             message = (

@@ -77,7 +77,7 @@ def _choice(choice: ToolChoice) -> Json:
 
 
 def write_request(request: Request) -> Object:
-    system = "\n\n".join(part.text for part in request.system if isinstance(part, Text))
+    system = request.system_text
     tools = [
         present(
             type="function", name=t.name, description=t.description or None, parameters=t.schema

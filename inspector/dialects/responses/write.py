@@ -62,7 +62,7 @@ def _tool(tool: Tool) -> Object:
 
 
 def write_request(request: Request) -> Object:
-    system = "\n\n".join(part.text for part in request.system if isinstance(part, Text))
+    system = request.system_text
     return present(
         model=request.model,
         instructions=system or None,

@@ -45,7 +45,7 @@ def _parts(parts: Iterable[Part]) -> Iterator[Object]:
         if isinstance(part, Text | Reasoning):
             yield {"type": "text" if isinstance(part, Text) else "reasoning", "content": part.text}
         elif isinstance(part, Call):
-            arguments = part.text if part.problem else part.arguments
+            arguments = part.arguments_or_text
             yield {"type": "tool_call", "id": part.id, "name": part.name, "arguments": arguments}
         elif isinstance(part, Result):
             yield {"type": "tool_call_response", "id": part.id, "response": part.text}
