@@ -8,7 +8,7 @@ from inspector.analysis.portability.audit import check_translation, new_findings
 from inspector.analysis.session import Session
 from inspector.formats.exporters import EXPORTERS
 from inspector.formats.loading import load_profile, load_session
-from inspector.formats.sharing import Options, prepare
+from inspector.formats.sharing import Options
 from inspector.model.errors import InspectorError
 from inspector.model.finding import Finding
 
@@ -26,11 +26,16 @@ def load(*files: File, limits: File | None = None) -> Session:
 def check(
     source: Session | File, *, target: str | None = None, notes: bool = False
 ) -> list[Finding]:
-    """The errors and warnings, so that an empty list means clean."""
+    """The errors and warnings, so that an empty list means clean.
+
+    Raises InspectorError if part of the source went unchecked and the rest has no error.
+    """
     session = source if isinstance(source, Session) else load(source)
     findings = session.ordered_findings()
     for dialect in targets(target, session) if target else ():
         findings += new_findings(session, check_translation(session, dialect)[0])
+    if session.problems and not any(finding.severity == "error" for finding in findings):
+        raise InspectorError(f"not all of it was checked: {session.problems[0]}")
     return [finding for finding in findings if notes or finding.severity != "note"]
 
 
@@ -50,4 +55,5 @@ def export(
         raise InspectorError(f"unknown format {format!r}; choose from {', '.join(EXPORTERS)}")
     session = source if isinstance(source, Session) else load(source)
     options = Options(turns, dialect, model, minimize, None, anonymize, tuple(redact))
-    return "".join(EXPORTERS[format].write(prepare(session.exchanges, options, session.profile)))
+    exporter = EXPORTERS[format]
+    return "".join(exporter.write(exporter.prepare(session.exchanges, options, session.profile)))

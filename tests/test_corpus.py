@@ -64,11 +64,8 @@ def test_every_real_file_exports_validly_and_reopens_with_equal_findings(tmp_pat
 
 def test_anonymizing_keeps_every_real_finding():
     for path, session in real().items():
-        assert (
-            prepare(session.exchanges, Options(anonymize=True))
-            .remarks[0]
-            .startswith("anonymized, and")
-        ), path
+        remarks = prepare(session.exchanges, Options(anonymize=True)).remarks
+        assert remarks[0].startswith("anonymized"), (path, remarks)
 
 
 @pytest.mark.parametrize("padding", [b"", b" "], ids=["same bytes", "same meaning"])

@@ -24,7 +24,7 @@ from inspector.dialects.replies import write_stream
 from inspector.model.errors import MAX_BODY_BYTES, InspectorError
 from inspector.model.jsontext import dumps, encode
 from inspector.proxy.messages import Settings
-from inspector.proxy.routes import Routes, parse_upstreams
+from inspector.proxy.routes import Routes, exported_base_urls, parse_upstreams
 from inspector.storage.folders import sessions_folder
 from tests.support.running import INSPECTOR, eventually, inspector, recording
 from tests.support.traffic import loop, problems, rules
@@ -388,10 +388,9 @@ def test_with_a_token_both_modes_need_it_and_it_is_not_saved(provider):
     ],
 )
 def test_routes(upstreams, path, headers, expected):
-    everything, named = parse_upstreams(
-        upstreams, {"OPENAI_BASE_URL": "http://127.0.0.1:8787/_openai/v1"}, 1
-    )
-    route = Routes(Settings(upstream=everything, upstreams=named)).direct(
+    everything, named = parse_upstreams(upstreams)
+    exported = exported_base_urls({"OPENAI_BASE_URL": "http://127.0.0.1:8787/_openai/v1"}, 1)
+    route = Routes(Settings(upstream=everything, upstreams=named, exported=exported)).addressed(
         path, tuple(headers.items())
     )
     assert (route and "".join(map(str, route))) == expected

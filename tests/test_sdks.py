@@ -73,7 +73,7 @@ def test_a_recording_replays_to_every_sdk_with_the_upstream_stopped(provider, tm
     record(provider, path, *AGENT, dialect + ":stream")
     provider.shutdown()
     specs = [name + style for name in DIALECTS for style in ("", ":stream")]
-    run = inspector("replay", path, "--", *AGENT, *specs)
+    run = inspector("replay", path, "--tolerate", "repeats", "--", *AGENT, *specs)
     assert (outcomes(run), run.returncode) == ([OUTCOME] * len(specs), 0), run.stderr
     assert "replayed 3 of 3 recorded turns for 30 requests; 0 had no match" in run.stderr
     assert len(provider.seen) == 3
@@ -97,7 +97,7 @@ def test_curl(provider, tmp_path, via, base):
     assert run.stdout.endswith("data: [DONE]\n\n")
 
 
-@pytest.mark.skipif(not NODE_MODULES, reason="needs NODE_PATH with the openai and undici packages")
+@pytest.mark.skipif(not NODE_MODULES, reason="needs NODE_PATH with the openai package")
 @pytest.mark.parametrize("via", ["base-url", "proxy"])
 def test_the_node_sdk(provider, tmp_path, via):
     run = record(provider, tmp_path / "s", "node", ROOT / "tests/support/agent.cjs", via=via)

@@ -83,7 +83,6 @@ class Matcher:
         self._served: dict[object, int] = defaultdict(int)
         self._passing: dict[int, Turn] = {}
         self._recorded = recorded
-        self.played: set[int] = set()
         for turn in recorded:
             self._groups[self._position(turn)].setdefault(self._key(turn), []).append(turn)
             for step in turn.step.backwards():
@@ -207,7 +206,6 @@ class Matcher:
         turns, served = groups[key], self._served[key]
         self._served[key] += 1
         chosen = turns[min(served, len(turns) - 1)]
-        self.played.add(chosen.number)
         return Match(chosen, tolerated, served >= len(turns))
 
     def _candidates(

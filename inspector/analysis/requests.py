@@ -4,10 +4,11 @@ from itertools import islice
 
 from inspector import dialects
 from inspector.dialects.base import Dialect
+from inspector.dialects.endpoints import unread_api
 from inspector.dialects.events import is_stream, read_events
 from inspector.model.body import Body
 from inspector.model.canonical import Request, Toolset
-from inspector.model.exchange import Exchange
+from inspector.model.exchange import Exchange, header
 from inspector.model.finding import Fault
 from inspector.model.jsontext import Json, as_object, encode, loads, try_loads, type_name
 from inspector.model.pointer import replaced, resolve
@@ -28,6 +29,12 @@ def dialect_of(exchange: Exchange) -> Dialect | None:
     by_shape = dialects.by_request(body)
     # Plenty of other APIs take `messages` or `input`.
     return by_shape if not exchange.url or {"model", "tools"} & body.keys() else None
+
+
+def unread_api_of(exchange: Exchange) -> str | None:
+    """For an exchange that is no turn: the API in which it asks a model, if it does."""
+    opens_socket = header(exchange.request_headers, "upgrade").lower() == "websocket"
+    return unread_api(exchange.url) if exchange.method == "POST" or opens_socket else None
 
 
 def _has_history(body: Body) -> bool:

@@ -19,8 +19,8 @@ _ONE = {
     *("additionalItems", "unevaluatedProperties", "unevaluatedItems"),
 }
 _MANY = {"anyOf", "oneOf", "allOf", "prefixItems", "items", "any_of"}
-_NAMED = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "defs"}
-_NESTING = _ONE | _MANY | _NAMED
+NAMED = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "defs"}
+_NESTING = _ONE | _MANY | NAMED
 COUNTS = {
     *("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"),
     *("minContains", "maxContains"),
@@ -50,7 +50,7 @@ def subschemas(schema: Object, pointer: str) -> Iterator[tuple[str, str, Json]]:
         at = f"{pointer}/{keyword}"
         if type(value) is list and keyword in _MANY:
             yield from ((keyword, f"{at}/{index}", item) for index, item in enumerate(value))
-        elif type(value) is dict and keyword in _NAMED:
+        elif type(value) is dict and keyword in NAMED:
             yield from ((keyword, child(at, name), item) for name, item in value.items())
         elif keyword in _ONE:
             yield keyword, at, value
@@ -81,7 +81,7 @@ def rewrite(schema: Json, change: Callable[[Object, str], Object], pointer: str 
         value, at = schema[keyword], f"{pointer}/{keyword}"
         if type(value) is list and keyword in _MANY:
             copy[keyword] = [rewrite(item, change, f"{at}/{n}") for n, item in enumerate(value)]
-        elif type(value) is dict and keyword in _NAMED:
+        elif type(value) is dict and keyword in NAMED:
             copy[keyword] = {k: rewrite(item, change, child(at, k)) for k, item in value.items()}
         elif keyword in _ONE:
             copy[keyword] = rewrite(value, change, at)
@@ -213,7 +213,7 @@ _SHAPES: dict[str, tuple[str, Callable[[Json], bool]]] = {
     "multipleOf": ("a positive number", lambda value: _is_number(value) and value > 0),
     **dict.fromkeys(COUNTS, ("a whole number", lambda v: _is_number(v) and v >= 0 and v == int(v))),
     **dict.fromkeys(_ONE - {"additionalItems"}, ("a schema", lambda v: type(v) in (dict, bool))),
-    **dict.fromkeys(_NAMED - {"defs"}, ("an object of schemas", lambda v: type(v) is dict)),
+    **dict.fromkeys(NAMED - {"defs"}, ("an object of schemas", lambda v: type(v) is dict)),
     **dict.fromkeys(
         _MANY - {"items", "any_of"},
         ("a non-empty array of schemas", lambda value: type(value) is list and bool(value)),

@@ -1,16 +1,18 @@
 """The analysis of a session, which the app, `check` and `export` all read."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable
+from operator import attrgetter
 
 from inspector.analysis.checker import Checker, severity_of
 from inspector.analysis.limits import Profile
 from inspector.analysis.lineage import Lineage
-from inspector.analysis.requests import RequestReader, dialect_of
+from inspector.analysis.requests import RequestReader, dialect_of, unread_api_of
 from inspector.analysis.rules import RULES
 from inspector.analysis.steps import ROOT, StepBuilder
 from inspector.analysis.turn import Turn
-from inspector.dialects import host_and_path, on_vendor_host
+from inspector.dialects import DIALECTS, host_and_path, on_vendor_host
 from inspector.dialects.base import Dialect
 from inspector.dialects.replies import read_reply
 from inspector.model.canonical import Reply
@@ -18,6 +20,10 @@ from inspector.model.errors import InspectorError
 from inspector.model.exchange import Exchange
 from inspector.model.finding import SEVERITIES, Fault, Finding, Mark, Side
 from inspector.model.pointer import nearest, parent
+from inspector.model.text import plural
+
+_CARRIED_CONVERSATIONS = 512
+_number = attrgetter("number")
 
 
 class Session:
@@ -29,8 +35,9 @@ class Session:
         self.turns: list[Turn] = []
         self.findings: list[Finding] = []
         self.counts = dict.fromkeys(SEVERITIES, 0)
-        self.problems: list[str] = []
-        """What could not be read."""
+        self.read_problems: list[str] = []
+        """What could not be read or analysed."""
+        self._unread: Counter[str] = Counter()
         self.turn_of: dict[Exchange, Turn] = {}
         self.next_number = 1
         self._check = check
@@ -52,11 +59,39 @@ class Session:
         return session
 
     @property
+    def problems(self) -> list[str]:
+        """All that went unchecked, each as a line."""
+        unread = (
+            f"{plural(count, 'request')} in {api} went unchecked: inspector cannot read that API"
+            for api, count in self._unread.items()
+        )
+        return [*self.read_problems, *unread]
+
+    def successor(self) -> "Session":
+        """An empty session that goes on from this one, so that a long recording can be let go.
+
+        It keeps the counts, and knows each recent conversation and the faults that it resends.
+        """
+        new = Session(self.profile)
+        latest = {turn.conversation: turn for turn in self.turns}
+        recent = sorted(latest.values(), key=_number)[-_CARRIED_CONVERSATIONS:]
+        for turn in sorted({*recent, *self._unfinished}, key=_number):
+            new._lineage.conversations, new.next_number = turn.conversation - 1, turn.number
+            if carried := new.add(turn.exchange):
+                carried.conversation = turn.conversation
+        scopes = {*DIALECTS.values(), *(turn.conversation for turn in new.turns)}
+        new._resent |= {key: found for key, found in self._resent.items() if key[0] in scopes}
+        new._lineage.conversations, new.next_number = self.conversations, self.next_number
+        new.findings, new.counts = [], self.counts
+        new.read_problems, new._unread = self.read_problems, self._unread
+        return new
+
+    @property
     def conversations(self) -> int:
         return self._lineage.conversations
 
     def turn(self, number: int) -> Turn:
-        index = bisect_left(self.turns, number, key=lambda turn: turn.number)
+        index = bisect_left(self.turns, number, key=_number)
         if index == len(self.turns) or self.turns[index].number != number:
             known = f"{self.turns[0].number} to {self.turns[-1].number}"
             raise InspectorError(f"there is no turn {number}; the turns are {known}")
@@ -71,6 +106,8 @@ class Session:
         self.exchanges.append(exchange)
         dialect = dialect_of(exchange)
         if dialect is None:
+            if api := unread_api_of(exchange):
+                self._unread[api] += 1
             return None
         self._settle()
         turn = Turn(
@@ -118,7 +155,7 @@ class Session:
             checker = self._checker(turn)
             (self._read_request if side == "request" else self._read_reply)(turn, checker)
         except Exception as problem:
-            self.problems.append(
+            self.read_problems.append(
                 f"turn {turn.number}: the {side} could not be analysed ({problem!r})"
             )
 

@@ -119,6 +119,11 @@ class Turn(Struct, eq=False, kw_only=True):
         return exchange.finished and bool(reply.error or reply.stop is None or not reply.complete)
 
     @property
+    def is_redirected(self) -> bool:
+        """Clients follow these two with the same request, so nothing has gone wrong."""
+        return self.exchange.status in (307, 308)
+
+    @property
     def tools(self) -> tuple[Tool, ...]:
         """Everything declared, at the top of the request or since."""
         return self.request.toolset.tools + self.step.tools + self.reply.tools

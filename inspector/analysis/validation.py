@@ -56,7 +56,7 @@ class UncheckableError(Exception):
     """The schema cannot be evaluated in bounded time."""
 
 
-def _matches(pattern: str, text: str) -> bool:
+def _search(pattern: str, text: str) -> bool:
     import regex  # Few schemas have patterns, and it is slow to import.
 
     # It unrolls counted repetitions as it compiles, which no timeout covers. Only groups nest.
@@ -69,36 +69,6 @@ def _matches(pattern: str, text: str) -> bool:
         raise UncheckableError(f"the pattern {quote(pattern)} takes too long") from None
     except (regex.error, OverflowError, ValueError):
         raise UncheckableError(f"the pattern {quote(pattern)} is not valid") from None
-
-
-def _pattern(
-    _validator: Any, pattern: str, value: Json, _schema: Object
-) -> Iterator[ValidationError]:
-    if type(value) is str and not _matches(pattern, value):
-        yield ValidationError("")
-
-
-def _pattern_properties(
-    validator: Any, patterns: Object, value: Json, _schema: Object
-) -> Iterator[ValidationError]:
-    for pattern, schema in patterns.items():
-        for key, item in as_object(value).items():
-            if _matches(pattern, key):
-                yield from validator.descend(item, schema, path=key)
-
-
-def _additional(
-    validator: Any, allowed: Json, value: Json, schema: Object
-) -> Iterator[ValidationError]:
-    for key, item in as_object(value).items():
-        if key in schema.get("properties", ()):
-            continue
-        if any(_matches(pattern, key) for pattern in schema.get("patternProperties", ())):
-            continue
-        if allowed is False:
-            yield ValidationError("", path=[key])
-        else:
-            yield from validator.descend(item, allowed, path=key)
 
 
 def _required(
@@ -120,6 +90,50 @@ class _Evaluation:
 
     root: Json = None
     budget = 0
+    unchecked: dict[str, str]
+    """The patterns that this call needed and could not be run, each with the reason."""
+
+    def __init__(self) -> None:
+        self._unusable: dict[str, str] = {}
+
+    def _matches(self, pattern: str, text: str) -> bool | None:
+        """None if that cannot be told. The schema's other keywords still count."""
+        if pattern not in self._unusable:
+            try:
+                return _search(pattern, text)
+            except UncheckableError as problem:
+                # Trying again for every call would make a long session crawl.
+                self._unusable[pattern] = str(problem)
+        self.unchecked[pattern] = self._unusable[pattern]
+        return None
+
+    def pattern(
+        self, _validator: Any, pattern: str, value: Json, _schema: Object
+    ) -> Iterator[ValidationError]:
+        if type(value) is str and self._matches(pattern, value) is False:
+            yield ValidationError("")
+
+    def pattern_properties(
+        self, validator: Any, patterns: Object, value: Json, _schema: Object
+    ) -> Iterator[ValidationError]:
+        for pattern, schema in patterns.items():
+            for key, item in as_object(value).items():
+                if self._matches(pattern, key):
+                    yield from validator.descend(item, schema, path=key)
+
+    def additional(
+        self, validator: Any, allowed: Json, value: Json, schema: Object
+    ) -> Iterator[ValidationError]:
+        patterns = schema.get("patternProperties", ())
+        for key, item in as_object(value).items():
+            if key in schema.get("properties", ()):
+                continue
+            if any(self._matches(pattern, key) is not False for pattern in patterns):
+                continue
+            if allowed is False:
+                yield ValidationError("", path=[key])
+            else:
+                yield from validator.descend(item, allowed, path=key)
 
     def spend(self) -> None:
         self.budget -= 1
@@ -138,7 +152,12 @@ class _Evaluation:
 
         def run(*arguments: Any) -> Any:
             self.spend()
-            return check(*arguments)
+            earlier, self.unchecked = self.unchecked, {}
+            errors = list(check(*arguments))
+            # Passing an unchecked pattern can make these fail, so their verdict is void.
+            is_void = self.unchecked and keyword in ("oneOf", "not", "if", "contains")
+            self.unchecked = earlier | self.unchecked
+            return [] if is_void else errors
 
         return run
 
@@ -156,6 +175,7 @@ class Validators:
             "allOf",
             "if",
             "not",
+            "contains",
             "unevaluatedProperties",
             "unevaluatedItems",
         )
@@ -163,9 +183,9 @@ class Validators:
             Draft202012Validator,
             {
                 "$ref": evaluation.reference,
-                "pattern": _pattern,
-                "patternProperties": _pattern_properties,
-                "additionalProperties": _additional,
+                "pattern": evaluation.pattern,
+                "patternProperties": evaluation.pattern_properties,
+                "additionalProperties": evaluation.additional,
                 "required": _required,
                 "uniqueItems": _unique,
                 "multipleOf": _multiple_of,
@@ -184,20 +204,23 @@ class Validators:
         validator, pointers = self._prepared[tool]
         self._evaluation.root = validator.schema
         self._evaluation.budget = _BASE_BUDGET + len(encode(arguments))
+        self._evaluation.unchecked = {}
+        found: dict[Violation, None] = {}
+        reasons = []
         try:
-            errors = [
-                e for e in _narrowest(validator.iter_errors(arguments)) if not _is_redacted(e)
-            ]
-            return list(dict.fromkeys(_violation(error, tool, pointers) for error in errors))
+            for error in _narrowest(validator.iter_errors(arguments)):
+                if not _is_redacted(error):
+                    found[_violation(error, tool, pointers)] = None
         except UncheckableError as problem:
-            reason = str(problem)
             # Trying again for every call would make a long session crawl.
-            self._given_up[tool] = reason
+            self._given_up[tool] = str(problem)
+            reasons.append(str(problem))
         except RecursionError:
-            reason = "it refers to itself without end"
+            reasons.append("it refers to itself without end")
         except (Unresolvable, ArithmeticError, AttributeError, TypeError, ValueError):
-            reason = "it is not a valid schema"
-        return [Violation("", reason, "", "uncheckable")]
+            reasons.append("it is not a valid schema")
+        reasons += self._evaluation.unchecked.values()
+        return [*found, *(Violation("", reason, "", "uncheckable") for reason in reasons[:1])]
 
 
 def _multiple_of(

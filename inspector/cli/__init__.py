@@ -61,12 +61,15 @@ for _command in (
 
 
 def main() -> None:
+    from inspector.cli.streams import guard_streams
     from inspector.model.errors import InspectorError
 
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    guard_streams()
     try:
-        inspector(prog_name="inspector")
+        try:
+            inspector(prog_name="inspector")
+        finally:
+            sys.stdout.flush()
     except InspectorError as problem:
         from inspector.cli.output import complain
 

@@ -42,12 +42,12 @@ def check(files: tuple[str, ...], format_: str, target: str | None, limits: str 
             unreadable[file], status = str(problem), 2
             continue
         found = findings.located(session, target)
-        if any(each.finding.severity == "error" for each in found):
-            status = max(status, 1)
-        elif session.problems:
-            status = 2
+        failed = any(each.finding.severity == "error" for each in found)
+        status = max(status, output.exit_status(failed, session))
+        if session.problems:
+            unreadable[file] = "; ".join(session.problems[:10])
         if format_ == "json":
-            click.echo(findings.as_json(file, found))
+            click.echo(findings.as_json(file, found, session.problems))
         elif format_ == "junit":
             reports.append(
                 (file, [turn.number for turn in session.turns], [each.finding for each in found])
@@ -115,7 +115,7 @@ def audit(
     session = output.load(files, load_profile(limits))
     dialects = audits.targets(target, session)
     if fix:
-        sys.exit(portability.print_fixed(session, dialects[0], strict))
+        sys.exit(output.exit_status(portability.print_fixed(session, dialects[0], strict), session))
     results = [audits.audit(session, dialect) for dialect in dialects]
     if format_ == "json":
         click.echo(
@@ -124,7 +124,8 @@ def audit(
     else:
         show = portability.as_markdown if format_ == "markdown" else portability.as_text
         click.echo("\n".join(line for result in results for line in show(result)), nl=False)
-    sys.exit(any(finding.severity == "error" for result in results for finding in result.findings))
+    failed = any(finding.severity == "error" for result in results for finding in result.findings)
+    sys.exit(output.exit_status(failed, session))
 
 
 @click.command()
@@ -146,7 +147,8 @@ def diff(first: str, second: str, format_: str) -> None:
     from inspector.model.secrets import mask
     from inspector.model.text import safe_json
 
-    found = list(differences(output.load([first]), output.load([second])))
+    sessions = output.load([first]), output.load([second])
+    found = list(differences(*sessions))
     if format_ == "json":
         click.echo(mask(safe_json({"differences": [each._asdict() for each in found]})))
     for each in found if format_ == "text" else ():
@@ -158,9 +160,9 @@ def diff(first: str, second: str, format_: str) -> None:
             + "\n"
             + output.styled(f"+ {each.right}", "green")
         )
-    if not found:
+    if not (status := output.exit_status(bool(found), *sessions)):
         output.say("the runs have the same tools, calls, arguments and results")
-    sys.exit(bool(found))
+    sys.exit(status)
 
 
 def _rule_ids(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:

@@ -9,6 +9,8 @@ from inspector.analysis.turn import Turn
 from inspector.cli.output import COLOURS, styled
 from inspector.formats.excerpt import excerpt
 from inspector.model.finding import Finding
+from inspector.model.jsontext import present
+from inspector.model.secrets import mask
 from inspector.model.text import safe_json, visible
 
 
@@ -53,8 +55,11 @@ def as_text(file: str, found: Located) -> Iterator[str]:
     yield f"  {styled('fix:', 'green')} {visible(finding.fix)}\n"
 
 
-def as_json(file: str, found: list[Located]) -> str:
-    return safe_json({"file": file, "findings": [each.finding.to_json() for each in found]})
+def as_json(file: str, found: list[Located], problems: list[str]) -> str:
+    findings = [each.finding.to_json() for each in found]
+    return safe_json(
+        present(file=file, findings=findings, unchecked=[*map(mask, problems)] or None)
+    )
 
 
 def as_junit(

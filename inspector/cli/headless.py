@@ -1,9 +1,7 @@
 """Follows a recording with no app: says what goes wrong, and sums it up at the end."""
 
 import os
-import signal
 import time
-from collections import Counter
 from collections.abc import Iterable
 
 import click
@@ -12,22 +10,22 @@ from inspector.analysis.limits import Profile
 from inspector.analysis.session import Session
 from inspector.cli import output
 from inspector.cli.findings import headline
+from inspector.cli.terminal import TerminalState, catch_signals, is_ending
 from inspector.formats.feed import Feed
 from inspector.formats.source import Source
 from inspector.model.exchange import Exchange
-from inspector.model.finding import Finding, Severity
+from inspector.model.finding import SEVERITIES, Finding
 from inspector.model.text import plural
 from inspector.proxy.child import Child
-from inspector.proxy.messages import Notice
+from inspector.proxy.messages import Notice, unread_advice
 from inspector.proxy.recorder import Recorder
 
 _POLL_SECONDS = 0.1
 _MOST_LISTED = 10
-_PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
-_NO_TRAFFIC = """no traffic arrived. What to try:
-  - A base URL in the client's code or settings beats the environment. Name its host with
-    --decrypt HOST, or point it at the recorder and give the real one as --upstream.
-  - Some clients ignore both the base URL and the proxy variables: see docs/recording.md."""
+_NO_TRAFFIC = "no traffic arrived from a model's client, so nothing is saved"
+_NO_PROXY_USE = (
+    "a client that ignores the proxy variables needs --via base-url; see docs/recording.md"
+)
 
 
 class Watcher:
@@ -36,7 +34,7 @@ class Watcher:
         self._source = Source(str(recorder.path), being_recorded=True) if recorder.path else None
         self._session = Session(profile)
         self._resets = self._collected = self._turns = self._exchanges = 0
-        self._counts: Counter[Severity] = Counter()
+        self.signals, self._terminal = catch_signals(), TerminalState()
         self._listed: list[Finding] = []
         self._notices: list[Notice] = []
         self._announce = self._stopped = False
@@ -56,15 +54,6 @@ class Watcher:
 
     def wait(self, child: Child | None) -> None:
         """Until the child ends, or with no child, until a signal comes."""
-
-        def on_signal(number: int, _frame: object) -> None:
-            if child:
-                child.pass_on(number)
-            self._stopped = child is None
-
-        for name in _PASSED_ON:
-            if hasattr(signal, name):
-                signal.signal(getattr(signal, name), on_signal)
         if hasattr(os, "nice"):
             # The child and the forwarding process are running already, and keep their priority.
             os.nice(19)
@@ -73,6 +62,19 @@ class Watcher:
             if child is None:
                 time.sleep(_POLL_SECONDS)
             self._catch_up()
+            self._obey_signals(child)
+        self._obey_signals(child)
+
+    def _obey_signals(self, child: Child | None) -> None:
+        while self.signals:
+            number = self.signals.popleft()
+            if child is None:
+                self._stopped = True
+            elif is_ending(number):
+                child.stop(number)
+                self._terminal.restore()
+            else:
+                child.pass_on(number)
 
     def _catch_up(self) -> None:
         for report in self.recorder.reports():
@@ -97,13 +99,7 @@ class Watcher:
     def _start_afresh(self) -> None:
         """Analyse a long recording in windows, so that memory stays flat."""
         self._collect()
-        self._counts.update(self._session.counts)
-        old, self._session, self._collected = self._session, Session(self.profile), 0
-        for turn in old.turns:
-            if not turn.exchange.finished:
-                turn.exchange.turn = turn.number
-                self._session.add(turn.exchange)
-        self._session.next_number = old.next_number
+        self._session, self._collected = self._session.successor(), 0
 
     def _collect(self) -> None:
         self._session.refresh(partial=False)
@@ -118,6 +114,8 @@ class Watcher:
     def _say(self, notice: Notice) -> None:
         if notice.kind == "summary":
             output.say(notice.text)
+        elif notice.kind == "unread":
+            output.say(unread_advice([notice.text]))
         else:
             output.complain(
                 notice.text, "red" if notice.kind in ("fatal", "unsaved", "mismatch") else "yellow"
@@ -138,6 +136,8 @@ class Watcher:
                 self._say(notice)
             for notice in (n for n in self._notices if n.kind == "summary"):
                 self._say(notice)
+            if unread := [notice.text for notice in self._notices if notice.kind == "unread"]:
+                output.say(unread_advice(unread))
         unsaved = [kind for kind in kinds if kind in ("unsaved", "saved")][-1:] == ["unsaved"]
         self._sum_up(unsaved)
         status = child.status() if child else 0
@@ -157,12 +157,17 @@ class Watcher:
             if self._source:
                 self._source.close()
             path.unlink(missing_ok=True)
-            for line in _NO_TRAFFIC.split("\n"):
-                output.say(line)
+            output.say(_NO_TRAFFIC)
         elif path:
-            totals = self._counts + Counter(self._session.counts)
-            counts = ", ".join(
-                plural(totals[severity], severity) for severity in ("error", "warning")
-            )
+            session = self._session
+            counts = (plural(session.counts[severity], severity) for severity in SEVERITIES[:2])
+            judged = ", ".join((plural(self._turns, "turn"), *counts))
             saved = f"; see them with: inspector open {path}" if self._kept else ""
-            output.say(f"{plural(self._turns, 'turn')}, {counts}{saved}")
+            for problem in session.problems[:_MOST_LISTED]:
+                output.complain(problem, "yellow")
+            if not self._turns:
+                output.say(f"nothing was checked: {plural(self._exchanges, 'exchange')}, no turn")
+            else:
+                output.say(judged + (" in what was checked" if session.problems else "") + saved)
+        if path and not (self._turns or self._session.problems or unsaved):
+            output.say(_NO_PROXY_USE)

@@ -36,14 +36,17 @@ _SERVING = (
     click.option("--headless", is_flag=True, help="No app: the COMMAND keeps the terminal."),
     click.option(
         "--via",
-        type=click.Choice(["both", "base-url", "proxy"]),
-        default="both",
-        help="Point the client here by base URLs, as its HTTPS proxy, or both (the default).",
+        type=click.Choice(["auto", "proxy", "base-url", "both"]),
+        default="auto",
+        help=(
+            "How the client is pointed here. By default as its proxy, with a base URL only where "
+            "that cannot change a request's destination."
+        ),
     ),
     click.option(
         "--decrypt",
         multiple=True,
-        metavar="HOST",
+        metavar="HOST[:PORT]",
         help="Also decrypt this host. Repeatable; * is a wildcard.",
     ),
     click.option(
@@ -128,7 +131,7 @@ def record(**chosen: Any) -> None:
     metavar="KINDS",
     help=(
         "What may differ from the recording: dates (the default), system, results, tools, "
-        "settings, history, faults, or none."
+        "settings, history, faults, repeats, unplayed, or none."
     ),
 )
 @click.option("--live", is_flag=True, help="From the first mismatch, go on upstream and record.")
@@ -146,7 +149,7 @@ def replay(
     """Serve a recording as the provider, so that the agent reruns offline.
 
     Nothing is sent upstream without --live or --until. Headless, the exit status is the
-    COMMAND's, or 1 if a request had no match.
+    COMMAND's, or 1 unless it asked for each recorded turn, as often as recorded, and no other.
 
     \b
     Examples:
@@ -162,7 +165,8 @@ def replay(
         raise click.UsageError(
             f"cannot tolerate {unknown.pop()!r}; choose from {', '.join(TOLERANCES)}"
         )
-    settings = ReplaySettings(file, pace == "recorded", kinds, live or until is not None, until)
+    live, single_run = live or until is not None, bool(chosen["command"])
+    settings = ReplaySettings(file, pace == "recorded", kinds, live, until, single_run)
     sys.exit(serve_replay(Serving(**chosen), settings))
 
 

@@ -43,7 +43,13 @@ def tally(session: Session) -> str:
         for severity, count in session.counts.items()
         if count or severity == "error"
     )
-    return f"{plural(len(session.turns), 'turn')}, {', '.join(counts)}"
+    partly = " in what could be checked" if session.problems else ""
+    return f"{plural(len(session.turns), 'turn')}, {', '.join(counts)}{partly}"
+
+
+def exit_status(failed: bool, *sessions: Session) -> int:
+    """1 for a failure. Without one, 2 if anything went unchecked, since that is no success."""
+    return 1 if failed else 2 if any(session.problems for session in sessions) else 0
 
 
 def read(names: Sequence[str]) -> tuple[list[Exchange], list[str]]:
@@ -74,5 +80,5 @@ def load(names: Sequence[str], profile: Profile | None = None) -> Session:
     session = Session.of(exchanges, profile)
     for problem in session.problems:
         complain(problem, "yellow")
-    session.problems += problems
+    session.read_problems += problems
     return session

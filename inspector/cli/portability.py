@@ -105,8 +105,8 @@ def as_json(audit: Audit) -> Object:
     }
 
 
-def print_fixed(session: Session, target: Dialect, strict: bool | None) -> int:
-    """The tools go to stdout, and what changed to stderr. Returns the exit status."""
+def print_fixed(session: Session, target: Dialect, strict: bool | None) -> bool:
+    """The tools go to stdout, and what changed to stderr. True if a fault is left."""
     fixed = fix_tools(session, target, strict)
     click.echo(mask(escape_unsafe(pretty(fixed.tools))))
     for change in fixed.changes:
@@ -114,4 +114,4 @@ def print_fixed(session: Session, target: Dialect, strict: bool | None) -> int:
         say(f"{change.tool}{change.pointer}: {change.what}{effect}")
     for problem in fixed.remaining:
         complain(f"{target.label} would still reject this: {problem}")
-    return int(bool(fixed.remaining))
+    return bool(fixed.remaining)

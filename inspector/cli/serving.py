@@ -5,6 +5,7 @@ import secrets
 import shlex
 import sys
 import tempfile
+from collections import ChainMap
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,9 +17,12 @@ from inspector.dialects.access import ACCESS
 from inspector.formats.loading import load_profile
 from inspector.model.errors import InspectorError
 from inspector.proxy.child import Child
+from inspector.proxy.env_files import model_base_urls, read_env_files
+from inspector.proxy.environment import ClientEnvironment, Via, local_origins
 from inspector.proxy.messages import Breakpoints, ReplaySettings, Settings, check_breakpoints
-from inspector.proxy.recorder import Recorder, Via
-from inspector.proxy.routes import is_loopback, parse_upstreams
+from inspector.proxy.origins import is_loopback
+from inspector.proxy.recorder import Recorder
+from inspector.proxy.routes import exported_base_urls, parse_upstreams
 from inspector.storage.folders import create_session_file
 
 DEFAULT_PORT = 8787
@@ -32,7 +36,7 @@ class Serving:
     upstream: tuple[str, ...] = ()
     output: str | None = None
     headless: bool = False
-    via: Via = "both"
+    via: Via = "auto"
     decrypt: tuple[str, ...] = ()
     listen: str = "127.0.0.1"
     allow_origin: tuple[str, ...] = ()
@@ -46,9 +50,12 @@ class Serving:
         return not self.headless and sys.stdout.isatty()
 
 
-def _settings(serving: Serving, replay: ReplaySettings | None) -> Settings:
+def _settings(
+    serving: Serving, replay: ReplaySettings | None, base_urls: tuple[str, ...]
+) -> Settings:
     port = serving.port if serving.port is not None else 0 if serving.command else DEFAULT_PORT
-    everything, upstreams = parse_upstreams(serving.upstream, os.environ, port)
+    everything, upstreams = parse_upstreams(serving.upstream)
+    exported = exported_base_urls(os.environ, port)
     token = None
     if not is_loopback(serving.listen):
         token = os.environ.get("INSPECTOR_TOKEN") or secrets.token_hex(16)
@@ -61,6 +68,9 @@ def _settings(serving: Serving, replay: ReplaySettings | None) -> Settings:
         port=port,
         upstream=everything,
         upstreams=upstreams,
+        exported=exported,
+        base_urls=base_urls,
+        relayed=local_origins(exported) if serving.command else (),
         intercept=serving.via != "base-url",
         decrypt=serving.decrypt,
         token=token,
@@ -71,9 +81,7 @@ def _settings(serving: Serving, replay: ReplaySettings | None) -> Settings:
     )
 
 
-def paste_lines(recorder: Recorder, via: Via) -> list[str]:
-    """Base URLs alone, unless the proxy is asked for: pasted proxy lines would outlive us."""
-    variables = recorder.variables("proxy" if via == "proxy" else "base-url")
+def _paste_lines(variables: dict[str, str]) -> list[str]:
     if os.name == "nt":
         return [f'$env:{name}="{value}"' for name, value in variables.items()]
     return [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
@@ -81,8 +89,9 @@ def paste_lines(recorder: Recorder, via: Via) -> list[str]:
 
 def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
     """Returns the exit status."""
-    profile, settings = load_profile(serving.limits), _settings(serving, replay)
-    offline = replay is not None and not replay.live
+    profile, env_files = load_profile(serving.limits), read_env_files(serving.command)
+    settings = _settings(serving, replay, model_base_urls((os.environ, *env_files)))
+    offline = settings.offline
     kept = bool(serving.output) or serving.scratch is None
     wanted = (
         Path(serving.output)
@@ -95,14 +104,19 @@ def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
     try:
         recorder = Recorder(settings)
         watcher = Watcher(recorder, profile, kept=kept)
+        environment = ClientEnvironment(settings, recorder.listening, ChainMap(*env_files))
+        for overruled in environment.overruled(serving.via) if serving.command else ():
+            output.complain(overruled, "yellow")
         if serving.command:
             # An SDK refuses to start with no key, though a replay needs none.
             names = (access.key_variables for access in ACCESS.values() if offline)
             keys = {group[0]: "replay" for group in names if not any(map(os.environ.get, group))}
             child = Child(
-                serving.command, keys | recorder.variables(serving.via), capture=serving.has_app
+                serving.command,
+                keys | environment.for_command(serving.via),
+                capture=serving.has_app,
             )
-        lines = [] if child else paste_lines(recorder, serving.via)
+        lines = [] if child else _paste_lines(environment.for_pasting(serving.via))
     except InspectorError:
         if recorder:
             recorder.stop()
@@ -113,7 +127,7 @@ def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
         _run_app(watcher, child, lines)
     else:
         output.say(
-            f"{'replaying' if replay else 'recording'} on {recorder.address}"
+            f"{'replaying' if replay else 'recording'} on {settings.address}"
             + (f" to {path}" if kept else "")
         )
         if lines:
@@ -132,7 +146,8 @@ def _run_app(watcher: Watcher, child: Child | None, lines: list[str]) -> None:
     feed = Feed([Source(str(recorder.path), being_recorded=True)], watcher.profile)
     live = Live(recorder, child, lines)
     app = InspectorApp([feed], watcher.profile, live)
-    app.run()
+    if not watcher.signals:
+        app.run()
     watcher.take_over(feed, live.notices)
     if child and app.return_code:
         output.complain("the app has failed; the recording goes on until the command ends")

@@ -47,7 +47,8 @@ def export(
 ) -> None:
     """Write a trace, a bug report, a HAR, a curl script or OTLP spans.
 
-    Credentials, account ids and key-shaped secrets are always removed.
+    Credentials, secrets and account data are always removed. Prompts, arguments and results
+    remain, unless you add --anonymize.
 
     \b
     Examples:
@@ -56,11 +57,11 @@ def export(
       inspector export run.session --turns 3 --as gemini --format curl
     """
     from inspector.cli import output
+    from inspector.formats.destination import write_export
     from inspector.formats.exporters import EXPORTERS, format_for
     from inspector.formats.loading import load_profile
-    from inspector.formats.sharing import Options, prepare
+    from inspector.formats.sharing import Options
     from inspector.model.errors import InspectorError
-    from inspector.storage.folders import write_atomically
 
     if send and (destination or format_ not in (None, "otlp")):
         raise click.UsageError("--send posts OTLP, and goes with neither -o nor another --format")
@@ -68,15 +69,16 @@ def export(
     profile, failed = load_profile(limits), False
     for names, path in _jobs(files, destination, exporter.suffix):
         try:
-            shared = prepare(output.read(names)[0], Options(**chosen), profile)
+            shared = exporter.prepare(output.read(names)[0], Options(**chosen), profile)
             if send:
                 from inspector.proxy.resend import send_spans
 
                 shared.remarks.append(f"sent to {send_spans(exporter.write(shared), send)}")
             elif path:
-                write_atomically(path, exporter.write(shared), map(Path, files))
+                write_export(path, exporter.write(shared), map(Path, files))
             else:
                 sys.stdout.writelines(exporter.write(shared))
+                sys.stdout.flush()
             for remark in shared.remarks:
                 output.say(f"{path}: {remark}" if path else remark)
         except InspectorError as problem:

@@ -66,6 +66,6 @@ def _array_events(data: bytes) -> Iterator[Event]:
 def write_sse(events: Iterable[tuple[str, Json]]) -> list[bytes]:
     return [
         (f"event: {name}\n".encode() if name else b"")
-        + b"data: %s\n\n" % (data if data is DONE else encode(data))
+        + b"data: %s\n\n" % (data if type(data) is bytes else encode(data))
         for name, data in events
     ]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from inspector.analysis.limits import PROFILES, Profile
-from inspector.analysis.requests import dialect_of
+from inspector.analysis.requests import dialect_of, unread_api_of
 from inspector.analysis.rules import RULES
 from inspector.analysis.session import Session
 from inspector.formats.source import Source, read_merged
@@ -42,6 +42,8 @@ def load_exchanges(
     problems = [f"{source.label}: {problem}" for source in sources for problem in source.problems]
     if not any(map(dialect_of, exchanges)):
         held = "no exchange in it asks a model to generate" if exchanges else "it holds no exchange"
+        if apis := dict.fromkeys(filter(None, map(unread_api_of, exchanges))):
+            held = f"its requests are in {' and '.join(apis)}, which inspector cannot read"
         raise InspectorError(next(iter(problems), f"{', '.join(s.label for s in sources)}: {held}"))
     return exchanges, problems
 
@@ -49,5 +51,5 @@ def load_exchanges(
 def load_session(names: Sequence[str], profile: Profile | None = None) -> Session:
     exchanges, problems = load_exchanges(names)
     session = Session.of(exchanges, profile)
-    session.problems[:0] = problems
+    session.read_problems[:0] = problems
     return session

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.analysis import schemas
+from inspector.analysis.rules.replies import PROVIDER_ERROR
 from inspector.analysis.session import Session
 from inspector.analysis.turn import Turn
 from inspector.dialects.events import is_stream, read_events
@@ -27,8 +28,13 @@ _MOST_SINGLE_TRIES = 400
 _NEEDED_FIELDS = {
     *("model", "max_tokens", "messages", "input", "contents", "request", "response", "id"),
     *("choices", "content", "output", "candidates", "steps", "error", "stop_reason", "status"),
+    *("anthropic_version", "project"),
 }
-_NAMING_KEYS = re.compile(r"(\w+_)?id|name|type|role|model|\$ref|pattern|message|\w*[rR]eason")
+_PROSE_KEYS = {"text", "content", "output", "result", "description", "system", "instructions"}
+_EXACT_KEYS = re.compile(
+    r"(\w+_)?id|name|type|role|model|message|\w*[rR]eason|pattern|enum|const|thinking|definition"
+)
+"""Their text means something to the provider, or is covered by a signature."""
 _KEPT_HEADERS = (
     "content-type",
     "user-agent",
@@ -251,8 +257,9 @@ def _calls_and_results(draft: _Draft) -> Iterator[tuple[str, str, str]]:
 
 
 def _long_texts(node: Json, key: str) -> Iterator[str]:
-    if type(node) is str and len(node) > _SHORT_TEXT and not _NAMING_KEYS.fullmatch(key):
-        yield node
+    """Prose only. A URL, a signature or base64 that is cut short would be a new fault."""
+    if type(node) is str and len(node) > _SHORT_TEXT and not _EXACT_KEYS.fullmatch(key):
+        yield from [node] if key in _PROSE_KEYS or (" " in node and key != "arguments") else []
     for item in as_list(node):
         yield from _long_texts(item, key)
     for name, item in as_object(node).items():
@@ -330,12 +337,22 @@ def _ancestry(turn: Turn | None) -> Iterator[Turn]:
         turn = turn.parent
 
 
+def _rejected_turn(turn: Turn) -> list[Exchange]:
+    """Any part of its request could be the cause, so only the turns that it does not need go."""
+    needed = [turn]
+    while needed[-1].request.state_at and (earlier := needed[-1].parent):
+        needed.append(earlier)
+    return [replace(each.exchange, edits=(), turn=None) for each in reversed(needed)]
+
+
 def minimize(session: Session, finding: Finding) -> list[Exchange] | None:
     """None if not even the finding's whole conversation gives it alone.
 
     The turn in which the fault began is kept too, unless that makes the result long.
     """
     last = session.turn(finding.turn)
+    if finding.rule == PROVIDER_ERROR.id:
+        return _rejected_turn(last)
     line = list(_ancestry(last))
     with_origin = [[session.turn(finding.origin_turn), last]] if finding.origin_turn else []
     longer = [line[:count][::-1] for count in (2, 3, _LONGEST_ANCESTRY, len(line))]

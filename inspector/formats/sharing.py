@@ -11,7 +11,10 @@ from inspector.analysis.limits import Profile
 from inspector.analysis.portability.adapt import Loss
 from inspector.analysis.portability.translate import Translator
 from inspector.analysis.requests import dialect_of
+from inspector.analysis.rules.replies import PROVIDER_ERROR
 from inspector.analysis.session import Session
+from inspector.analysis.standalone import StandaloneRequests
+from inspector.analysis.turn import Turn
 from inspector.dialects import host_and_path, named
 from inspector.formats.redaction import Redactor, count_redactions, describe_redactions
 from inspector.model.errors import InspectorError
@@ -33,6 +36,8 @@ class Options:
     """What to keep when minimizing: a rule, a turn, or `RULE@TURN`."""
     anonymize: bool = False
     redact: tuple[str, ...] = ()
+    standalone: bool = False
+    """Each request must work alone over HTTP, as in a script that sends it again."""
 
 
 @dataclass
@@ -42,6 +47,8 @@ class Shareable:
     losses: list[Loss] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     """What the user should be told about the export."""
+    caveats: list[str] = field(default_factory=list)
+    """Those of the remarks that its reader needs too: how it differs from the recording."""
 
 
 def _numbered(exchanges: Sequence[Exchange]) -> dict[int, Exchange]:
@@ -124,37 +131,85 @@ def _recheck(doing: str, before: Session, after: Session) -> list[str]:
     ]
 
 
+def _standalone(recorded: Sequence[Exchange]) -> tuple[Sequence[Exchange], list[str]]:
+    if not any(exchange.method == "WS" for exchange in recorded):
+        return recorded, []
+    session, requests = Session.of(recorded, check=False), StandaloneRequests()
+    written = {turn.exchange: requests.exchange(turn) for turn in session.turns}
+    remarks = ["turns that went over a WebSocket are written as HTTP requests, with their history"]
+    if lacking := next(filter(requests.is_incomplete, session.turns), None):
+        remarks.append(
+            f"turn {lacking.number} continues a conversation whose start is not in the file, so it "
+            "cannot be sent alone"
+        )
+    return [written.get(exchange, exchange) for exchange in recorded], remarks
+
+
+def _unexplained_error(turn: Turn) -> Finding | None:
+    """The provider's refusal of this turn, if no rule accounts for it."""
+    errors = (mark.finding for mark in turn.marks if mark.finding.rule == PROVIDER_ERROR.id)
+    return next((error for error in errors if error.fix == PROVIDER_ERROR.fix), None)
+
+
+def _minimized(session: Session, spec: str | None) -> tuple[Session, str]:
+    from inspector.formats.minimize import minimize
+
+    finding = chosen_finding(spec, session)
+    unexplained = _unexplained_error(session.turn(finding.turn))
+    if unexplained and spec in (None, str(finding.turn)):
+        finding = unexplained
+    if (small := minimize(session, finding)) is None:
+        return session, f"not minimized: {finding.rule} could not be kept without the other turns"
+    remark = f"minimized to {plural(len(small), 'turn')}, keeping "
+    if finding.rule == PROVIDER_ERROR.id:
+        remark += f"the request of turn {finding.turn} whole: any part of it could be the cause"
+    else:
+        remark += f"{finding.rule} of turn {finding.turn}"
+        remark += ", which may not be what the provider refused" if unexplained else ""
+    return Session.of(small, session.profile), remark
+
+
+def _anonymized(session: Session, whole: Session) -> tuple[Session, list[str]]:
+    from inspector.formats.anonymize import anonymize
+
+    anonymous = Session.of(anonymize(session, whole), session.profile)
+    remarks = _recheck("anonymizing", session, anonymous)
+    if refused := next(filter(_unexplained_error, session.turns), None):
+        remarks.append(
+            f"anonymized; no rule explains the error of turn {refused.number}, so its cause may be "
+            "among the values that were replaced"
+        )
+    return anonymous, remarks or ["anonymized, and every error and warning is kept"]
+
+
+def _anonymous_losses(recorded: Sequence[Exchange], options: Options) -> list[Loss]:
+    """A loss quotes the source, so these are the losses of the anonymized source."""
+    from inspector.formats.anonymize import anonymize
+
+    return _selected(anonymize(Session.of(recorded, check=False)), options)[1]
+
+
 def prepare(
     recorded: Sequence[Exchange], options: Options, profile: Profile | None = None
 ) -> Shareable:
+    recorded, remarks = _standalone(recorded) if options.standalone else (recorded, [])
     exchanges, losses = _selected(recorded, options)
-    remarks = []
     redactor = Redactor(options.redact)
-    session = Session.of(redactor.exchanges(exchanges), profile)
+    session = whole = Session.of(redactor.exchanges(exchanges), profile)
     if redactor.changed_a_body:
         remarks += _recheck("redacting", Session.of(exchanges, profile), session)
-    losses = [replace(loss, what=redactor.text(loss.what)) for loss in losses]
     if options.minimize or options.finding:
-        from inspector.formats.minimize import minimize
-
-        finding = chosen_finding(options.finding, session)
-        if small := minimize(session, finding):
-            session = Session.of(small, profile)
-            remarks.append(
-                f"minimized to {plural(len(small), 'turn')}, keeping {finding.rule} of turn "
-                f"{finding.turn}"
-            )
-        else:
-            remarks.append(
-                f"not minimized: {finding.rule} could not be kept without the other turns"
-            )
+        session, remark = _minimized(session, options.finding)
+        remarks.append(remark)
     if options.anonymize:
-        from inspector.formats.anonymize import anonymize
-
-        before, session = session, Session.of(anonymize(session), profile)
-        remarks += _recheck("anonymizing", before, session) or [
-            "anonymized, and every error and warning is kept"
-        ]
+        session, checked = _anonymized(session, whole)
+        remarks += checked
+        losses = losses and _anonymous_losses(recorded, options)
+    losses = [
+        replace(loss, what=redactor.text(loss.what), pointer=redactor.text(loss.pointer))
+        for loss in losses
+    ]
+    caveats = remarks[:]
     redactions = count_redactions(session.exchanges)
     if redactions:
         remarks.append(f"redacted: {describe_redactions(redactions)}")
@@ -163,4 +218,8 @@ def prepare(
             f"{plural(len(losses), 'thing')} did not cross unchanged; the trace and `inspector "
             "audit` list them"
         )
-    return Shareable(session, redactions, losses, remarks)
+    if not options.anonymize:
+        remarks.append(
+            "prompts, arguments and results remain: read them before you post, or anonymize"
+        )
+    return Shareable(session, redactions, losses, remarks, caveats)

@@ -15,10 +15,10 @@ from inspector.formats.importers.base import Import
 from inspector.model.errors import MAX_EXPANDED_FILE_BYTES, MEGABYTE, InspectorError
 from inspector.model.exchange import Exchange
 from inspector.storage import records
+from inspector.storage.codings import GZIP_MAGIC
 from inspector.storage.folders import ZSTD_MAGIC
 from inspector.storage.reader import SessionReader
 
-_GZIP_MAGIC = b"\x1f\x8b"
 _HEAD = 64 * 1024
 _MOST_GZIP_GROWTH = 200
 _SESSION = re.compile(rb'\s*\{[^{}]{0,40}"format"\s*:\s*"%s"' % records.FORMAT.encode())
@@ -43,6 +43,8 @@ class _Gunzipped(gzip.GzipFile):
 def _opened(name: str) -> IO[bytes]:
     """Telling a format needs to look ahead, so a pipe is read whole."""
     if name == "-":
+        if sys.stdin is None:
+            raise InspectorError("it is closed")
         return io.BytesIO(sys.stdin.buffer.read())
     path = Path(name)
     return path.open("rb") if path.is_file() else io.BytesIO(path.read_bytes())
@@ -85,7 +87,7 @@ class Source:
     def _unwrapped(self) -> tuple[IO[bytes], bytes]:
         """The content without gzip and as UTF-8 with no byte order mark, and its start."""
         file = self._raw
-        if file.read(2) == _GZIP_MAGIC:
+        if file.read(2) == GZIP_MAGIC:
             file.seek(0)
             gunzipped = _Gunzipped(fileobj=file)
             gunzipped.limit = min(gunzipped.limit, 256 * MEGABYTE + self._size * _MOST_GZIP_GROWTH)
@@ -106,6 +108,10 @@ class Source:
     def growing(self) -> bool:
         """A session that its recorder has not closed."""
         return self._follow and self._reader is not None and not self._reader.closed
+
+    @property
+    def is_session(self) -> bool:
+        return self._reader is not None
 
     @property
     def resets(self) -> int:

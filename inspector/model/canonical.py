@@ -202,6 +202,8 @@ class Request(Struct, eq=False, kw_only=True):
     state_at: str = ""
     """The field that refers to history held by the provider."""
     hides_tools: bool = False
+    is_warm_up: bool = False
+    """It prepares a connection or a cache, and asks for no reply."""
     history_at: str = ""
     raw: Object = field(default_factory=dict)
     faults: tuple[Fault, ...] = ()

@@ -11,11 +11,10 @@ from inspector.dialects.events import is_sse
 from inspector.dialects.replies import write_stream
 from inspector.model.body import BodyPool
 from inspector.model.errors import InspectorError
-from inspector.model.exchange import Edit, Exchange, header, without
+from inspector.model.exchange import Edit, Exchange, without
 from inspector.model.finding import SYMBOLS, Side
 from inspector.model.jsontext import encode, loads, pretty
 from inspector.proxy.capture import Capture
-from inspector.proxy.gate import decoded_request
 from inspector.proxy.messages import Held, Release, Report
 from inspector.proxy.wire import Answer, error_answer
 from inspector.storage.codings import Decoder
@@ -85,7 +84,9 @@ class Breakpoints:
         return await self._waiting[held.id]
 
     async def request(self, capture: Capture) -> Answer | bytes | None:
-        body = self._pool.split(decoded_request(capture))
+        if not capture.is_for_model():
+            return None
+        body = self._pool.split(capture.decoded_request())
         exchange = Exchange(method=capture.method, url=capture.url, request=body, finished=False)
         if (turn := self._session.add(exchange)) is None:
             return None
@@ -100,10 +101,7 @@ class Breakpoints:
 
     async def reply(self, capture: Capture) -> Answer | None:
         turn = self._turns.pop(capture)
-        exchange, decoder = (
-            turn.exchange,
-            Decoder(header(capture.response_headers, "content-encoding")),
-        )
+        exchange, decoder = (turn.exchange, Decoder(capture.response_headers))
         exchange.response = decoder.feed(b"".join(data for _, data in capture.chunks))
         exchange.status, exchange.finished = capture.status, True
         self._session.refresh()

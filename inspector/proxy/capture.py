@@ -3,9 +3,13 @@
 import time
 from collections import deque
 
+from inspector.dialects.endpoints import asks_model
 from inspector.model.errors import MAX_BODY_BYTES
 from inspector.model.exchange import Edit, Failure, Headers
-from inspector.storage.codings import TOO_LARGE
+from inspector.proxy.scope import Relevance
+from inspector.storage.codings import TOO_LARGE, Decoder
+
+HUNG_UP = Failure("client-closed", "the client hung up before the reply ended")
 
 
 class Capture:
@@ -23,12 +27,16 @@ class Capture:
         self.failure: Failure | None = None
         self.edits: tuple[Edit, ...] = ()
         self.reply_is_held = False
+        self.relevance: Relevance = "api"
+        """Nothing is noted of an exchange that is, or turns out to be, unrelated."""
         self._sizes = [0, 0]
 
     def now(self) -> float:
         return time.perf_counter() - self._clock
 
     def _fits(self, side: int, data: bytes) -> bool:
+        if self.relevance == "unrelated":
+            return False
         self._sizes[side] += len(data)
         if self._sizes[side] > MAX_BODY_BYTES:
             self.failure = TOO_LARGE
@@ -43,6 +51,20 @@ class Capture:
     def add_response(self, data: bytes) -> None:
         if self._fits(1, data):
             self.chunks.append((time.perf_counter() - self._clock, data))
+
+    def add_frames(self, data: bytes, *, from_client: bool) -> None:
+        if self.relevance != "unrelated":
+            self.frames.append((self.now(), from_client, data))
+
+    def decoded_request(self) -> bytes:
+        return Decoder(self.request_headers).feed(b"".join(self.request))
+
+    def is_for_model(self) -> bool:
+        """Once the request is whole."""
+        if self.relevance == "possible":
+            asks = asks_model(self.url, self.decoded_request())
+            self.relevance = "likely" if asks else "unrelated"
+        return self.relevance != "unrelated"
 
     def end(self, failure: Failure | None = None) -> None:
         if self.duration is None:

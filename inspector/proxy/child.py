@@ -1,18 +1,27 @@
 """The user's command, run with the recorder's variables."""
 
 import os
+import secrets
 import signal
 import subprocess
 import threading
+import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from inspector.model.errors import InspectorError
+
+if TYPE_CHECKING:
+    import psutil
 
 _KEPT_LINES = 20_000
 _LONGEST_LINE = 8_000
 _GRACE_SECONDS = 3
+_POLL_SECONDS = 0.05
+_MARK = "INSPECTOR_RUN"
+"""A variable that every descendant inherits, also one whose parent has ended."""
 
 
 class CannotRunError(InspectorError):
@@ -27,14 +36,17 @@ class Child:
         self.command = command
         self.lines: deque[str] = deque(maxlen=_KEPT_LINES)
         self.line_count = 0
+        self._mark = secrets.token_hex(8)
         unbuffered = {"PYTHONUNBUFFERED": "1"} if capture else {}
         try:
             self._process = subprocess.Popen(
                 command,
-                env={**unbuffered, **os.environ, **variables},
+                env={**unbuffered, **os.environ, **variables, _MARK: self._mark},
                 stdin=subprocess.DEVNULL if capture else None,
                 stdout=subprocess.PIPE if capture else None,
                 stderr=subprocess.STDOUT if capture else None,
+                # It inherits what we did, as in `<(…)`. Python's own descriptors are never passed.
+                close_fds=False,
             )
         except OSError as problem:
             raise CannotRunError(f"cannot run {command[0]}: {problem.strerror}") from None
@@ -59,11 +71,41 @@ class Child:
         if number != signal.SIGINT or not _in_foreground():
             self._process.send_signal(number)
 
-    def stop(self) -> None:
-        self._process.terminate()
-        if self.status(_GRACE_SECONDS) is None:
-            self._process.kill()
-            self._process.wait()
+    def stop(self, number: int = signal.SIGTERM) -> None:
+        """End the child and all that it has started: by this signal, then by force."""
+        import psutil
+
+        tree = self._tree()
+        for process in tree:
+            with suppress(psutil.Error):
+                process.send_signal(number)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while any(map(_runs, tree)) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+        for process in tree | self._tree():
+            with suppress(psutil.Error):
+                process.kill()
+        self._process.wait()
+
+    def _tree(self) -> "set[psutil.Process]":
+        import psutil
+
+        found = psutil.process_iter(["environ"])
+        tree = {each for each in found if (each.info["environ"] or {}).get(_MARK) == self._mark}
+        if self.status() is None:
+            tree.add(psutil.Process(self._process.pid))
+        for process in list(tree):
+            with suppress(psutil.Error):
+                tree.update(process.children(recursive=True))
+        return tree
+
+
+def _runs(process: "psutil.Process") -> bool:
+    import psutil
+
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def _in_foreground() -> bool:

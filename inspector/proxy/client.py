@@ -1,127 +1,119 @@
-"""The client's side of a connection: reads requests, and passes their bytes on as they come."""
+"""The client's side of a connection: reads requests, and passes their bytes on as they come.
+
+One request is under way at a time. A pipelined one waits until the reply before it has ended.
+"""
 
 import asyncio
 import socket
 import struct
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, cast
 
-from inspector.model.errors import InspectorError
+from inspector.dialects.endpoints import is_generation_path
+from inspector.model.errors import MEGABYTE, InspectorError
 from inspector.model.exchange import Failure, Headers, without
-from inspector.proxy.capture import Capture
-from inspector.proxy.dial import dial, proxy_credentials, proxy_for
-from inspector.proxy.framing import BodyFramer
+from inspector.proxy.capture import HUNG_UP, Capture
+from inspector.proxy.dial import dial, proxy_for
 from inspector.proxy.gate import Gate
-from inspector.proxy.guard import RefusedError, admit
-from inspector.proxy.routes import Origin, split_url
-from inspector.proxy.server import Server
-from inspector.proxy.tls import server_context
+from inspector.proxy.guard import RefusedError, admit_to_proxy
+from inspector.proxy.origins import Origin, split_url
+from inspector.proxy.request import Request
+from inspector.proxy.server import Entrance, Server
 from inspector.proxy.upstream import Upstream
-from inspector.proxy.wire import LONGEST_HEAD, Answer, Head, error_answer, parse_head, write_head
+from inspector.proxy.wire import HEAD_END, LONGEST_HEAD, Answer, error_answer, parse_head
 
-_TUNNEL_OPEN = b"HTTP/1.1 200 Connection established\r\n\r\n"
-_FOR_THE_PROXY = ("host", "proxy-authorization", "proxy-connection")
-_HUNG_UP = Failure("client-closed", "the client hung up before the reply ended")
-_NO_ROUTE = (
-    "cannot tell which provider this is for; use the base URLs that it printed, or --upstream"
-)
-
-
-class _Request:
-    """The request whose body is being read."""
-
-    def __init__(self, head: Head, origin: Origin, path: str, gate: Gate | None) -> None:
-        self.head, self.origin, self.path, self.gate = head, origin, path, gate
-        self.capture = Capture(head.method, f"{origin}{path}", head.headers)
-        self.framer = BodyFramer(head, self.capture)
-        self.pieces: list[bytes] = []
-        self.refusal: Failure | None = None
+_RESET_SECONDS = 0.02
+"""How long a closed socket on this machine may take to refuse a byte."""
 
 
 class Client(asyncio.Protocol):
     transport: asyncio.Transport
     _gate: Gate
 
-    def __init__(self, server: Server, inside: Origin | None = None) -> None:
-        self._server = server
-        self._inside = inside
-        """The origin of the decrypted tunnel that this connection is."""
+    def __init__(
+        self,
+        server: Server,
+        entrance: Entrance,
+        open_tunnel: Callable[[asyncio.Transport, Origin, bytes], None],
+        connected: asyncio.Transport | None = None,
+    ) -> None:
+        """`connected` is a connection to the entrance's origin that is open already."""
+        self._connected = connected
+        self._server, self._entrance, self._open_tunnel = server, entrance, open_tunnel
         self._buffer = b""
-        self._request: _Request | None = None
+        self._request: Request | None = None
+        """The one whose body is being read."""
         self._upstream: Upstream | None = None
         self._held: asyncio.Task[None] | None = None
-        self._opaque = self._tunnelling = self._connected = self._close_after_held = False
+        self._opaque = self._close_after_held = self._sending_ended = False
+        self._replying = False
+        self._written_early = 0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport, self._connected = cast(asyncio.Transport, transport), True
+        self.transport = cast(asyncio.Transport, transport)
         self._server.clients.add(self.transport)
+        connected, origin = self._connected, self._entrance.origin
+        if connected and origin and not connected.is_closing():
+            self._upstream = Upstream(self, origin, None)
+            connected.set_protocol(self._upstream)
+            self._upstream.connection_made(connected)
 
     def write(self, data: bytes) -> None:
-        if not self.transport.is_closing():
-            self.transport.write(data)
+        if data and not self.transport.is_closing():
+            self.transport.write(data[self._written_early :])
+            self._replying, self._written_early = True, 0
+
+    @property
+    def _busy(self) -> bool:
+        return bool(self._held or (self._upstream and self._upstream.expected))
 
     def data_received(self, data: bytes) -> None:
-        if self._opaque and (upstream := self._upstream):
-            upstream.send([data])
-            if upstream.socket:
-                upstream.socket.frames.append((upstream.socket.now(), True, data))
-            return
         try:
             while data:
+                if self._opaque and self._upstream:
+                    self._upstream.send_opaque(data)
+                    return
                 if self._request:
                     data = self._read_body(self._request, data)
-                elif self._held or not self._connected:
+                elif self._busy:
                     self._buffer, data = self._buffer + data, b""
+                    if len(self._buffer) > MEGABYTE:
+                        self.transport.pause_reading()
                 else:
                     data = self._read_head(data)
         except (RefusedError, InspectorError, ValueError) as problem:
             self._refuse(getattr(problem, "status", 400), str(problem))
 
     def _read_head(self, data: bytes) -> bytes:
-        data, self._buffer = self._buffer + data, b""
-        end = data.find(b"\r\n\r\n", 0, LONGEST_HEAD)
-        if end < 0:
+        data, self._buffer = (self._buffer + data).lstrip(b"\r\n"), b""
+        if not (end := HEAD_END.search(data, 0, LONGEST_HEAD)):
             if data.startswith(b"\x16\x03"):
                 raise ValueError("a client spoke TLS to the recorder; its URL starts with http://")
             if len(data) > LONGEST_HEAD:
                 raise ValueError("the request's head is too long")
             self._buffer = data
             return b""
-        head, rest = parse_head(data[:end]), data[end + 4 :]
-        target = head.target if self._inside else admit(head, self._server.settings)
-        if head.method == "CONNECT":
-            self._open_tunnel(split_url(f"https://{target}")[0], rest)
+        head, rest = parse_head(data[: end.end()]), data[end.end() :]
+        self._replying = False
+        if head.method == "CONNECT" and not self._entrance.tunnelled:
+            admit_to_proxy(head, self._server.settings)
+            self._open_tunnel(self.transport, split_url(f"https://{head.target}")[0], rest)
             return b""
-        request = self._request = _Request(head, *self._route(head, target), self._server.gate)
+        request = self._request = Request(head, self._entrance, self._server)
         self._server.saver.add(request.capture)
         if request.gate is None:
-            self._expect_reply(request)
-            request.pieces.append(self._upstream_head(request, head.headers))
+            self._forward(request, head.headers)
         elif head.fields.get("expect", "").lower() == "100-continue":
             self.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         return self._read_body(request, rest)
 
-    def _route(self, head: Head, target: str) -> tuple[Origin, str]:
-        routes = self._server.routes
-        if self._inside:
-            return routes.proxied(self._inside, target)
-        if not target.startswith("/"):
-            return routes.proxied(*split_url(target))
-        if route := routes.direct(target, head.headers):
-            return route
-        if (replay := self._server.settings.replay) and not replay.live:
-            return Origin("http", "localhost", 80), target
-        raise RefusedError(502, f"{head.method} {target.partition('?')[0][:80]}: {_NO_ROUTE}")
-
-    def _read_body(self, request: _Request, data: bytes) -> bytes:
+    def _read_body(self, request: Request, data: bytes) -> bytes:
         body, rest = request.framer.feed(data) if data and not request.framer.done else (b"", data)
         if body:
             request.pieces.append(body)
         if request.gate is None:
-            pieces, request.pieces = request.pieces, []
-            if self._upstream and pieces:
-                self._upstream.send(pieces)
+            self._send_pieces(request)
         if request.framer.done:
             self._request = None
             if request.gate:
@@ -132,109 +124,78 @@ class Client(asyncio.Protocol):
                     self._bad_gateway(request.capture, request.refusal)
         return rest
 
-    def _upstream_head(self, request: _Request, headers: Headers) -> bytes:
-        origin, path, head = request.origin, request.path, request.head
-        headers = (("Host", origin.authority), *without(headers, *_FOR_THE_PROXY))
-        if origin.credentials:
-            headers = (*without(headers, "authorization"), ("Authorization", origin.credentials))
-        if head.fields.get("upgrade", "websocket").lower() != "websocket":
-            headers = without(headers, "upgrade", "http2-settings", "connection")
-        if origin.scheme == "http" and (proxy := proxy_for(origin, self._server.settings.port)):
-            path, headers = f"{origin}{path}", headers + proxy_credentials(proxy)
-        return write_head(f"{head.method} {path} {head.version}", headers)
+    def _send_pieces(self, request: Request) -> None:
+        pieces, request.pieces = request.pieces, []
+        if self._upstream and pieces:
+            self._upstream.send(pieces)
 
-    def _expect_reply(self, request: _Request) -> Upstream:
-        upstream = self._upstream
-        if upstream is None or upstream.origin != request.origin:
+    def _forward(self, request: Request, headers: Headers) -> None:
+        """Put the request's head before its pieces, and have an upstream wait for its reply."""
+        upstream, origin = self._upstream, request.origin
+        if upstream is None or upstream.origin != origin:
             if upstream:
-                upstream.abandon(_HUNG_UP)
-            upstream = self._upstream = Upstream(self, request.origin)
+                upstream.abandon()
+            proxy = proxy_for(origin, self._server.settings.port)
+            upstream = self._upstream = Upstream(self, origin, proxy)
             self._server.spawn(self._connect(upstream))
-        upstream.expected.append(request.capture)
-        return upstream
+        self._server.note_going_out(origin)
+        upstream.expect(request.capture, request.redirect_rewriter)
+        request.pieces.insert(0, request.upstream_head(headers, upstream.proxy))
 
     async def _connect(self, upstream: Upstream) -> None:
-        proxy = proxy_for(upstream.origin, self._server.settings.port)
-        failure = await dial(upstream, upstream.origin, proxy, raw=self._tunnelling)
-        if failure is None or upstream is not self._upstream:
+        failure = await dial(upstream, upstream.origin, upstream.proxy)
+        if failure is None or upstream is not self._upstream or not (capture := upstream.expected):
             return
-        self._upstream = None
-        if self._tunnelling:
-            self._refuse(502, failure.detail)
-        for capture in upstream.expected:
-            capture.reply_is_held = False
-            request = self._request
-            # An SDK that is still sending would see a reset instead of the explanation.
-            if request and request.capture is capture and "expect" not in request.head.fields:
-                request.refusal = failure
-            else:
-                self._bad_gateway(capture, failure)
+        self._upstream, capture.reply_is_held = None, False
+        self._resume_reading()
+        request = self._request
+        # An SDK that is still sending would see a reset instead of the explanation.
+        if request and "expect" not in request.head.fields:
+            request.refusal = failure
+        else:
+            self._bad_gateway(capture, failure)
 
     def _bad_gateway(self, capture: Capture, failure: Failure) -> None:
+        if capture.relevance in ("unrelated", "possible") and not is_generation_path(capture.url):
+            # A program that waits for its own server to start expects an error, and no reply.
+            capture.end(failure)
+            self.upstream_lost(reset=True)
+            return
         answer = error_answer(502, f"inspector (recorder): {failure.detail}", capture.url)
         capture.status, capture.response_headers = answer.status, answer.headers
         capture.add_response(answer.chunks[0][1])
         capture.end(failure)
-        self._say_and_close(answer)
+        self.write(answer.closing())
+        self.transport.close()
 
     def _refuse(self, status: int, reason: str) -> None:
         if status != 407:
             self._server.warn_once(reason)
         answer = error_answer(status, f"inspector (recorder): {reason}")
         challenge = (("proxy-authenticate", 'Basic realm="inspector"'),) if status == 407 else ()
-        self._say_and_close(answer._replace(headers=answer.headers + challenge))
-
-    def _say_and_close(self, answer: Answer) -> None:
-        self.write(answer.head()[:-2] + b"connection: close\r\n\r\n" + answer.chunks[0][1])
+        self.write(answer._replace(headers=answer.headers + challenge).closing())
         self.transport.close()
-
-    # Tunnels
-
-    def _open_tunnel(self, origin: Origin, early: bytes) -> None:
-        if self._server.routes.decrypts(origin.host):
-            self.transport.pause_reading()
-            self._server.spawn(self._decrypt(origin))
-            return
-        if self._server.settings.replay:
-            self._server.warn_once(
-                f"a connection to {origin.host} went out for real, since it is no provider's"
-            )
-        self._opaque = self._tunnelling = True
-        self._upstream = Upstream(self, origin, raw=True)
-        self._upstream.send([early])
-        self._server.spawn(self._connect(self._upstream))
-
-    async def _decrypt(self, origin: Origin) -> None:
-        inner = Client(self._server, origin)
-        self._server.clients.discard(self.transport)
-        try:
-            context = server_context(origin.host)
-            self.write(_TUNNEL_OPEN)
-            secured = await asyncio.get_running_loop().start_tls(
-                self.transport, inner, context, server_side=True
-            )
-        except (OSError, ValueError, InspectorError):
-            secured = None
-        if secured is None:
-            self.transport.close()
-            self._server.warn_once(refused_certificate(origin.host))
-            return
-        inner.connection_made(secured)
-        inner.resume()
-
-    def upstream_connected(self) -> None:
-        if self._tunnelling:
-            self.write(_TUNNEL_OPEN)
 
     def upstream_is_opaque(self) -> None:
         self._opaque = True
+        self.reply_ended()
+
+    def reply_ended(self) -> None:
+        if self._buffer or self._sending_ended:
+            asyncio.get_running_loop().call_soon(self._read_waiting)
+
+    def _read_waiting(self) -> None:
+        """Read what arrived while the connection was busy."""
+        if self.transport.is_closing():
+            return
+        waiting, self._buffer = self._buffer, b""
+        if len(waiting) > MEGABYTE:
+            self._resume_reading()
+        self.data_received(waiting)
+        if self._sending_ended and not self._pass_end_on():
+            self.transport.close()
 
     # Replay and breakpoints
-
-    def resume(self) -> None:
-        """Read what arrived while the connection was busy."""
-        waiting, self._buffer = self._buffer, b""
-        self.data_received(waiting)
 
     def _hold(self, work: Coroutine[Any, Any, None], capture: Capture) -> None:
         def release(task: asyncio.Task[None]) -> None:
@@ -242,18 +203,18 @@ class Client(asyncio.Protocol):
             failed = task.cancelled() or task.exception()
             if failed:
                 capture.reply_is_held = False
-                capture.end(_HUNG_UP)
+                capture.end(HUNG_UP)
             if failed and not task.cancelled():
                 self._refuse(502, f"an internal error stopped this request: {task.exception()!r}")
             elif self._close_after_held:
                 self.transport.close()
             else:
-                self.resume()
+                self._read_waiting()
 
         self._held = self._server.spawn(work)
         self._held.add_done_callback(release)
 
-    async def _pass_gate(self, request: _Request, gate: Gate) -> None:
+    async def _pass_gate(self, request: Request, gate: Gate) -> None:
         capture, headers = request.capture, without(request.head.headers, "expect")
         verdict = await gate.request(capture)
         if isinstance(verdict, bytes):
@@ -266,9 +227,8 @@ class Client(asyncio.Protocol):
             self._close_after_held |= request.head.fields.get("connection", "").lower() == "close"
             return
         self._close_after_held, self._gate = False, gate
-        upstream = self._expect_reply(request)
-        upstream.withheld = [] if capture.reply_is_held else None
-        upstream.send([self._upstream_head(request, headers), *request.pieces])
+        self._forward(request, headers)
+        self._send_pieces(request)
 
     def hold_reply(self, capture: Capture, withheld: list[bytes]) -> None:
         async def decide() -> None:
@@ -301,25 +261,42 @@ class Client(asyncio.Protocol):
 
     # Flow control and closing
 
+    def _resume_reading(self) -> None:
+        if not self.transport.is_closing():
+            self.transport.resume_reading()
+
     def pause_writing(self) -> None:
         if self._upstream and self._upstream.transport:
             self._upstream.transport.pause_reading()
 
     def resume_writing(self) -> None:
-        if (
-            self._upstream
-            and (transport := self._upstream.transport)
-            and not transport.is_closing()
-        ):
+        transport = self._upstream and self._upstream.transport
+        if transport and not transport.is_closing():
             transport.resume_reading()
 
     def eof_received(self) -> bool:
-        """A tunnel stays half open, as a direct connection would."""
-        transport = self._upstream and self._upstream.transport
-        if self._tunnelling and transport and not transport.is_closing():
-            transport.write_eof()
-            return True
-        return False
+        """A client may close its sending half and still wait for its reply. TLS cannot."""
+        if self._request or not self.transport.can_write_eof():
+            return False
+        self._sending_ended = True
+        if self._busy and not self._replying:
+            # Only a write shows whether it has hung up altogether. Every reply starts with this.
+            self.write(b"H")
+            self._written_early = 1
+            asyncio.get_running_loop().call_later(_RESET_SECONDS, self._close_if_refused)
+        return self._pass_end_on()
+
+    def _pass_end_on(self) -> bool:
+        """False if the client has nothing left to wait for."""
+        if self._upstream and not (self._buffer or self._held) and (self._busy or self._opaque):
+            self._upstream.end_sending()
+        return self._busy or self._opaque
+
+    def _close_if_refused(self) -> None:
+        if not self.transport.is_closing():
+            connection = self.transport.get_extra_info("socket")
+            if connection.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+                self.transport.abort()
 
     def upstream_lost(self, *, reset: bool) -> None:
         self._upstream = None
@@ -332,19 +309,11 @@ class Client(asyncio.Protocol):
         self.transport.close()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        if self._connected:
-            self._server.clients.discard(self.transport)
+        self._server.clients.discard(self.transport)
         if self._held:
             self._held.cancel()
         if self._request:
-            self._request.capture.end(self._request.refusal or _HUNG_UP)
+            self._request.capture.end(self._request.refusal or HUNG_UP)
         if upstream := self._upstream:
             self._upstream = None
-            upstream.abandon(_HUNG_UP)
-
-
-def refused_certificate(host: str) -> str:
-    return (
-        f"a client refused the recorder's certificate for {host}. Point its CA setting at the file "
-        "in SSL_CERT_FILE, or record with --via base-url"
-    )
+            upstream.abandon()

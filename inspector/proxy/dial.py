@@ -1,18 +1,21 @@
 """Connections to upstreams, through the user's own proxy if they have one."""
 
 import asyncio
+import ipaddress
 import os
 import socket
 import ssl
+from contextlib import suppress
 from functools import lru_cache
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from inspector.model.exchange import Failure, Headers
-from inspector.proxy.routes import Origin, basic_credentials, is_loopback
+from inspector.proxy.origins import DEFAULT_PORTS, Origin, basic_credentials, is_loopback
 from inspector.proxy.tls import upstream_context
 from inspector.proxy.wire import LONGEST_HEAD, write_head
 
 _CONNECT_SECONDS = 30
+_SOCKS_PORT = 1080
 
 
 @lru_cache(maxsize=256)
@@ -23,11 +26,29 @@ def proxy_for(origin: Origin, own_port: int) -> SplitResult | None:
 
     proxies = request.getproxies()
     url = proxies.get(origin.scheme) or proxies.get("all")
-    if not url or request.proxy_bypass(origin.authority):
+    exemptions = proxies.get("no", "").replace(",", " ").split()
+    if not url or request.proxy_bypass(origin.host_and_port) or _is_exempt(origin, exemptions):
         return None
     proxy = urlsplit(url if "://" in url else f"http://{url}")
-    # Lines pasted for an earlier recording would send us to ourselves.
-    return None if is_loopback(proxy.hostname or "") and proxy.port == own_port else proxy
+    # Ignore a proxy setting that points at this recorder; forwarding to it would loop.
+    points_here = is_loopback(proxy.hostname or "") and proxy.netloc.endswith(f":{own_port}")
+    return None if points_here else proxy
+
+
+def _is_exempt(origin: Origin, exemptions: list[str]) -> bool:
+    """The forms of NO_PROXY that curl, Go and Node know, and urllib does not."""
+    for entry in exemptions:
+        if entry.startswith("*") and origin.host.endswith(entry[1:].lower()):
+            return True
+        with suppress(ValueError):
+            if ipaddress.ip_address(origin.host) in ipaddress.ip_network(entry, strict=False):
+                return True
+    return False
+
+
+def reads_requests(proxy: SplitResult | None, origin: Origin) -> bool:
+    """Plain HTTP goes to an HTTP proxy as requests with whole URLs, and all else in a tunnel."""
+    return proxy is not None and proxy.scheme in DEFAULT_PORTS and origin.scheme == "http"
 
 
 def proxy_credentials(proxy: SplitResult) -> Headers:
@@ -35,59 +56,114 @@ def proxy_credentials(proxy: SplitResult) -> Headers:
     return (("Proxy-Authorization", credentials),) if credentials else ()
 
 
-async def _tunnel(proxy: SplitResult, origin: Origin) -> socket.socket:
+class _ProxyHandshake(asyncio.Protocol):
+    """Reads a proxy's answer to CONNECT."""
+
+    def __init__(self) -> None:
+        self.received = b""
+        self.answered = asyncio.Event()
+
+    def data_received(self, data: bytes) -> None:
+        self.received += data
+        if b"\r\n\r\n" in self.received or len(self.received) > LONGEST_HEAD:
+            self.answered.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.answered.set()
+
+
+async def _open(
+    protocol: asyncio.Protocol, host: str, port: int, *, secure: bool
+) -> asyncio.Transport:
+    context = upstream_context() if secure else None
     loop = asyncio.get_running_loop()
-    address = proxy.hostname or "", proxy.port or 80
-    connection = await asyncio.to_thread(socket.create_connection, address, _CONNECT_SECONDS)
-    connection.setblocking(False)
+    return (await loop.create_connection(lambda: protocol, host, port, ssl=context))[0]
+
+
+async def _open_proxy(protocol: asyncio.Protocol, proxy: SplitResult) -> asyncio.Transport:
+    port = proxy.port or DEFAULT_PORTS[proxy.scheme]
+    return await _open(protocol, proxy.hostname or "", port, secure=proxy.scheme == "https")
+
+
+async def _through_http_proxy(
+    protocol: asyncio.Protocol, origin: Origin, proxy: SplitResult, *, secure: bool
+) -> None:
+    handshake = _ProxyHandshake()
+    transport = await _open_proxy(handshake, proxy)
     try:
-        authority = origin._replace(scheme="http" if origin.port != 80 else "https").authority
-        headers = (("Host", authority), *proxy_credentials(proxy))
-        await loop.sock_sendall(connection, write_head(f"CONNECT {authority} HTTP/1.1", headers))
-        head = b""
-        while not head.endswith(b"\r\n\r\n") and len(head) < LONGEST_HEAD:
-            if not (byte := await loop.sock_recv(connection, 1)):
-                break
-            head += byte
-        if head[9:10] != b"2":
-            raise OSError(f"your proxy answered {head[9:12].decode('latin-1') or 'nothing'}")
+        headers = (("Host", origin.host_and_port), *proxy_credentials(proxy))
+        transport.write(write_head(f"CONNECT {origin.host_and_port} HTTP/1.1", headers))
+        await handshake.answered.wait()
+        if (status := handshake.received[9:12].decode("latin-1"))[:1] != "2":
+            raise OSError(f"your proxy answered {status or 'nothing'}")
+        early = handshake.received.partition(b"\r\n\r\n")[2]
+        if secure:
+            secured = await asyncio.get_running_loop().start_tls(
+                transport, protocol, upstream_context(), server_hostname=origin.host
+            )
+            transport = secured or transport
+        transport.set_protocol(protocol)
     except BaseException:
-        connection.close()
+        transport.abort()
         raise
-    return connection
+    protocol.connection_made(transport)
+    if early:
+        protocol.data_received(early)
+
+
+async def _socks_socket(origin: Origin, proxy: SplitResult) -> socket.socket:
+    from python_socks import ProxyError, ProxyType
+    from python_socks.async_.asyncio import Proxy
+
+    client = Proxy(
+        ProxyType.SOCKS4 if proxy.scheme.startswith("socks4") else ProxyType.SOCKS5,
+        proxy.hostname or "",
+        proxy.port or _SOCKS_PORT,
+        proxy.username and unquote(proxy.username),
+        proxy.password and unquote(proxy.password),
+        # The proxy resolves the name, as it does for httpx. Plain SOCKS4 cannot.
+        rdns=proxy.scheme != "socks4",
+    )
+    try:
+        return await client.connect(origin.host, origin.port)
+    except ProxyError as problem:
+        raise OSError(f"your proxy answered: {problem}") from None
+
+
+async def _connect(
+    protocol: asyncio.Protocol, origin: Origin, proxy: SplitResult | None, *, raw: bool
+) -> None:
+    secure = origin.scheme == "https" and not raw
+    if proxy is None:
+        await _open(protocol, origin.host, origin.port, secure=secure)
+    elif reads_requests(proxy, origin) and not raw:
+        await _open_proxy(protocol, proxy)
+    elif proxy.scheme in DEFAULT_PORTS:
+        await _through_http_proxy(protocol, origin, proxy, secure=secure)
+    elif proxy.scheme.startswith("socks"):
+        await asyncio.get_running_loop().create_connection(
+            lambda: protocol,
+            sock=await _socks_socket(origin, proxy),
+            ssl=upstream_context() if secure else None,
+            server_hostname=origin.host if secure else None,
+        )
+    else:
+        raise OSError(f"your proxy is {proxy.scheme}://, which is neither HTTP nor SOCKS")
 
 
 async def dial(
-    protocol: asyncio.Protocol, origin: Origin, proxy: SplitResult | None, *, raw: bool
+    protocol: asyncio.Protocol, origin: Origin, proxy: SplitResult | None, *, raw: bool = False
 ) -> Failure | None:
-    """Connect the protocol. With `raw`, the client brings its own TLS."""
-    loop, secure = asyncio.get_running_loop(), origin.scheme == "https" and not raw
-    context, name = (upstream_context(), origin.host) if secure else (None, None)
+    """Connect the protocol. With `raw`, it is for a tunnel, and the client brings its own TLS."""
     try:
         async with asyncio.timeout(_CONNECT_SECONDS):
-            if proxy and proxy.scheme != "http":
-                raise OSError(
-                    f"your proxy is {proxy.scheme}://, and only an http:// one can be used"
-                )
-            if proxy and origin.scheme == "https":
-                connection = await _tunnel(proxy, origin)
-                await loop.create_connection(
-                    lambda: protocol, sock=connection, ssl=context, server_hostname=name
-                )
-            else:
-                host, port = (
-                    (proxy.hostname or "", proxy.port or 80)
-                    if proxy
-                    else (origin.host, origin.port)
-                )
-                await loop.create_connection(
-                    lambda: protocol, host, port, ssl=context, server_hostname=name
-                )
+            await _connect(protocol, origin, proxy, raw=raw)
     except ssl.SSLError as problem:
         reason = getattr(problem, "verify_message", None) or problem.reason or problem
         return Failure("tls", f"TLS with {origin} failed: {reason}")
     except (OSError, ValueError) as problem:
         code = getattr(problem, "errno", None)
         reason = os.strerror(code) if code and code > 0 else str(problem) or "it timed out"
-        return Failure("connect", f"cannot connect to {origin}: {reason}")
+        through = f" through the proxy {proxy.netloc.rpartition('@')[2]}" if proxy else ""
+        return Failure("connect", f"cannot connect to {origin}{through}: {reason}")
     return None

@@ -2,10 +2,8 @@
 
 from typing import Protocol
 
-from inspector.model.exchange import header
 from inspector.proxy.capture import Capture
 from inspector.proxy.wire import Answer
-from inspector.storage.codings import Decoder
 
 
 class Gate(Protocol):
@@ -14,9 +12,3 @@ class Gate(Protocol):
 
     async def reply(self, capture: Capture) -> Answer | None:
         """Given a whole reply that `request` marked as held: another, or None to pass it on."""
-
-
-def decoded_request(capture: Capture) -> bytes:
-    return Decoder(header(capture.request_headers, "content-encoding")).feed(
-        b"".join(capture.request)
-    )

@@ -4,7 +4,7 @@ from base64 import b64encode
 from hmac import compare_digest
 
 from inspector.proxy.messages import Settings
-from inspector.proxy.routes import is_loopback
+from inspector.proxy.origins import is_loopback
 from inspector.proxy.wire import Head
 
 PROXY_USER = "inspector"
@@ -20,14 +20,17 @@ def _same(given: str, wanted: str) -> bool:
     return compare_digest(given.encode(), wanted.encode())
 
 
-def admit(head: Head, settings: Settings) -> str:
-    """The request's target without the token. Raises RefusedError."""
-    target, fields, token = head.target, head.fields, settings.token
-    if not target.startswith("/"):
+def admit_to_proxy(head: Head, settings: Settings) -> None:
+    """Raises RefusedError."""
+    if token := settings.token:
         wanted = "Basic " + b64encode(f"{PROXY_USER}:{token}".encode()).decode()
-        if token and not _same(fields.get("proxy-authorization", ""), wanted):
+        if not _same(head.fields.get("proxy-authorization", ""), wanted):
             raise RefusedError(407, "the proxy URL lacks the recorder's token")
-        return target
+
+
+def admit(head: Head, target: str, settings: Settings, token: str | None) -> str:
+    """For a request to the recorder itself: its target without the token. Raises RefusedError."""
+    fields = head.fields
     host, origin = fields.get("host", "localhost"), fields.get("origin")
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
     if token:

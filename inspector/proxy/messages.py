@@ -1,14 +1,20 @@
 """What the forwarding process and its parent tell each other, as lines of JSON."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
 
 from inspector.model.errors import InspectorError
+from inspector.model.exchange import Headers
 from inspector.model.finding import Side
+from inspector.storage.records import ResponseRecord
 
-TOLERANCES = ("dates", "system", "results", "tools", "settings", "history", "faults")
+TOLERANCES = (
+    *("dates", "system", "results", "tools", "settings", "history", "faults"),
+    *("repeats", "unplayed"),
+)
+_MOST_HOSTS = 8
 
 
 def check_breakpoints(conditions: Iterable[str]) -> tuple[str, ...]:
@@ -31,6 +37,8 @@ class ReplaySettings(Struct):
     live: bool = False
     """Send upstream what the recording cannot answer."""
     until: int | None = None
+    single_run: bool = False
+    """One command is served, so a turn that it asks for again is refused at once."""
 
 
 class Settings(_Message):
@@ -40,7 +48,13 @@ class Settings(_Message):
     upstream: str | None = None
     """One origin for every route."""
     upstreams: dict[str, str] = field(default_factory=dict)
-    """Base URLs by route."""
+    """Base URLs by route, from `--upstream`."""
+    exported: dict[str, str] = field(default_factory=dict)
+    """The user's own base URLs by route."""
+    base_urls: tuple[str, ...] = ()
+    """Others that the client may use."""
+    relayed: tuple[str, ...] = ()
+    """Origins that each get a port of their own."""
     intercept: bool = True
     decrypt: tuple[str, ...] = ()
     token: str | None = None
@@ -48,6 +62,21 @@ class Settings(_Message):
     breakpoints: tuple[str, ...] = ()
     limits: str | None = None
     replay: ReplaySettings | None = None
+    inherited: dict[str, int] = field(default_factory=dict)
+    """For an overflow process: the descriptors of the listening sockets, by relayed origin."""
+
+    @property
+    def address(self) -> str:
+        host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
+        return f"[{host}]:{self.port}" if ":" in host else f"{host}:{self.port}"
+
+    @property
+    def offline(self) -> bool:
+        return self.replay is not None and not self.replay.live
+
+    @property
+    def settles_every_route(self) -> bool:
+        return self.offline or self.upstream is not None
 
 
 class Breakpoints(_Message):
@@ -65,11 +94,27 @@ class Release(_Message):
 
 class Listening(_Message):
     port: int
+    relays: dict[str, int]
+    """The port of each relayed origin."""
+    recorded_by_proxy: bool = False
+    """The client of the recording that is replayed used a proxy, and no base URL."""
 
 
 class Notice(_Message):
-    kind: Literal["fatal", "unsaved", "saved", "warning", "mismatch", "tolerated", "summary"]
+    kind: Literal[
+        "fatal", "unsaved", "saved", "warning", "mismatch", "tolerated", "summary", "unread"
+    ]
     text: str
+    """For `unread`: the host whose traffic was not decrypted."""
+
+
+def unread_advice(hosts: Sequence[str]) -> str:
+    hosts = list(dict.fromkeys(hosts))
+    more = f" and {len(hosts) - _MOST_HOSTS} more" if len(hosts) > _MOST_HOSTS else ""
+    return (
+        f"went by unread: {', '.join(hosts[:_MOST_HOSTS])}{more}. If a model is there, "
+        f"--decrypt {hosts[0] if len(hosts) == 1 else 'HOST'} records it"
+    )
 
 
 class Held(_Message):
@@ -83,5 +128,20 @@ class Held(_Message):
     """Credentials in the body, which the screen must hide."""
 
 
+class SavedRequest(_Message):
+    """From an overflow process, for the one that writes the session file."""
+
+    id: int
+    started: float
+    method: str
+    url: str
+    headers: Headers
+    body: bytes
+
+
+class SavedReply(_Message):
+    record: ResponseRecord
+
+
 Command: TypeAlias = Settings | Breakpoints | Release
-Report: TypeAlias = Listening | Notice | Held
+Report: TypeAlias = Listening | Notice | Held | SavedRequest | SavedReply

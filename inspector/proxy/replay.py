@@ -13,6 +13,7 @@ from inspector.dialects import by_path, host_and_path
 from inspector.dialects.base import Dialect
 from inspector.dialects.events import is_sse
 from inspector.dialects.replies import read_reply, write_stream
+from inspector.formats.accounts import restore_home
 from inspector.formats.loading import load_session
 from inspector.formats.redaction import Redactor, count_redactions
 from inspector.model.body import BodyPool
@@ -20,10 +21,10 @@ from inspector.model.canonical import Reply
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Exchange, header, without
 from inspector.model.jsontext import encode, try_loads
-from inspector.model.text import plural
 from inspector.proxy.capture import Capture
-from inspector.proxy.gate import decoded_request
 from inspector.proxy.messages import Notice, ReplaySettings, Report
+from inspector.proxy.origins import is_loopback, try_split_url
+from inspector.proxy.tally import Tally
 from inspector.proxy.wire import Answer, error_answer
 from inspector.storage.credentials import Scrubber
 
@@ -72,71 +73,88 @@ class Replay:
         recorded = load_session([settings.file])
         for problem in recorded.problems:
             report(Notice("warning", problem))
-        self._answerable = [t for t in recorded.turns if t.exchange.status or t.exchange.failure]
+        self._answerable = [
+            turn
+            for turn in recorded.turns
+            if (turn.exchange.status or turn.exchange.failure) and not turn.is_redirected
+        ]
         if not self._answerable:
             raise InspectorError(f"{settings.file}: it holds no reply to serve")
         self._matcher = Matcher(self._answerable, settings.tolerate)
         self._others: dict[tuple[str, str], deque[Exchange]] = defaultdict(deque)
         for exchange in recorded.exchanges:
-            if exchange not in recorded.turn_of and exchange.status >= 200:
+            if exchange not in recorded.turn_of and exchange.status // 100 in (2, 4, 5):
                 self._others[exchange.method, _route(exchange.url)].append(exchange)
-        self.hosts = {host_and_path(turn.exchange.url)[0] for turn in recorded.turns}
+        self.origins = {o for turn in recorded.turns for o in _ORIGIN.findall(turn.exchange.url)}
+        self.by_proxy = all(_came_by_proxy(turn.exchange) for turn in self._answerable)
         self._origins = {
             t.dialect: _ORIGIN.findall(t.exchange.url)[:1] for t in reversed(recorded.turns)
         }
         redacted = count_redactions(recorded.exchanges).keys() - {"credential"}
         self._redactor = Redactor() if redacted else None
         self._incoming, self._pool = _Incoming(self._answerable), BodyPool()
-        self._requests = self._mismatches = self._forwarded = 0
+        self._tally = Tally(self._answerable, settings)
 
     def _as_if_recorded(self, capture: Capture) -> Exchange:
         """The request without what the recording lacks, and judged as on the recording's host."""
         scrubber = Scrubber(capture.url)
-        scrubber.headers(capture.request_headers)
-        body, url = scrubber.request(decoded_request(capture), self._pool), scrubber.url
+        headers = scrubber.headers(capture.request_headers)
+        body, url = scrubber.request(capture.decoded_request(), self._pool), scrubber.url
         if (dialect := by_path(url)) and dialect in self._origins:
             url = "".join(self._origins[dialect]) + _ORIGIN.sub("", url)
-        body = self._redactor.request(body) if self._redactor else body
-        return Exchange(method=capture.method, url=url, request=body)
+        exchange = Exchange(method=capture.method, url=url, request_headers=headers, request=body)
+        return self._redactor.exchanges([exchange])[0] if self._redactor else exchange
 
-    def summary(self) -> Notice:
-        if not self._requests:
-            return Notice("mismatch", "no turn was asked for, so nothing was replayed")
-        played, total = len(self._matcher.played), len(self._answerable)
-        text = (
-            f"replayed {played:,} of {plural(total, 'recorded turn')} for "
-            f"{plural(self._requests, 'request')}"
-        )
-        live = f", {self._forwarded:,} sent upstream" if self._settings.live else ""
-        return Notice("summary", f"{text}; {self._mismatches:,} had no match{live}")
+    def sum_up(self) -> None:
+        for notice in self._tally.verdict():
+            self._report(notice)
 
     async def request(self, capture: Capture) -> Answer | None:
+        if not capture.is_for_model():
+            recorded_one = self._recorded_other(self._as_if_recorded(capture))
+            return self._as_recorded(recorded_one, capture, cut=False) if recorded_one else None
         if header(capture.request_headers, "upgrade").lower() == "websocket":
             return error_answer(426, f"{_NAME}: turns are replayed over HTTP", capture.url)
         exchange = self._as_if_recorded(capture)
         if (turn := self._incoming.read(exchange)) is None:
             return self._other(exchange, capture)
-        self._requests += 1
-        match, until = self._matcher.match(turn), self._settings.until
+        return self._turn(turn, capture)
+
+    def _turn(self, turn: Turn, capture: Capture) -> Answer | None:
+        tally = self._tally
+        tally.requests += 1
+        match, until, asked = (
+            self._matcher.match(turn),
+            self._settings.until,
+            f"request {tally.requests}",
+        )
         if (recorded := match.turn) is None:
-            why = (
-                f"request {self._requests} matches no recorded turn; {self._matcher.explain(turn)}"
-            )
+            why = f"{asked} matches no recorded turn; {self._matcher.explain(turn)}"
         elif until is not None and recorded.number > until:
-            why = f"request {self._requests} comes after turn {until}"
+            why = f"{asked} comes after turn {until}"
         elif _was_not_kept(recorded.exchange):
-            why = f"request {self._requests} is turn {recorded.number}, whose reply was not kept"
+            why = f"{asked} is turn {recorded.number}, whose reply was not kept"
+        elif match.repeated and self._refuses_repeats:
+            why = (
+                f"{asked} asks for turn {recorded.number} more often than the recording did; "
+                "--tolerate repeats would accept it"
+            )
         else:
             return self._serve(turn, recorded, match, capture)
-        self._matcher.played.discard(recorded.number if recorded else 0)
         if not self._settings.live:
             return self._refuse(400, why, capture, turn.dialect)
-        if not self._forwarded:
+        if not tally.forwarded:
             self._report(Notice("warning", f"going live: {why.partition('; --')[0]}"))
-        self._forwarded += 1
+        tally.forwarded += 1
         return None
 
+    @property
+    def _refuses_repeats(self) -> bool:
+        """An agent that is stuck in a loop would otherwise never end."""
+        return self._settings.single_run and "repeats" not in self._settings.tolerate
+
     def _serve(self, turn: Turn, recorded: Turn, match: Match, capture: Capture) -> Answer:
+        self._tally.played[recorded.number] += 1
         self._note(recorded, match)
         answer, reply = self._answer(turn, recorded, capture), recorded.reply
         if turn.dialect is not recorded.dialect:
@@ -144,6 +162,9 @@ class Replay:
                 turn.dialect, answer.status, b"".join(data for _, data in answer.chunks)
             )[0]
         self._incoming.answered(reply)
+        if self._redactor:
+            home = self._redactor.accounts.home_name
+            return answer._replace(chunks=[(t, restore_home(c, home)) for t, c in answer.chunks])
         return answer
 
     def _refuse(
@@ -151,7 +172,7 @@ class Replay:
     ) -> Answer:
         # Clients probe with HEAD and OPTIONS, and do not mind the answer.
         probe = capture.method in ("HEAD", "OPTIONS")
-        self._mismatches += not probe
+        self._tally.mismatches += not probe
         self._report(Notice("warning" if probe else "mismatch", why))
         return error_answer(status, f"{_NAME}: {why}", capture.url, dialect)
 
@@ -159,18 +180,12 @@ class Replay:
         """Replay holds no reply."""
 
     def _note(self, recorded: Turn, match: Match) -> None:
-        remarks = [f"it differs in {' and '.join(match.tolerated)}"] if match.tolerated else []
-        remarks += ["it was played before"] if match.repeated else []
-        if remarks:
-            self._report(
-                Notice(
-                    "tolerated",
-                    f"request {self._requests} got turn {recorded.number}, though "
-                    f"{' and '.join(remarks)}",
-                )
-            )
+        if match.tolerated:
+            got = f"request {self._tally.requests} got turn {recorded.number}"
+            differences = " and ".join(match.tolerated)
+            self._report(Notice("tolerated", f"{got}, though it differs in {differences}"))
 
-    def _other(self, exchange: Exchange, capture: Capture) -> Answer | None:
+    def _recorded_other(self, exchange: Exchange) -> Exchange | None:
         queue = self._others.get((exchange.method, _route(exchange.url)), deque())
         recorded = next(
             (
@@ -180,10 +195,13 @@ class Replay:
             ),
             None,
         )
-        if recorded:
-            if len(queue) > 1:
-                queue.remove(recorded)
-                queue.append(recorded)
+        if recorded and len(queue) > 1:
+            queue.remove(recorded)
+            queue.append(recorded)
+        return recorded
+
+    def _other(self, exchange: Exchange, capture: Capture) -> Answer | None:
+        if recorded := self._recorded_other(exchange):
             return self._as_recorded(recorded, capture, cut=False)
         if self._settings.live:
             return None
@@ -256,6 +274,12 @@ class Replay:
             source.timed_chunks() if paced else [(0.0, source.response)] if source.response else []
         )
         return Answer(source.status, without(headers, "content-encoding"), chunks, streamed, cut)
+
+
+def _came_by_proxy(exchange: Exchange) -> bool:
+    """With a base URL, the client would have named the recorder as the host."""
+    named = try_split_url(f"http://{header(exchange.request_headers, 'host')}")
+    return named is not None and not is_loopback(named[0].host)
 
 
 def _route(url: str) -> str:

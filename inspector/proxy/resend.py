@@ -12,6 +12,7 @@ from msgspec import Struct
 from inspector.analysis.limits import Profile
 from inspector.analysis.portability.translate import Translator, request_headers
 from inspector.analysis.session import Session
+from inspector.analysis.standalone import StandaloneRequests
 from inspector.analysis.turn import Turn
 from inspector.dialects.access import ACCESS, RESENT_HEADERS, recorded_target
 from inspector.dialects.base import Dialect
@@ -21,7 +22,8 @@ from inspector.model.exchange import Exchange, Failure, Headers
 from inspector.model.jsontext import encode, loads, pretty
 from inspector.model.text import clip
 from inspector.proxy.messages import Settings
-from inspector.proxy.routes import Routes, is_loopback, parse_upstreams, split_url
+from inspector.proxy.origins import is_loopback, split_url
+from inspector.proxy.routes import Routes, exported_base_urls, parse_upstreams
 from inspector.proxy.tls import upstream_context
 from inspector.storage.codings import TOO_LARGE
 from inspector.storage.credentials import Scrubber
@@ -42,15 +44,22 @@ class Draft(Struct):
 
     @classmethod
     def of(cls, turn: Turn, dialect: Dialect | None = None, model: str | None = None) -> "Draft":
-        dialect, exchange = dialect or turn.dialect, turn.exchange
+        dialect, exchange = dialect or turn.dialect, StandaloneRequests().exchange(turn)
+        if StandaloneRequests.is_incomplete(turn):
+            raise InspectorError(
+                f"turn {turn.number} continues a WebSocket conversation whose start is not in the "
+                "file, so it cannot be sent alone"
+            )
+        if turn.request.is_warm_up:
+            raise InspectorError(f"turn {turn.number} is a warm-up, which asks for no reply")
+        if exchange is not turn.exchange:
+            [turn] = Session.of([exchange], check=False).turns
         if dialect is not turn.dialect or model:
             exchange = Translator(dialect, model).exchange(turn)
         url = turn.exchange.url if dialect is turn.dialect and not model else exchange.url
         if not turn.request.raw:
             raise InspectorError(f"turn {turn.number} has no readable request")
         body = loads(bytes(exchange.request))
-        if exchange.method == "WS":
-            body = {key: value for key, value in body.items() if key != "type"} | {"stream": True}
         kept = {
             name.lower(): value
             for name, value in exchange.request_headers
@@ -84,7 +93,8 @@ class Draft(Struct):
         """The upstream that the user names, by option or base URL, or the provider's own host."""
         provider, request = self.dialect.provider, self.checked(Profile()).request
         own, target = recorded_target(self.dialect, self.url, request.model, request.stream)
-        everything, named = parse_upstreams([upstream] if upstream else [], os.environ, 0)
+        everything, named = parse_upstreams([upstream] if upstream else [])
+        named = exported_base_urls(os.environ, 0) | named
         if not (own or everything or provider in named):
             host = clip(self.url.partition("?")[0], 80)
             raise InspectorError(
@@ -93,9 +103,9 @@ class Draft(Struct):
             )
         if provider == "openai" and not everything:
             target = recorded_target(self.dialect, "", request.model, request.stream)[1]
-        route = Routes(Settings(upstream=everything, upstreams={} if everything else named)).direct(
-            f"/_{provider}{target}", ()
-        )
+        route = Routes(
+            Settings(upstream=everything, upstreams={} if everything else named)
+        ).addressed(f"/_{provider}{target}", ())
         return "".join(map(str, route or ()))
 
 
@@ -138,6 +148,7 @@ def send(draft: Draft, upstream: str | None = None) -> Exchange:
         scrubber.response(bytes(received)),
         time.perf_counter() - clock,
     )
+    exchange.failure = exchange.failure or scrubber.failure
     exchange.chunks = array("q", (round((first or 0) * 1e6), len(exchange.response)))
     return exchange
 

@@ -4,18 +4,21 @@ import threading
 from array import array
 from collections import deque
 from collections.abc import Callable
+from itertools import count
 from pathlib import Path
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
 from inspector.dialects.events import is_sse, is_stream, read_events
+from inspector.model.body import BodyPool
 from inspector.model.errors import MEGABYTE
-from inspector.model.exchange import Exchange, header
+from inspector.model.exchange import Exchange
 from inspector.model.jsontext import try_loads
 from inspector.proxy.capture import Capture
-from inspector.proxy.messages import Notice
+from inspector.proxy.messages import Notice, Report, SavedReply, SavedRequest, Settings
 from inspector.proxy.websocket import WebSocketTurns
-from inspector.storage.codings import TOO_LARGE, Decoder
+from inspector.storage.codings import Decoder
 from inspector.storage.credentials import Scrubber
 from inspector.storage.fragments import refit_chunks
 from inspector.storage.records import ResponseRecord, pack
@@ -23,6 +26,39 @@ from inspector.storage.writer import SessionWriter
 
 _INTERVAL = 0.1
 _LARGEST_BACKLOG = 256 * MEGABYTE
+
+
+class _Reporting:
+    """In an overflow process, stands in for the writer of the session file."""
+
+    backlog = 0
+
+    def __init__(self, report: Callable[[Report], None]) -> None:
+        self._report, self._ids = report, count(1)
+
+    @property
+    def pool(self) -> BodyPool:
+        return BodyPool()
+
+    def request(self, each: Exchange) -> int:
+        body, identifier = bytes(each.request), next(self._ids)
+        self._report(
+            SavedRequest(
+                identifier, each.started, each.method, each.url, each.request_headers, body
+            )
+        )
+        return identifier
+
+    def response(self, record: ResponseRecord) -> None:
+        self._report(SavedReply(record))
+
+    def flush(self) -> None:
+        """Each report is sent at once."""
+
+    close = flush
+
+
+_Writer: TypeAlias = SessionWriter | _Reporting
 
 
 class _Saving:
@@ -39,21 +75,24 @@ class _Saving:
         self._times: deque[tuple[int, int]] = deque()
         self._altered = False
 
-    def advance(self, writer: SessionWriter) -> bool:
+    def advance(self, writer: _Writer) -> bool:
         """Save what is ready. True once nothing is left."""
         capture = self.capture
         ended = capture.duration is not None and not capture.reply_is_held
         if self._id is None:
             if not (capture.request_is_whole or ended):
                 return False
+            if not capture.is_for_model():
+                capture.chunks.clear()
+                return True
             self._id = self._save_request(writer)
         if not capture.reply_is_held and (capture.chunks or ended):
             self._save_reply(writer, ResponseRecord(self._id), ended)
         return ended
 
-    def _save_request(self, writer: SessionWriter) -> int:
+    def _save_request(self, writer: _Writer) -> int:
         capture, scrubber = self.capture, self._scrubber
-        decoder = Decoder(header(capture.request_headers, "content-encoding"))
+        decoder = Decoder(capture.request_headers)
         data = decoder.feed(b"".join(capture.request))
         capture.request, capture.failure = [], capture.failure or decoder.failure
         headers = scrubber.headers(capture.request_headers)
@@ -67,10 +106,10 @@ class _Saving:
         )
         return writer.request(exchange)
 
-    def _save_reply(self, writer: SessionWriter, record: ResponseRecord, ended: bool) -> None:
+    def _save_reply(self, writer: _Writer, record: ResponseRecord, ended: bool) -> None:
         capture, scrubber = self.capture, self._scrubber
         if self._decoder is None:
-            self._decoder = Decoder(header(capture.response_headers, "content-encoding"))
+            self._decoder = Decoder(capture.response_headers)
             record.status, record.headers = (
                 capture.status,
                 scrubber.headers(capture.response_headers),
@@ -87,10 +126,10 @@ class _Saving:
         self._altered |= clean != data
         record.data, record.chunks = pack(clean), tuple(refit_chunks(times, data, clean))
         if ended:
-            failure = capture.failure or self._decoder.failure
+            failure = capture.failure or self._decoder.failure or scrubber.failure
             record.duration = capture.duration
             record.failure = failure and replace(failure, detail=scrubber.text(failure.detail))
-            unfit = self._altered or scrubber.issues_tokens or failure is TOO_LARGE
+            unfit = self._altered or scrubber.issues_tokens or not self._decoder.whole
             record.compressed = b"" if unfit else b"".join(self._compressed)
             record.edits = tuple(
                 (e.side, pack(scrubber.response(e.original))) for e in capture.edits
@@ -125,9 +164,15 @@ class _Saving:
 
 
 class Saver:
-    def __init__(self, path: Path | None, notify: Callable[[Notice], None]) -> None:
-        self._writer = SessionWriter(path) if path else None
-        self._path, self._notify = path, notify
+    def __init__(self, settings: Settings, notify: Callable[[Report], None]) -> None:
+        self._path, self._notify = settings.session, notify
+        self._writer: _Writer | None = None
+        if settings.inherited:
+            self._writer = _Reporting(notify)
+        elif settings.session:
+            self._writer = SessionWriter(Path(settings.session))
+        self._overflowed: deque[SavedRequest | SavedReply] = deque()
+        self._own_ids: dict[int, int] = {}
         self._arrived: deque[Capture] = deque()
         self._saving: list[_Saving] = []
         self._failing = False
@@ -138,8 +183,28 @@ class Saver:
         self._thread.start()
 
     def add(self, capture: Capture) -> None:
-        if self._writer:
+        if self._writer and capture.relevance != "unrelated":
             self._arrived.append(capture)
+
+    def add_saved(self, saved: SavedRequest | SavedReply) -> None:
+        if self._writer:
+            self._overflowed.append(saved)
+
+    def _save_overflow(self, saved: SavedRequest | SavedReply, writer: _Writer) -> None:
+        if isinstance(saved, SavedRequest):
+            exchange = Exchange(
+                method=saved.method,
+                url=saved.url,
+                request_headers=saved.headers,
+                request=writer.pool.split(saved.body),
+                started=saved.started,
+            )
+            self._own_ids[saved.id] = writer.request(exchange)
+            return
+        record = saved.record
+        writer.response(replace(record, id=self._own_ids[record.id]))
+        if record.duration is not None:
+            del self._own_ids[record.id]
 
     def close(self) -> None:
         self._stopping.set()
@@ -158,6 +223,8 @@ class Saver:
             return
         self._saving += [_Saving(self._arrived.popleft()) for _ in range(len(self._arrived))]
         self._saving = [saving for saving in self._saving if not self._advance(saving, writer)]
+        while self._overflowed:
+            self._save_overflow(self._overflowed.popleft(), writer)
         self._write(writer.flush)
         if writer.backlog > _LARGEST_BACKLOG:
             self._writer, self._saving = None, []
@@ -167,13 +234,13 @@ class Saver:
                 )
             )
 
-    def _advance(self, saving: _Saving, writer: SessionWriter) -> bool:
+    def _advance(self, saving: _Saving, writer: _Writer) -> bool:
         try:
             capture, ended = saving.capture, saving.capture.duration is not None
-            if capture.status == 101:
+            if capture.status == 101 and capture.relevance != "unrelated":
                 saving.turns = saving.turns or WebSocketTurns(capture, self._arrived.append)
                 saving.turns.advance(ended=ended)
-            return saving.advance(writer) and ended
+            return saving.advance(writer) and (ended or capture.relevance == "unrelated")
         except Exception as problem:  # One exchange must not cost the rest of the recording.
             self._notify(
                 Notice("warning", f"an exchange could not be saved: {type(problem).__name__}")

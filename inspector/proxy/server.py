@@ -1,28 +1,65 @@
 """What all the connections of one recorder share."""
 
 import asyncio
+import socket
+from collections import Counter
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, NamedTuple
+from weakref import WeakSet
 
 from inspector.proxy.gate import Gate
 from inspector.proxy.messages import Notice, Report, Settings
+from inspector.proxy.origins import Origin, is_loopback
+from inspector.proxy.redirects import Redirects
 from inspector.proxy.routes import Routes
 from inspector.proxy.saver import Saver
+from inspector.proxy.scope import Scope
+
+_MOST_NOTICES = 200
+
+
+class Entrance(NamedTuple):
+    """How a connection came in, which says where its requests go."""
+
+    origin: Origin | None = None
+    """None on the recorder's own port, where each request is routed by itself."""
+    tunnelled: bool = False
+    """The client has named the origin to us as its proxy. Otherwise it came by a relay's port."""
 
 
 class Server:
     def __init__(self, settings: Settings, saver: Saver, report: Callable[[Report], None]) -> None:
         self.settings, self.saver, self.report = settings, saver, report
-        self.routes = Routes(settings)
+        self.routes, self.scope, self.redirects = Routes(settings), Scope(settings), Redirects()
         self.gate: Gate | None = None
+        self.entrances: dict[int, Entrance] = {}
+        """By the port that is listened on."""
+        self.sockets: WeakSet[socket.socket] = WeakSet()
+        """Of the clients' connections."""
         self.clients: set[asyncio.Transport] = set()
+        self.distrusted: Counter[Origin] = Counter()
+        """How often a client has refused our certificate, and not yet tried again."""
         self._tasks: set[asyncio.Task[None]] = set()
-        self._warned: set[str] = set()
+        self._told: set[str] = set()
+
+    def entrance_for(self, origin: Origin) -> Entrance:
+        """For an origin that a client names to us as its proxy. It may be the recorder itself."""
+        is_here = is_loopback(origin.host) or origin.host == self.settings.host
+        own = self.entrances.get(origin.port) if is_here else None
+        return Entrance(origin, tunnelled=True) if own is None else own
+
+    def tell_once(self, notice: Notice) -> None:
+        if notice.text not in self._told and len(self._told) < _MOST_NOTICES:
+            self._told.add(notice.text)
+            self.report(notice)
 
     def warn_once(self, text: str) -> None:
-        if text not in self._warned and len(self._warned) < 100:
-            self._warned.add(text)
-            self.report(Notice("warning", text))
+        self.tell_once(Notice("warning", text))
+
+    def note_going_out(self, origin: Origin) -> None:
+        """A user who replays offline should know what still depends on the network."""
+        if self.settings.offline and not is_loopback(origin.host):
+            self.warn_once(f"traffic for {origin.authority} went out for real: it asks no model")
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)

@@ -5,7 +5,7 @@ import ssl
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 _REPLACING = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 """Variables whose file replaces a client's roots."""
 _ADDING = ("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE")
+_OVERRIDING = (
+    *("AWS_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "HTTPLIB2_CA_CERTS", "NIX_SSL_CERT_FILE"),
+    *("DENO_CERT", "CARGO_HTTP_CAINFO"),
+)
+"""Variables that one tool prefers to the common ones. They are set only if the user has them."""
 _CERTIFICATE = "-----BEGIN CERTIFICATE-----"
 
 
@@ -66,17 +71,17 @@ def _authority() -> "trustme.CA":
     return trustme.CA.from_pem(_certificate().encode(), key.encode())
 
 
-@cache
-def server_context(host: str) -> ssl.SSLContext:
+@lru_cache(maxsize=256)
+def server_context(*hosts: str) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.set_alpn_protocols(["http/1.1"])
-    _authority().issue_cert(host).configure_cert(context)
+    _authority().issue_cert(*hosts).configure_cert(context)
     return context
 
 
 def _own_roots(environment: Mapping[str, str]) -> list[Path]:
     """The files of certificates that the user has told any client to trust."""
-    paths = (Path(environment.get(name, "")) for name in (*_REPLACING, *_ADDING))
+    paths = (Path(environment.get(name, "")) for name in (*_REPLACING, *_ADDING, *_OVERRIDING))
     return [path for path in dict.fromkeys(paths) if path.is_file()]
 
 
@@ -99,11 +104,14 @@ def upstream_context() -> ssl.SSLContext:
 def trust_variables(environment: Mapping[str, str]) -> dict[str, str]:
     """Variables that make a child trust our CA, besides all that it would have trusted."""
     system = ssl.get_default_verify_paths().cafile
-    files = dict.fromkeys(
-        (*_own_roots(environment), Path(system or certifi.where()), Path(certifi.where()))
-    )
+    own = _own_roots(environment)
+    # httpx reads SSL_CERT_DIR only while SSL_CERT_FILE is not set.
+    if (folder := environment.get("SSL_CERT_DIR")) and "SSL_CERT_FILE" not in environment:
+        own += sorted(path for path in Path(folder).glob("*.[0-9]") if path.is_file())
+    files = dict.fromkeys((*own, Path(system or certifi.where()), Path(certifi.where())))
     text = "\n".join((_certificate(), *(file.read_text("ascii", "ignore") for file in files)))
     bundle = _folder() / f"bundle-{sha256(text.encode()).hexdigest()[:12]}.pem"
     if not bundle.exists():
         write_atomically(bundle, [text])
-    return dict.fromkeys((*_REPLACING, *_ADDING), str(bundle))
+    overriding = filter(environment.get, _OVERRIDING)
+    return dict.fromkeys((*_REPLACING, *_ADDING, *overriding), str(bundle))

@@ -1,39 +1,53 @@
 """The upstream side of a connection. Bytes go to the client first, and are looked at after."""
 
 import asyncio
+import re
 import socket
-from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, cast
+from typing import Protocol, cast
+from urllib.parse import SplitResult
 
 import httptools
 
 from inspector.model.exchange import Failure
-from inspector.proxy.capture import Capture
-from inspector.proxy.routes import Origin
-
-if TYPE_CHECKING:
-    from inspector.proxy.client import Client
+from inspector.proxy.capture import HUNG_UP, Capture
+from inspector.proxy.origins import Origin
+from inspector.proxy.wire import HEAD_END, LONGEST_HEAD
 
 _KEEPALIVE_SECONDS = 60
+_REDIRECT = re.compile(rb"HTTP/1\.[01] 3")
+
+
+class Downstream(Protocol):
+    """The client's connection, as its upstream sees it."""
+
+    transport: asyncio.Transport
+
+    def write(self, data: bytes) -> None: ...
+    def reply_ended(self) -> None: ...
+    def hold_reply(self, capture: Capture, withheld: list[bytes]) -> None: ...
+    def upstream_is_opaque(self) -> None: ...
+    def upstream_lost(self, *, reset: bool) -> None: ...
 
 
 class Upstream(asyncio.Protocol):
-    def __init__(self, client: "Client", origin: Origin, *, raw: bool = False) -> None:
-        self.origin = origin
+    def __init__(self, client: Downstream, origin: Origin, proxy: SplitResult | None) -> None:
+        self.origin, self.proxy = origin, proxy
         self.transport: asyncio.Transport | None = None
-        self.expected: deque[Capture] = deque()
-        """The exchanges whose replies are due, in order."""
-        self.socket: Capture | None = None
+        self.expected: Capture | None = None
+        """The exchange whose reply is due."""
+        self._client: Downstream | None = client
+        self._socket: Capture | None = None
         """The exchange that upgraded this connection to a WebSocket."""
-        self.withheld: list[bytes] | None = None
+        self._withheld: list[bytes] | None = None
         """The reply's bytes, while a breakpoint may want them."""
-        self.unsent: list[bytes] = []
-        self._client: Client | None = client
-        self._raw = raw
+        self._rewrite_redirect: Callable[[bytes], bytes] | None = None
+        self._redirect = b""
+        self._unsent: list[bytes] = []
         self._headers: list[tuple[str, str]] = []
         self._body: list[bytes] = []
-        self._ends_at_close = self._restart = False
+        self._opaque = self._ends_at_close = self._restart = self._sending_ended = False
         self.on_body = self._body.append
         self._parser = self._new_parser()
 
@@ -44,26 +58,39 @@ class Upstream(asyncio.Protocol):
         )
         return parser
 
+    def expect(self, capture: Capture, rewrite_redirect: Callable[[bytes], bytes] | None) -> None:
+        self.expected, self._rewrite_redirect = capture, rewrite_redirect
+        self._withheld = [] if capture.reply_is_held else None
+
     def send(self, pieces: list[bytes]) -> None:
         if self.transport is None:
-            self.unsent += pieces
+            self._unsent += pieces
         elif not self.transport.is_closing():
             self.transport.writelines(pieces)
 
-    def abandon(self, failure: Failure | None = None) -> None:
+    def send_opaque(self, data: bytes) -> None:
+        self.send([data])
+        if self._socket:
+            self._socket.add_frames(data, from_client=True)
+
+    def end_sending(self) -> None:
+        self._sending_ended = True
+        if self.transport and not self.transport.is_closing() and self.transport.can_write_eof():
+            self.transport.write_eof()
+
+    def abandon(self) -> None:
         """The client has gone, or turns to another origin."""
         self._client = None
-        self._end_all(failure)
+        self._end(HUNG_UP)
         if self.transport:
             self.transport.close()
 
-    def _end_all(self, failure: Failure | None) -> None:
-        while self.expected:
-            capture = self.expected.popleft()
-            capture.reply_is_held = False
+    def _end(self, failure: Failure) -> None:
+        if capture := self.expected:
+            self.expected, capture.reply_is_held = None, False
             capture.end(failure)
-        if self.socket:
-            self.socket.end()
+        if self._socket:
+            self._socket.end()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
@@ -76,31 +103,45 @@ class Upstream(asyncio.Protocol):
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
             if hasattr(socket, "TCP_KEEPIDLE"):
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, _KEEPALIVE_SECONDS)
-        self._client.upstream_connected()
-        unsent, self.unsent = self.unsent, []
-        self.send(unsent)
+        unsent, self._unsent = self._unsent, []
+        if unsent:
+            self.send(unsent)
+        if self._sending_ended:
+            self.end_sending()
 
     def data_received(self, data: bytes) -> None:
         if self._client is None:
             return
-        if self.withheld is None:
-            self._client.write(data)
+        passed = data
+        if self._rewrite_redirect and (self._redirect or _REDIRECT.match(data)):
+            data, self._redirect = self._redirect + data, b""
+            if not (end := HEAD_END.search(data)) and len(data) < LONGEST_HEAD:
+                self._redirect = data
+                return
+            length = end.end() if end else 0
+            passed = self._rewrite_redirect(data[:length]) + data[length:]
+        if self._withheld is None:
+            self._client.write(passed)
         else:
-            self.withheld.append(data)
-        if self._raw:
-            if self.socket:
-                self.socket.frames.append((self.socket.now(), False, data))
-            return
+            self._withheld.append(passed)
+        if not self._opaque:
+            self._parse(data, self._client)
+        elif self._socket:
+            self._socket.add_frames(data, from_client=False)
+
+    def _parse(self, data: bytes, client: Downstream) -> None:
         try:
             self._parser.feed_data(data)
         except httptools.HttpParserUpgrade as upgrade:
-            if self.socket:
-                self.socket.frames.append((self.socket.now(), False, data[upgrade.args[0] :]))
+            if self._socket:
+                self._socket.add_frames(data[upgrade.args[0] :], from_client=False)
         except httptools.HttpParserError as problem:
             # The client may understand more than we do, so the bytes go on passing.
-            self._raw = True
-            self._end_all(Failure("undecodable", f"the reply is not valid HTTP: {problem}"))
-            self._client.upstream_is_opaque()
+            self._opaque = True
+            client.write(b"".join(self._withheld or ()))
+            self._withheld = None
+            self._end(Failure("undecodable", f"the reply is not valid HTTP: {problem}"))
+            client.upstream_is_opaque()
         if self._body:
             self._keep_body()
         if self._restart:
@@ -108,7 +149,7 @@ class Upstream(asyncio.Protocol):
 
     def _keep_body(self) -> None:
         if self.expected:
-            self.expected[0].add_response(b"".join(self._body))
+            self.expected.add_response(b"".join(self._body))
         self._body.clear()
 
     def on_header(self, name: bytes, value: bytes) -> None:
@@ -116,16 +157,15 @@ class Upstream(asyncio.Protocol):
 
     def on_headers_complete(self) -> None:
         headers, self._headers = tuple(self._headers), []
-        status = self._parser.get_status_code()
-        if not self.expected or (status < 200 and status != 101):
+        status, capture = self._parser.get_status_code(), self.expected
+        if capture is None or (status < 200 and status != 101):
             return
-        capture = self.expected[0]
-        capture.response_headers, capture.status = headers, status
+        capture.response_headers, capture.status, self._rewrite_redirect = headers, status, None
         self._ends_at_close = not any(
             name.lower() in ("content-length", "transfer-encoding") for name, _ in headers
         )
         if status == 101 and self._client:
-            self.socket, self._raw = self.expected.popleft(), True
+            self._socket, self.expected, self._opaque = capture, None, True
             self._client.upstream_is_opaque()
         elif capture.method == "HEAD":
             self._restart = True
@@ -133,15 +173,17 @@ class Upstream(asyncio.Protocol):
 
     def on_message_complete(self) -> None:
         self._headers.clear()
-        if self.expected and self.expected[0].status:
-            if self._body:
-                self._keep_body()
-            capture, self._ends_at_close = self.expected.popleft(), False
-            if self.withheld is not None and self._client:
-                withheld, self.withheld = self.withheld, None
-                self._client.hold_reply(capture, withheld)
-            else:
-                capture.end()
+        if not (self._client and (capture := self.expected) and capture.status):
+            return
+        if self._body:
+            self._keep_body()
+        self.expected, self._ends_at_close = None, False
+        if self._withheld is not None:
+            withheld, self._withheld = self._withheld, None
+            self._client.hold_reply(capture, withheld)
+        else:
+            capture.end()
+            self._client.reply_ended()
 
     def pause_writing(self) -> None:
         if self._client:
@@ -155,12 +197,10 @@ class Upstream(asyncio.Protocol):
         if exc is None and self._ends_at_close:
             self.on_message_complete()
         how = "reset" if exc else "closed"
-        when = (
-            "in the middle of its reply"
-            if self.expected and self.expected[0].status
-            else "before it replied"
-        )
-        self._end_all(Failure("upstream-closed", f"{self.origin} {how} the connection {when}"))
+        began = self.expected and self.expected.status
+        when = "in the middle of its reply" if began else "before it replied"
+        closed = Failure("upstream-closed", f"{self.origin} {how} the connection {when}")
+        self._end(HUNG_UP if self._sending_ended else closed)
         if self._client:
-            self._client.write(b"".join(self.withheld or ()))
+            self._client.write(b"".join(self._withheld or ()))
             self._client.upstream_lost(reset=exc is not None)

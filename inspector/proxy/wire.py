@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from http import HTTPStatus
 from typing import NamedTuple
 
+import httptools
+
 from inspector.dialects import by_path
 from inspector.dialects.base import Dialect
 from inspector.dialects.chat import CHAT
@@ -12,7 +14,8 @@ from inspector.model.exchange import Headers, without
 from inspector.model.jsontext import encode
 
 LONGEST_HEAD = 256 * 1024
-_REQUEST_LINE = re.compile(r"([!-~]+) (\S+) (HTTP/1\.[01])")
+HEAD_END = re.compile(rb"\n\r?\n")
+REQUEST_LINE = re.compile(rb"([!-~]+) (\S+) (HTTP/1\.[01])")
 _FRAMING = ("content-length", "transfer-encoding", "connection", "keep-alive")
 _SAFE_HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+: [\t -~]*", re.ASCII)
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
@@ -26,20 +29,36 @@ class Head(NamedTuple):
     fields: dict[str, str]
     """By lower-case name."""
 
+    @property
+    def is_websocket(self) -> bool:
+        return self.fields.get("upgrade", "").lower() == "websocket"
+
+
+class _HeadParts:
+    def __init__(self) -> None:
+        self.headers: list[tuple[str, str]] = []
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self.headers.append((name.decode("latin-1"), value.decode("latin-1").rstrip(" \t")))
+
 
 def parse_head(data: bytes) -> Head:
-    """Raises ValueError for what is not an HTTP/1 request with one clear length."""
-    first, *lines = data.decode("latin-1").lstrip("\r\n").split("\r\n")
-    if not (request := _REQUEST_LINE.fullmatch(first)):
+    """Raises ValueError for what is not the whole head of an HTTP/1 request with a clear length."""
+    parts = _HeadParts()
+    parser = httptools.HttpRequestParser(parts)
+    parser.set_dangerous_leniencies(lenient_optional_cr_before_lf=True)
+    # llhttp knows a fixed list of methods and only ASCII targets, and servers take more.
+    if not (line := REQUEST_LINE.match(data := data.lstrip(b"\r\n"))):
         raise ValueError("this is not an HTTP/1 request")
-    headers = tuple(
-        (name, value.strip(" \t")) for name, _, value in (x.partition(":") for x in lines)
-    )
-    fields = {name.lower(): value for name, value in headers}
-    length = fields.get("content-length")
-    if length is not None and (not length.isdecimal() or "transfer-encoding" in fields):
-        raise ValueError("the request's length is unclear")
-    return Head(request[1], request[2], request[3], headers, fields)
+    try:
+        parser.feed_data(b"POST / HTTP/1.1" + data[line.end() :])
+    except httptools.HttpParserUpgrade:
+        pass
+    except httptools.HttpParserError as problem:
+        raise ValueError(f"the request's head is malformed: {problem}") from None
+    method, target, version = (part.decode("latin-1") for part in line.groups())
+    fields = {name.lower(): value for name, value in parts.headers}
+    return Head(method, target, version, tuple(parts.headers), fields)
 
 
 def write_head(first_line: str, headers: Headers) -> bytes:
@@ -67,6 +86,11 @@ class Answer(NamedTuple):
         return write_head(
             f"HTTP/1.1 {self.status} {_PHRASES.get(self.status, '')}", (*safe, framing)
         )
+
+    def closing(self) -> bytes:
+        """All of it, as the last reply on its connection."""
+        body = b"".join(data for _, data in self.chunks)
+        return self.head()[:-2] + b"connection: close\r\n\r\n" + body
 
 
 def error_answer(

@@ -1,15 +1,12 @@
 """The forwarding process. It takes commands on standard input, and ends when that closes."""
 
 import asyncio
-import errno
 import gc
-import os
 import signal
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
@@ -18,9 +15,8 @@ import msgspec
 from inspector.model.errors import InspectorError
 from inspector.model.jsontext import encode
 from inspector.proxy import messages
-from inspector.proxy.client import Client
+from inspector.proxy.listener import Listener
 from inspector.proxy.messages import Command, Listening, Notice, Report, Settings
-from inspector.proxy.routes import Routes
 from inspector.proxy.saver import Saver
 from inspector.proxy.server import Server
 
@@ -28,7 +24,6 @@ if TYPE_CHECKING:
     from inspector.proxy.breakpoints import Breakpoints
 
 _decode = msgspec.json.Decoder(Command).decode
-_BACKLOG = 1024
 _SWITCH_SECONDS = 0.0005
 """How long the saver's thread may keep the forwarding loop waiting."""
 
@@ -79,58 +74,34 @@ class _Commands:
                 self._breakpoints.release_all()
 
 
-async def _listen(server: Server) -> asyncio.Server:
-    settings = server.settings
-    try:
-        return await asyncio.get_running_loop().create_server(
-            lambda: Client(server), settings.host, settings.port, backlog=_BACKLOG
-        )
-    except OSError as problem:
-        if problem.errno == errno.EADDRINUSE:
-            raise InspectorError(
-                f"port {settings.port} is busy; choose another with --port"
-            ) from None
-        reason = os.strerror(problem.errno) if problem.errno and problem.errno > 0 else problem
-        raise InspectorError(
-            f"cannot listen on {settings.host}:{settings.port}: {reason}"
-        ) from None
-
-
 async def _serve(server: Server) -> None:
     settings, replay = server.settings, None
     if settings.replay:
         from inspector.proxy.replay import Replay
 
         server.gate = replay = Replay(settings.replay, server.report)
-        # Tunnelled unread, a host of the recording would be reached for real.
-        server.routes = Routes(
-            msgspec.structs.replace(settings, decrypt=(*settings.decrypt, *replay.hosts))
-        )
+        server.scope.add(replay.origins)
     commands = _Commands(server)
     commands.obey(messages.Breakpoints(settings.breakpoints))
-    listener = await _listen(server)
-    settings.port = listener.sockets[0].getsockname()[1]
+    listener = Listener(server)
     gc.freeze()
-    server.report(Listening(settings.port))
+    server.report(Listening(settings.port, listener.relays, bool(replay and replay.by_proxy)))
     while line := await asyncio.to_thread(sys.stdin.buffer.readline):
         commands.obey(_decode(line))
-    listener.close()
-    for transport in list(server.clients):
-        transport.abort()
-    await asyncio.sleep(0.01)
+    await listener.close()
     if replay:
-        server.report(replay.summary())
+        replay.sum_up()
 
 
 def main() -> None:
     # Ctrl-C reaches the whole process group, but the child may still need us as it winds down.
-    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_IGN)
     sys.setswitchinterval(_SWITCH_SECONDS)
     settings = msgspec.json.decode(sys.stdin.buffer.readline(), type=Settings)
     reporter = _Reporter()
-    saver = Saver(Path(settings.session) if settings.session else None, reporter.report)
+    saver = Saver(settings, reporter.report)
     try:
         with asyncio.Runner(loop_factory=_loop_factory()) as runner:
             runner.run(_serve(Server(settings, saver, reporter.report)))
@@ -143,7 +114,7 @@ def main() -> None:
 
 def _loop_factory() -> Callable[[], asyncio.AbstractEventLoop]:
     if sys.platform == "win32":
-        return asyncio.new_event_loop
+        return asyncio.SelectorEventLoop
     import uvloop
 
     return uvloop.new_event_loop

@@ -1,17 +1,19 @@
 """Content codings, undone for reading. Output is bounded, so a bomb cannot fill the memory."""
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import Protocol
 
 import brotli
 import zstandard
 
 from inspector.model.errors import MAX_BODY_BYTES, MEGABYTE
-from inspector.model.exchange import Failure
+from inspector.model.exchange import Failure, Headers
 
 TOO_LARGE = Failure(
     "too-large", f"the body is over the limit of {MAX_BODY_BYTES // MEGABYTE} MiB, and was not kept"
 )
+GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_FEED = 1024
 """zstd expands by at most 32,768, so one feed gives at most 32 MiB."""
 
@@ -21,12 +23,98 @@ def zstd_pieces(decompressor: "zstandard.ZstdDecompressionObj", data: bytes) -> 
         yield decompressor.decompress(data[start : start + _ZSTD_FEED])
 
 
+class _Stage(Protocol):
+    def feed(self, data: bytes) -> bytes: ...
+
+    @property
+    def ended(self) -> bool: ...
+
+
+class _Inflater:
+    """gzip of any number of members, and deflate with or without its zlib wrapper."""
+
+    def __init__(self, name: str) -> None:
+        self._may_be_raw = name == "deflate"
+        self._opening = b""
+        self._member: zlib._Decompress | None = None
+        self.ended = False
+
+    def feed(self, data: bytes) -> bytes:
+        output = bytearray()
+        # A member may be followed by padding.
+        while (data := data.lstrip(b"\0") if self.ended else data) and len(
+            output
+        ) <= MAX_BODY_BYTES:
+            self.ended = False
+            if self._member is None:
+                data, self._opening = (self._opening + data), b""
+                if len(data) < 2:
+                    self._opening = data
+                    break
+                self._member = zlib.decompressobj(self._window_bits(data))
+            output += self._member.decompress(data, MAX_BODY_BYTES + 1)
+            data = self._member.unused_data
+            if self._member.eof:
+                self._member, self.ended = None, True
+        return bytes(output)
+
+    def _window_bits(self, data: bytes) -> int:
+        is_zlib = data[0] & 0x0F == zlib.DEFLATED and int.from_bytes(data[:2]) % 31 == 0
+        is_raw = self._may_be_raw and not is_zlib and not data.startswith(GZIP_MAGIC)
+        return -zlib.MAX_WBITS if is_raw else zlib.MAX_WBITS | 32
+
+
+class _Brotli:
+    def __init__(self, _name: str) -> None:
+        self._decompressor = brotli.Decompressor()
+
+    def feed(self, data: bytes) -> bytes:
+        return bytes(self._decompressor.process(data, output_buffer_limit=MAX_BODY_BYTES + 1))
+
+    @property
+    def ended(self) -> bool:
+        return bool(self._decompressor.is_finished())
+
+
+class _Zstd:
+    def __init__(self, _name: str) -> None:
+        self._frame = zstandard.ZstdDecompressor().decompressobj()
+
+    def feed(self, data: bytes) -> bytes:
+        output = bytearray()
+        for start in range(0, len(data), _ZSTD_FEED):
+            piece = data[start : start + _ZSTD_FEED]
+            while piece and len(output) <= MAX_BODY_BYTES:
+                if self._frame.eof:
+                    self._frame = zstandard.ZstdDecompressor().decompressobj()
+                output += self._frame.decompress(piece)
+                piece = self._frame.unused_data
+        return bytes(output)
+
+    @property
+    def ended(self) -> bool:
+        return self._frame.eof
+
+
+_STAGES: dict[str, type[_Inflater | _Brotli | _Zstd]] = {
+    **dict.fromkeys(("gzip", "x-gzip", "deflate"), _Inflater),
+    "br": _Brotli,
+    "zstd": _Zstd,
+}
+
+
 class Decoder:
     """Decodes one body, piece by piece. After a failure it gives nothing more."""
 
-    def __init__(self, content_encoding: str) -> None:
-        names = (name.strip() for name in reversed(content_encoding.lower().split(",")))
-        self._stages = [_stage(name) for name in names if name in _CODINGS]
+    def __init__(self, headers: Headers) -> None:
+        codings = [
+            coding.strip()
+            for field in ("content-encoding", "transfer-encoding")
+            for name, value in headers
+            if name.lower() == field
+            for coding in value.lower().split(",")
+        ]
+        self._stages: list[_Stage] = [_STAGES[c](c) for c in reversed(codings) if c in _STAGES]
         self._size = 0
         self.failure: Failure | None = None
 
@@ -34,40 +122,23 @@ class Decoder:
     def active(self) -> bool:
         return bool(self._stages)
 
+    @property
+    def whole(self) -> bool:
+        """Every byte so far has been decoded, so none of them holds anything unseen."""
+        return not self.failure and all(stage.ended for stage in self._stages)
+
     def feed(self, data: bytes) -> bytes:
         if self.failure:
             return b""
         try:
             for stage in self._stages:
-                data = stage(data)
+                data = stage.feed(data)
         except (zlib.error, brotli.error, zstandard.ZstdError) as problem:
             self.failure = Failure(
-                "undecodable", f"the body does not fit its content-encoding: {problem}"
+                "undecodable",
+                f"the body does not fit its content-encoding, and was not kept: {problem}",
             )
         self._size += len(data)
         if self._size > MAX_BODY_BYTES:
             self.failure = TOO_LARGE
         return b"" if self.failure else data
-
-
-_CODINGS = ("gzip", "x-gzip", "deflate", "br", "zstd")
-
-
-def _stage(name: str) -> Callable[[bytes], bytes]:
-    if name == "br":
-        process = brotli.Decompressor().process
-        return lambda data: process(data, output_buffer_limit=MAX_BODY_BYTES + 1)
-    if name == "zstd":
-        decompressor = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
-
-        def bounded(data: bytes) -> bytes:
-            output = bytearray()
-            for piece in zstd_pieces(decompressor, data):
-                output += piece
-                if len(output) > MAX_BODY_BYTES:
-                    break
-            return bytes(output)
-
-        return bounded
-    inflate = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress
-    return lambda data: inflate(data, MAX_BODY_BYTES + 1)

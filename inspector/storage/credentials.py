@@ -1,7 +1,9 @@
 """Takes credentials out of an exchange, before it is saved, shown or exported."""
 
 import re
+from base64 import b64decode
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 from urllib.parse import unquote
@@ -9,12 +11,13 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from inspector.dialects import by_path, host_and_path
-from inspector.dialects.events import is_stream
+from inspector.dialects.endpoints import is_generation_path
 from inspector.model.body import Body, BodyPool
-from inspector.model.exchange import Headers
+from inspector.model.exchange import Failure, Headers, header
 from inspector.model.jsontext import Json, as_list, as_object, encode, try_loads
-from inspector.model.secrets import PLACEHOLDER, mask, placeholder
-from inspector.storage.fragments import Spans, joined_fragments, redact_fragments
+from inspector.model.secrets import PLACEHOLDER, mask_known_keys, placeholder
+from inspector.model.secrets.values import looks_random
+from inspector.storage.echoes import Echoes, is_media, searchable
 
 REDACTED = placeholder("credential")
 _SECRET_NAME = re.compile(
@@ -24,7 +27,20 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _HARMLESS_NAME = re.compile(
-    r"ratelimit|idempotency|www-authenticate|sec-websocket-key|page_?token", re.IGNORECASE
+    r"rate-?limit|idempotency|(www|proxy)-authenticate|sec-websocket-key|page_?token"
+    r"|(cache|partition|routing|surrogate)[_-]?key",
+    re.IGNORECASE,
+)
+_CREDENTIAL_NAME = re.compile(
+    r"(keys?|token|secret|passw(or)?d|pwd|auth(orization|entication)?|credentials?|signature|sig"
+    r"|jwt|bearer|assertion|code)([_-]?(value|header|v?\d+))?$",
+    re.IGNORECASE,
+)
+"""It names the credential itself. `x-key-tpm-limit` only tells of one."""
+_IDENTIFIER_NAME = re.compile(r"(id|name|alias|user|model|url|uri)$", re.IGNORECASE)
+_QUANTITY = re.compile(r"-?\d{1,19}(\.\d+)?([eE][+-]?\d+)?|true|false", re.IGNORECASE)
+_UNSEARCHABLE = Failure(
+    "undecodable", "the reply is not text, so it could hide a credential, and was not kept"
 )
 _QUERY_FIELD = re.compile(r"(?<=[?&#;])([^=&#?;]+)=([^&#\s]+)")
 _USER_INFO = re.compile(r"(?<=://)([^/?#\s]+)@")
@@ -55,33 +71,54 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name)) and not _HARMLESS_NAME.search(name)
 
 
+def _holds_credential(name: str, value: str) -> bool:
+    """Whether a field's value must be removed from the field."""
+    is_figure = _QUANTITY.fullmatch(value) and not _CREDENTIAL_NAME.search(name)
+    return is_secret_name(name) and not is_figure
+
+
+def _is_credential(name: str, value: str) -> bool:
+    """Whether it must be removed from bodies too, where a mistake would alter the traffic."""
+    if _CREDENTIAL_NAME.search(name):
+        return True
+    return not _IDENTIFIER_NAME.search(name) and len(value) >= 16 and looks_random(value)
+
+
 def _distinctive(secret: str) -> bool:
-    """Stand-in keys such as `ollama` are ordinary words, which must stay in bodies."""
+    """Stand-in keys such as `ollama` and `12345678` are ordinary values, which stay in bodies."""
     long_enough = len(secret) >= 16 or (len(secret) >= 8 and any(map(str.isdigit, secret)))
-    return long_enough and not PLACEHOLDER.search(secret)
+    return long_enough and not (PLACEHOLDER.search(secret) or _QUANTITY.fullmatch(secret))
 
 
 @lru_cache(maxsize=1024)
 def _clean_url(url: str) -> tuple[str, tuple[str, ...]]:
     found = [unquote(info).rpartition(":")[2] for info in _USER_INFO.findall(url)]
-    found += (
-        unquote(value) for name, value in _QUERY_FIELD.findall(url) if is_secret_name(unquote(name))
-    )
-    url = _QUERY_FIELD.sub(
-        lambda m: f"{m[1]}={REDACTED}" if is_secret_name(unquote(m[1])) else m[0], url
-    )
-    return mask(_USER_INFO.sub("", url)), tuple(found)
+
+    def cleaned(field: re.Match[str]) -> str:
+        name, value = unquote(field[1]), unquote(field[2])
+        if not _holds_credential(name, value):
+            return field[0]
+        found.extend([value] if _is_credential(name, value) else [])
+        return f"{field[1]}={REDACTED}"
+
+    return mask_known_keys(_USER_INFO.sub("", _QUERY_FIELD.sub(cleaned, url))), tuple(found)
 
 
 @lru_cache(maxsize=4096)
 def _clean_header(name: str, value: str) -> tuple[tuple[str, str], tuple[str, ...]]:
-    if not is_secret_name(name):
+    if not _holds_credential(name, value):
         text, found = _clean_url(_SUBPROTOCOL_KEY.sub(REDACTED, value))
         return (name, text), (*found, *_SUBPROTOCOL_KEY.findall(value))
     if "cookie" in name.lower():
         crumbs = value.split(";")[: 1 if name.lower() == "set-cookie" else None]
-        return (name, REDACTED), tuple(v for c in crumbs if len(v := c.partition("=")[2]) >= 16)
-    return (name, REDACTED), tuple(value.split()[-1:])
+        values = (crumb.partition("=")[2] for crumb in crumbs)
+        return (name, REDACTED), tuple(v for v in values if len(v) >= 16 and looks_random(v))
+    words = value.split()
+    found = tuple(word for word in words[-1:] if _is_credential(name, word))
+    if len(words) == 2 and words[0].lower() == "basic":
+        with suppress(ValueError):
+            found += (b64decode(words[1]).decode().partition(":")[2],)
+    return (name, REDACTED), found
 
 
 def _secret_fields(
@@ -90,11 +127,11 @@ def _secret_fields(
     """Names and values. A value that is only part of a URL comes with no name."""
     if type(node) is str:
         if node and (
-            is_secret_name(name)
+            _holds_credential(name, node)
             or (
                 in_headers
                 and _distinctive(node)
-                and " " not in node
+                and looks_random(node)
                 and name.lower() not in ("content-type", "accept")
             )
         ):
@@ -138,7 +175,10 @@ class Scrubber:
     """For one exchange. What it finds in the request, it also removes from the reply."""
 
     def __init__(self, url: str) -> None:
-        self._secrets: list[bytes] = []
+        self._echoes = Echoes(REDACTED.encode())
+        self._content_type = ""
+        self.failure: Failure | None = None
+        """Why the reply was not kept."""
         self.url, found = _clean_url(url)
         self._learn(found)
         host, path = host_and_path(url)
@@ -149,10 +189,7 @@ class Scrubber:
 
     def _learn(self, found: tuple[str, ...]) -> None:
         for secret in filter(_distinctive, found):
-            plain = secret.encode(errors="replace")
-            spellings = {plain, encode(secret)[1:-1], plain.replace(b"/", b"\\/")}
-            self._secrets += spellings - set(self._secrets)
-        self._secrets.sort(key=len, reverse=True)
+            self._echoes.add(secret)
 
     def headers(self, headers: Headers) -> Headers:
         cleaned = [_clean_header(name, value) for name, value in headers]
@@ -160,32 +197,26 @@ class Scrubber:
             if found:
                 self._learn(found)
         pairs = tuple(pair for pair, _ in cleaned)
-        if self._holds_secret("".join((self.url, *(v for _, v in pairs))).encode(errors="replace")):
+        self._content_type = header(headers, "content-type")
+        if self._echoes.found_in("".join((self.url, *(v for _, v in pairs)))):
             self.url = self.text(self.url)
             return tuple((name, self.text(value)) for name, value in pairs)
         return pairs
 
     @property
     def secrets(self) -> list[str]:
-        return [secret.decode(errors="replace") for secret in self._secrets]
-
-    def _holds_secret(self, data: bytes) -> bool:
-        return any(secret in data for secret in self._secrets)
-
-    def _replace(self, data: bytes) -> bytes:
-        for secret in self._secrets:
-            data = data.replace(secret, REDACTED.encode())
-        return data
+        return self._echoes.secrets
 
     def text(self, text: str) -> str:
-        return self._replace(text.encode(errors="replace")).decode(errors="replace")
+        return self._echoes.removed(text.encode(errors="replace")).decode(errors="replace")
 
     def request(self, data: bytes, pool: BodyPool) -> Body:
         if self.issues_tokens:
             return Body(REDACTED.encode() if data else b"")
-        body = pool.split(self._replace(data))
+        body = pool.split(self._echoes.removed(data))
         if found := _tool_secrets(body.head, body.tail):
-            self._learn(tuple(word for _, value in found for word in value.split()[-1:]))
+            words = ((name, word) for name, value in found for word in value.split()[-1:])
+            self._learn(tuple(w for name, w in words if not name or _is_credential(name, w)))
             head, tail = body.head, body.tail
             for name, value in found:
                 # At its own field, since a short value may be an ordinary word elsewhere.
@@ -193,25 +224,25 @@ class Scrubber:
                     rb"(%s\s*:\s*)%s" % (re.escape(encode(name)), re.escape(encode(value)))
                 )
                 head, tail = (field.sub(rb"\1" + encode(REDACTED), part) for part in (head, tail))
-            body = pool.split(self._replace(bytes(replace(body, head=head, tail=tail))))
+            body = pool.split(self._echoes.removed(bytes(replace(body, head=head, tail=tail))))
         return body
 
     def response(self, data: bytes) -> bytes:
+        """Call it after `headers` has seen the reply's."""
         if self.issues_tokens:
             return REDACTED.encode() if data else b""
-        data = self._replace(data)
-        if self._secrets and is_stream(data) and self._holds_secret(joined_fragments(data)):
-            return redact_fragments(data, self._spans)
+        if not self._echoes.secrets:
+            return data
+        text = searchable(data)
+        if text is data:
+            return self._echoes.removed_from_reply(data)
+        is_download = is_media(self._content_type) and not is_generation_path(self.url)
+        text = data if text is None and is_download else text
+        if text is None or self._echoes.removed_from_reply(text) != text:
+            self.failure = _UNSEARCHABLE
+            return b""
         return data
 
     def may_end_in_secret(self, data: bytes) -> bool:
         """Whether more of a reply must arrive before this much can be saved."""
-        if not self._secrets:
-            return self.issues_tokens
-        spelt = joined_fragments(data)[-len(self._secrets[0]) :]
-        endings = (spelt[start:] for start in range(len(spelt)))
-        return any(secret.startswith(ending) for ending in endings for secret in self._secrets)
-
-    def _spans(self, text: str) -> Spans:
-        pattern = "|".join(map(re.escape, self.secrets))
-        return [(found.start(), found.end(), REDACTED) for found in re.finditer(pattern, text)]
+        return self.issues_tokens or self._echoes.may_continue(data)

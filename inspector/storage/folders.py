@@ -68,19 +68,13 @@ def create_session_file(wanted: Path | None) -> Path:
             raise InspectorError(f"cannot create {path}: {problem.strerror}") from None
 
 
-def write_atomically(path: Path, pieces: Iterable[str], inputs: Iterable[Path] = ()) -> None:
-    """Readers see the old file or the whole new one. An input or a recording is never replaced."""
+def write_atomically(path: Path, pieces: Iterable[str]) -> None:
+    """Readers see the old file or the whole new one."""
     try:
         if path.exists() and not path.is_file():
             with path.open("w", encoding="utf-8") as device:
                 device.writelines(pieces)
             return
-        if path.exists():
-            if any(source.exists() and path.samefile(source) for source in inputs):
-                raise InspectorError(f"{path} is an input, and is never overwritten")
-            with path.open("rb") as existing:
-                if existing.read(len(ZSTD_MAGIC)) == ZSTD_MAGIC:
-                    raise InspectorError(f"{path} is a recording, and is never overwritten")
         path.parent.mkdir(parents=True, exist_ok=True)
         descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".inspector-")
         try:

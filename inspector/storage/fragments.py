@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import accumulate
 
-from inspector.dialects.events import DONE, is_stream, read_events
+from inspector.dialects.events import is_stream, read_events
 from inspector.model.jsontext import Json, Object, encode, try_loads
 from inspector.model.secrets import find_secrets
 
@@ -15,10 +15,16 @@ Spans = list[tuple[int, int, str]]
 
 FRAGMENT_KEYS = (
     *("text", "content", "delta", "arguments", "partial_json", "thinking", "input", "refusal"),
-    *("reasoning", "reasoning_content", "stringValue"),
+    *("reasoning", "reasoning_content", "stringValue", "response"),
 )
 _PLACE_KEYS = ("index", "output_index", "content_index", "summary_index", "jsonPath", "thought")
+_NEXT_LINE = re.compile(rb"\}\r?\n\{")
 _FRAGMENT = re.compile(rb'"(?:%s)": ?"([^"\\]*(?:\\.[^"\\]*)*)"' % "|".join(FRAGMENT_KEYS).encode())
+
+
+def has_events(data: bytes) -> bool:
+    """A stream, or JSON Lines as Ollama streams them."""
+    return is_stream(data) or (data.startswith(b"{") and _NEXT_LINE.search(data) is not None)
 
 
 def joined_fragments(data: bytes) -> bytes:
@@ -31,8 +37,17 @@ class Stream:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
-        self._raw = [(text, end) for _, text, end in read_events(data)]
-        self.events = [try_loads(text) for text, _ in self._raw]
+        raw = list(read_events(data))
+        self.names, self.texts = [name for name, _, _ in raw], [text for _, text, _ in raw]
+        self._ends = [end for _, _, end in raw]
+        self.events = [try_loads(text) for text in self.texts]
+
+    @staticmethod
+    def gather(key: str, holders: list[Object]) -> None:
+        """Put the whole of a run's text in its last piece."""
+        whole = "".join(holder[key] for holder in holders)
+        for holder in holders:
+            holder[key] = whole if holder is holders[-1] else ""
 
     def runs(self) -> list[tuple[str, list[Object]]]:
         """Each text that is spread over events: its key, and the objects that hold its pieces."""
@@ -47,18 +62,12 @@ class Stream:
                     found.setdefault(place, [])
         return [(place[-1], holders) for place, holders in found.items() if holders]
 
-    def rewritten(self, unreadable: bytes | None = None) -> bytes:
-        """The stream with its edits. Events that are not JSON become `unreadable`, if given."""
+    def rewritten(self) -> bytes:
+        """The stream with its edits."""
         pieces, start = [], 0
-        for event, (text, end) in zip(self.events, self._raw, strict=True):
+        for event, text, end in zip(self.events, self.texts, self._ends, strict=True):
             piece, start = self._data[start:end], end
-            if event is None and unreadable is not None and text != DONE:
-                piece = (
-                    piece[: max(0, piece.find(text[:8]))]
-                    + unreadable
-                    + piece[len(piece.rstrip()) :]
-                )
-            elif event != try_loads(text):
+            if event != try_loads(text):
                 whole = piece.replace(text, encode(event), 1)
                 piece = whole if text in piece else b"data: %s\n\n" % encode(event)
             pieces.append(piece)
@@ -96,12 +105,16 @@ def redact_fragments(data: bytes, find: Callable[[str], Spans]) -> bytes:
             zip(holders, texts, accumulate(map(len, texts)), strict=True) if spans else ()
         ):
             holder[key], changed = "".join(letters[end - len(text) : end]), True
+        # A piece alone, such as `password = hash_pa`, can look like a secret that the whole is not.
+        if len(holders) > 1 and any(find(holder[key]) for holder in holders):
+            Stream.gather(key, holders)
+            changed = True
     return stream.rewritten() if changed else data
 
 
 def masked_stream(data: bytes) -> bytes:
     """For the screen, which masks line by line and would miss a secret that events share."""
-    spelt = joined_fragments(data).decode(errors="replace") if is_stream(data) else ""
+    spelt = joined_fragments(data).decode(errors="replace") if has_events(data) else ""
     return (
         redact_fragments(data, lambda text: [*find_secrets(text)])
         if any(find_secrets(spelt))

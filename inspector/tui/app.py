@@ -1,5 +1,8 @@
 """The application: its themes, its command palette, and which screen is on."""
 
+import asyncio
+import signal
+import sys
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
@@ -44,12 +47,27 @@ class InspectorApp(App[None]):
         return self._palettes.get(self.theme) or self._palettes[DEFAULT_THEME]
 
     def on_mount(self) -> None:
+        self._end_on_signals()
         if self._feeds:
             self.push_screen(Workbench(self._feeds, self._live))
         else:
             self.action_library()
         for problem in self._theme_problems:
             self.tell(problem, "warning")
+
+    def _end_on_signals(self) -> None:
+        """Ending as a quit does gives the terminal back. The default would leave it raw."""
+        if self.is_headless or sys.platform == "win32":
+            return
+        loop = asyncio.get_running_loop()
+
+        def end(_number: int, _frame: object) -> None:
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(self.exit)
+
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, end)
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         seconds = 2 if severity == "information" else 10

@@ -36,7 +36,7 @@ def _state(browser: Browser, live: Live | None) -> list[Span]:
         verb = "replaying" if settings.replay else "recording"
         return [
             ("● ", "muted" if ended else "error"),
-            (f"{verb} {live.recorder.address}", "*text"),
+            (f"{verb} {settings.address}", "*text"),
             (ended + holding, "muted"),
         ]
     name = (
@@ -62,6 +62,8 @@ def header(browser: Browser, live: Live | None, tokens: tuple[int, int], width: 
             tally.append(
                 (f"   {SYMBOLS[severity]} {plural(counts[severity], severity)}", "*" + severity)
             )
+    if any(feed.problems for feed in browser.feeds):
+        tally.append(("   ▲ partly unchecked", "warning"))
     if len(tally) == 1 and browser.session.turns and not browser.feeds[0].loading:
         tally.append(("   ✓ no faults", "ok"))
     used: list[Span] = [(f"  {compact(tokens[0])} in / {compact(tokens[1])} out", "muted")]

@@ -19,12 +19,17 @@ class Live:
     def child_runs(self) -> bool:
         return self.child is not None and self.child.status() is None
 
+    @property
+    def unread_hosts(self) -> list[str]:
+        return [notice.text for notice in self.notices if notice.kind == "unread"]
+
     def poll(self) -> list[Notice]:
         """The notices that are new."""
         fresh = []
         for report in self.recorder.reports():
             if isinstance(report, Held):
                 self.held.append(report)
+            if not isinstance(report, Notice):
                 continue
             fresh.append(report)
             if report.kind in ("fatal", "unsaved", "saved"):

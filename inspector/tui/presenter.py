@@ -12,6 +12,7 @@ from inspector.dialects import DIALECTS, PROVIDERS
 from inspector.dialects.base import Dialect
 from inspector.model.jsontext import Json, try_loads
 from inspector.model.text import clip
+from inspector.proxy.messages import unread_advice
 from inspector.tui import raw, transcript, views
 from inspector.tui.alignment import Look
 from inspector.tui.browser import Browser
@@ -180,7 +181,10 @@ class Presenter:
         rows = [
             BLANK,
             line(
-                (f"Listening on {live.recorder.address}. No request has come yet.", "*text"),
+                (
+                    f"Listening on {live.recorder.settings.address}. No request has come yet.",
+                    "*text",
+                ),
                 indent=1,
             ),
             BLANK,
@@ -190,7 +194,9 @@ class Presenter:
                 "is running" if live.child_runs else f"has ended with status {live.child.status()}"
             )
             advice = (
-                "If it sets a base URL in its own code or settings, name that host with --decrypt."
+                unread_advice(live.unread_hosts) + "."
+                if live.unread_hosts
+                else "If it ignores the proxy variables, record it with --via base-url."
             )
             return [
                 *rows,
@@ -216,7 +222,8 @@ def _plain(text: str) -> str:
 
 def _output(live: Live) -> Sequence[Row]:
     rows = [heading("RECORDER")] if live.notices else []
-    for notice in live.notices[-200:]:
+    rows += prose(unread_advice(live.unread_hosts), "muted") if live.unread_hosts else []
+    for notice in (each for each in live.notices[-200:] if each.kind != "unread"):
         rows += prose(notice.text, "muted" if notice.kind in ("saved", "tolerated") else "warning")
     if live.child is None:
         return rows or [line(("No command was given, so there is no output.", "muted"))]

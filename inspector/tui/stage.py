@@ -94,7 +94,7 @@ class Stage(Screen[None]):
     def _poll(self, live: Live) -> None:
         notices = live.poll()
         for notice in notices[:3]:
-            if notice.kind != "tolerated":
+            if notice.kind not in ("tolerated", "unread"):
                 self.inspector.tell(
                     notice.text, "information" if notice.kind == "saved" else "error"
                 )

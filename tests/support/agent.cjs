@@ -1,10 +1,7 @@
 // A streamed tool loop on OpenAI's Node SDK. Prints the same line as agent.py.
 const OpenAI = require("openai");
-const { EnvHttpProxyAgent, fetch } = require("undici");
 
-// Node 20's own fetch ignores the proxy variables.
-const proxied = { fetch, fetchOptions: { dispatcher: new EnvHttpProxyAgent() } };
-const client = new OpenAI({ apiKey: "test", maxRetries: 0, ...(process.env.HTTPS_PROXY ? proxied : {}) });
+const client = new OpenAI({ apiKey: "test", maxRetries: 0 });
 const parameters = { type: "object", properties: { unit: { enum: ["c", "f"] } } };
 const tools = [{ type: "function", function: { name: "get_weather", parameters } }];
 

@@ -1,6 +1,7 @@
 """A provider on loopback that speaks all five dialects, and can be made to misbehave."""
 
 import json
+import ssl
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -20,6 +21,8 @@ class Seen(NamedTuple):
     path: str
     headers: dict
     body: bytes
+    head: tuple = ()
+    """The header lines, in their order and spelling."""
 
 
 def scripted_reply(turn):
@@ -82,15 +85,24 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.body = self._body()
+        headers = {name.lower(): value for name, value in self.headers.items()}
         self.server.seen.append(
-            Seen(
-                self.command, self.path, {k.lower(): v for k, v in self.headers.items()}, self.body
-            )
+            Seen(self.command, self.path, headers, self.body, tuple(self.headers.items()))
         )
         with suppress(OSError):
             (self.server.behave or _Handler.follow_script)(self)
 
     do_GET = do_HEAD = do_POST
+
+    def do_CONNECT(self):
+        """As a proxy, it plays every host itself, so that no request leaves the machine."""
+        self.server.tunnels.append(self.path)
+        self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.server.authority.issue_cert(self.path.rpartition(":")[0]).configure_cert(context)
+        self.request = context.wrap_socket(self.request, server_side=True)
+        self.setup()
+        self.close_connection = False
 
     def follow_script(self):
         if by_path(self.path) is None:
@@ -109,14 +121,14 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Provider(ThreadingHTTPServer):
-    request_queue_size = 256
+    request_queue_size = 1024
 
-    def __init__(self, tls=None):
+    def __init__(self, tls=None, authority=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
-        self.seen = []
+        self.seen, self.tunnels, self.authority = [], [], authority
         self.behave = None
         """Set it to a function of the handler, to replace the script."""
 

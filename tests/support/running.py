@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from inspector.formats.loading import load_session
+from inspector.proxy.environment import ClientEnvironment
 from inspector.proxy.messages import Settings
 from inspector.proxy.recorder import Recorder
 from inspector.storage.folders import create_session_file
@@ -25,6 +26,13 @@ def inspector(*arguments, stdin=b"", **options):
 
 
 class Recording(Recorder):
+    @property
+    def address(self):
+        return self.settings.address
+
+    def variables(self, via):
+        return ClientEnvironment(self.settings, self.listening, {}).for_command(via)
+
     @property
     def url(self):
         return f"http://{self.address}"

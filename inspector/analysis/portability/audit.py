@@ -52,6 +52,7 @@ def targets(name: str, session: Session) -> list[Dialect]:
 def check_translation(session: Session, target: Dialect) -> tuple[Session, list[Loss]]:
     translator = Translator(target)
     translated = Session.of(translator.exchanges(session.turns), session.profile)
+    session.read_problems += (f"as {target.name}, {each}" for each in translated.read_problems)
     for finding in translated.findings:
         finding.target = target.name
     return translated, translator.losses

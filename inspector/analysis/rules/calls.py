@@ -76,7 +76,8 @@ ARGUMENT_STRINGIFIED = Rule(
 SCHEMA_UNCHECKABLE = Rule(
     "schema-uncheckable",
     "note",
-    "The arguments were not checked, because the schema cannot be evaluated in bounded time.",
+    "The arguments were not checked in full, because part of the schema is not valid or takes too "
+    "long. A `pattern` that cannot be run is skipped, and the rest is checked.",
     "Simplify the schema's patterns and references.",
     "A pattern gets 0.1 s; a call gets 5,000 branches and one more for each byte.",
 )
@@ -186,7 +187,7 @@ def _violations(call: Call, tool: Tool, context: TurnContext) -> Iterator[Fault]
     violations = context.violations(tool, call.arguments)
     for index, violation in enumerate(violations[:_MOST_VIOLATIONS], 1):
         if violation.kind == "uncheckable":
-            message = f"the schema of {call.name} cannot be evaluated: {violation.message}"
+            message = f"the schema of {call.name} cannot be evaluated in full: {violation.message}"
             yield Fault(call.arguments_at, message, rule=SCHEMA_UNCHECKABLE.id, subject=call.name)
             continue
         unlisted = len(violations) - index if index == _MOST_VIOLATIONS else 0

@@ -136,6 +136,10 @@ def _provider_error(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     error, status = turn.reply.error, turn.exchange.status
     if error is None or turn.exchange.failure:
         return
+    if turn.is_redirected:
+        message = f"HTTP {status}: the request is to be sent again, elsewhere"
+        yield Fault("", message, "Use the new address as the base URL.", severity="note")
+        return
     said = clip(error.message, 600)
     cause, confirmed = _cause(turn, error.message)
     fix = _STATUS_ADVICE.get(status, "Retry with backoff." if status >= 500 or status < 300 else "")
@@ -169,11 +173,7 @@ def _empty(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     if reply.error or reply.faults or exchange.failure or not reply.complete or reply.calls:
         return
     # Clients probe a quota, or warm a cache, with a request that asks for nothing.
-    if (
-        turn.request.max_tokens == 1
-        or turn.request.raw.get("generate") is False
-        or _written_call(turn)
-    ):
+    if turn.request.max_tokens == 1 or turn.request.is_warm_up or _written_call(turn):
         return
     if reply.stop == "calls":
         yield Fault(

@@ -122,6 +122,7 @@ def read_request(body: Object, _url: str) -> Request:
         conversation_id=conversation,
         state_at=f"/{state[0]}" if state else "",
         hides_tools="prompt" in state,
+        is_warm_up=body.get("generate") is False,
         history_at="/input",
         raw=body,
         faults=tuple(notes.faults),

@@ -43,6 +43,9 @@ def command(turn: Turn) -> str:
 
 def write(shared: Shareable) -> Iterator[str]:
     yield "#!/bin/sh\n# Sends recorded requests again. UPSTREAM names another origin for them.\n"
+    yield from (f"# Note: {caveat}\n" for caveat in shared.caveats)
     yield f"# Redacted: {describe_redactions(shared.redactions)}\nset -e\n"
     for turn in shared.session.turns:
+        if turn.request.is_warm_up or turn.is_redirected:
+            continue
         yield f"\n# Turn {turn.number}\n{command(turn)}\necho\n"

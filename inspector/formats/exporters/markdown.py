@@ -15,6 +15,7 @@ from inspector.model.text import clip, plural, printable, quote, visible_lines
 
 GITHUB_LIMIT = 65_536
 _MOST_ROWS = 30
+_MOST_NOTES = 5
 _ROOM_FOR_TABLES = 26_000
 _REQUEST_ID_HEADERS = ("request-id", "x-request-id", "apim-request-id", "x-amzn-requestid")
 
@@ -133,9 +134,9 @@ def write(shared: Shareable) -> Iterator[str]:
     )
     before = "\n\n".join((*opening, *_facts(turn), "### Reproduction"))
     removed = describe_redactions(shared.redactions)
-    after = "\n\n".join(
-        (*_tables(shared, turn, main), f"Exported by inspector. Redacted: {removed[:300]}.\n")
-    )
+    notes = "".join(f" Note: {caveat}." for caveat in shared.caveats[:_MOST_NOTES])
+    footer = f"Exported by inspector. Redacted: {removed[:300]}.{notes}\n"
+    after = "\n\n".join((*_tables(shared, turn, main), footer))
     room = GITHUB_LIMIT - len(before.encode()) - len(after.encode()) - 10
     script = block(curl.command(turn), "sh") if turn.exchange.request.size < 4 * room else None
     if script is None or len(script.encode()) > room:

@@ -73,7 +73,7 @@ class Import:
             else as_count(status),
             started=self._last_start,
             duration=seconds(duration),
-            failure=failure,
+            failure=failure or scrubber.failure,
         )
         if first_byte is not None and response:
             exchange.chunks = array("q", (round(seconds(first_byte) * 1e6), len(exchange.response)))
@@ -89,7 +89,7 @@ class Importer(NamedTuple):
 
 def _kept(body: bytes, headers: Headers) -> bytes | None:
     """The body decoded, or None if it is past the limit."""
-    decoder = Decoder(header(headers, "content-encoding"))
+    decoder = Decoder(headers)
     # Tools differ on whether they save a body decoded, and keep the header either way.
     body = decoder.feed(body) or body
     return None if decoder.failure is TOO_LARGE or len(body) > MAX_BODY_BYTES else body

@@ -1,19 +1,27 @@
 """Traces, read back into exchanges. docs/trace.md describes the format."""
 
+import json
+import re
 from collections.abc import Iterator
+from typing import IO
 
 import msgspec
 
-from inspector.formats.importers.base import Import, seconds
+from inspector.formats.importers.base import Import, Importer, seconds
 from inspector.model.body import Body, History
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Edit, Exchange, Failure, Headers
-from inspector.model.jsontext import Json, Object, as_count, as_list, encode
+from inspector.model.jsontext import Json, Object, as_count, as_list, encode, try_loads
 from inspector.model.pointer import ABSENT, replaced, resolve
 from inspector.storage.records import Data, require_version, unpack
 
 FORMAT = "inspector-trace"
 VERSION = 1
+_OPENING = re.compile(rb'\s*\{\s*"format"\s*:\s*"%s"' % FORMAT.encode())
+_MEMBER = re.compile(r'[\s{,]*"(\w+)"\s*:\s*')
+_GAP = re.compile(r"[\s,]*")
+_NEXT_ENTRY = re.compile(r'\n(?= \{"|\])')
+"""As we write a trace, each entry of a section starts a line."""
 
 
 def _wire(entry: Object) -> Json:
@@ -37,6 +45,7 @@ def _headers(lines: list[str]) -> Headers:
 class _Reader:
     def __init__(self, trace: Object, sink: Import) -> None:
         self._trace, self._sink = trace, sink
+        self.lost_requests: list[int] = []
         self._messages: dict[int, bytes] = {}
         self._envelopes: dict[int, Body] = {}
         self._histories: dict[int, History | None] = {}
@@ -82,7 +91,11 @@ class _Reader:
             failure=msgspec.convert(response.get("failure"), Failure | None),
         )
         exchange.turn = as_count(entry.get("turn")) or None
-        exchange.request = self._request(exchange.turn or 0, request)
+        try:
+            exchange.request = self._request(exchange.turn or 0, request)
+        except (LookupError, TypeError):
+            # Part of a history would draw false findings, so the reply stands alone.
+            self.lost_requests.append(exchange.turn or 0)
         exchange.response = b"".join(data for _, data in chunks)
         exchange.chunks.extend(n for time, data in chunks for n in (round(time * 1e6), len(data)))
         exchange.edits = tuple(
@@ -103,3 +116,47 @@ def read(trace: Object, sink: Import) -> Iterator[Exchange]:
                 yield reader.exchange(entry)
             except (LookupError, TypeError, ValueError, AttributeError) as problem:
                 sink.problems.append(f"/{key}/{index} is unreadable: {problem!r}")
+    if lost := reader.lost_requests:
+        later = f" and of {len(lost) - 1:,} more" if len(lost) > 1 else ""
+        sink.problems.append(f"the request of turn {lost[0]}{later} is lost; the replies are read")
+
+
+def _salvaged(text: str) -> Object:
+    """What is whole in a trace that is cut off or damaged. A damaged entry becomes None."""
+    decode, trace, position = json.JSONDecoder().raw_decode, dict[str, Json](), 0
+    while member := _MEMBER.match(text, position):
+        if text.startswith("[", member.end()):
+            trace[member[1]], position = _entries(text, member.end() + 1)
+            continue
+        try:
+            trace[member[1]], position = decode(text, member.end())
+        except (ValueError, RecursionError):
+            break
+    return trace
+
+
+def _entries(text: str, position: int) -> tuple[list[Json], int]:
+    decode, entries = json.JSONDecoder().raw_decode, list[Json]()
+    while (gap := _GAP.match(text, position)) and not text.startswith("]", gap.end()):
+        try:
+            end = decode(text, gap.end())[1]
+            entries.append(try_loads(text[gap.end() : end]))
+            position = end
+        except (ValueError, RecursionError):
+            if not (following := _NEXT_ENTRY.search(text, gap.end())):
+                return entries, len(text)
+            entries.append(None)
+            position = following.end()
+    return entries, text.index("]", position) + 1
+
+
+def _read_file(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
+    data = file.read()
+    if (trace := try_loads(data)) is None:
+        trace = {"turns": []} | _salvaged(data.decode(errors="replace"))
+        sink.problems.append("it is a trace that is cut off or damaged")
+        trace.setdefault("version", VERSION)
+    return read(trace, sink)
+
+
+TRACE = Importer("trace", _OPENING.match, _read_file)

@@ -13,12 +13,13 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from inspector.dialects import DIALECTS
+from inspector.formats.destination import write_export
 from inspector.formats.exporters import EXPORTERS
 from inspector.formats.feed import Feed
-from inspector.formats.sharing import Options, Shareable, prepare
+from inspector.formats.sharing import Options, Shareable
 from inspector.model.errors import InspectorError
 from inspector.model.text import size
-from inspector.storage.folders import unused_path, write_atomically
+from inspector.storage.folders import unused_path
 from inspector.tui.canvas import Bar
 from inspector.tui.dialogs.base import Dialog
 from inspector.tui.dialogs.prompt import Confirm, line_input
@@ -137,9 +138,9 @@ class ExportDialog(Dialog):
         self.say("Preparing…")
         self.run_worker(partial(self._make_preview, self._format, options), thread=True)
 
-    def _prepared(self, options: Options) -> Shareable:
+    def _prepared(self, name: str, options: Options) -> Shareable:
         session = self._feed.session
-        return prepare(session.exchanges[:], options, session.profile)
+        return EXPORTERS[name].prepare(session.exchanges[:], options, session.profile)
 
     def _make_preview(self, name: str, options: Options) -> None:
         turns, shortened = self._feed.session.turns, options
@@ -150,10 +151,10 @@ class ExportDialog(Dialog):
                 options, turns=f"{turns[0].number}-{turns[_PREVIEW_TURNS - 1].number}"
             )
         try:
-            shared = self._prepared(shortened)
+            shared = self._prepared(name, shortened)
             text, remark = (
                 _opening(EXPORTERS[name].write(shared), _PREVIEW_CHARACTERS),
-                ("; ".join(shared.remarks) or "nothing needed redacting", "muted"),
+                ("; ".join(shared.remarks), "muted"),
             )
         except InspectorError as problem:
             text, remark = "", (str(problem), "error")
@@ -196,10 +197,10 @@ class ExportDialog(Dialog):
 
     def _export(self, path: Path | None) -> None:
         try:
-            pieces = EXPORTERS[self._format].write(self._prepared(self._options))
+            pieces = EXPORTERS[self._format].write(self._prepared(self._format, self._options))
             text = ""
             if path:
-                write_atomically(path, pieces, (Path(source.name) for source in self._feed.sources))
+                write_export(path, pieces, (Path(source.name) for source in self._feed.sources))
             elif len(text := _opening(pieces, LARGEST_COPY)) >= LARGEST_COPY:
                 raise InspectorError("it is too large to copy; save it, or minimize it")
         except InspectorError as problem:

@@ -1,0 +1,73 @@
+"""A turn as one HTTP request that anyone can send, with the history that only a connection held."""
+
+from msgspec.structs import replace
+
+from inspector.analysis.turn import Turn
+from inspector.model.body import Body, BodyPool, History
+from inspector.model.exchange import Exchange
+from inspector.model.jsontext import Json, Object, as_list, as_object, encode
+from inspector.model.pointer import resolve
+
+
+def rests_on_unstored_state(turn: Turn) -> bool:
+    """It continues a reply that the provider kept for its WebSocket alone, if at all."""
+    return bool(turn.request.previous_id) and turn.exchange.method == "WS"
+
+
+def _is_self_contained(item: Object) -> bool:
+    """Reasoning that has only its id would be looked up in a store that does not have it."""
+    return item.get("type") != "reasoning" or bool(item.get("encrypted_content"))
+
+
+class StandaloneRequests:
+    """Writes each history out once, however many turns continue it."""
+
+    def __init__(self) -> None:
+        self._pool = BodyPool()
+        self._after: dict[Turn, History | None] = {}
+
+    @staticmethod
+    def is_incomplete(turn: Turn) -> bool:
+        """The history that it needs began before the recording did."""
+        if not rests_on_unstored_state(turn):
+            return False
+        while turn.request.previous_id and turn.parent:
+            turn = turn.parent
+        return bool(turn.request.previous_id)
+
+    def exchange(self, turn: Turn) -> Exchange:
+        exchange, request = turn.exchange, turn.request
+        if exchange.method != "WS" or not request.raw:
+            return exchange
+        return replace(exchange, method="POST", request=self._body(turn), turn=turn.number)
+
+    def _body(self, turn: Turn) -> Body:
+        request = turn.request
+        envelope = {k: v for k, v in request.raw.items() if k != "type"}
+        envelope |= {"stream": True, request.history_at[1:]: []}
+        # A request that was refused for its reference to that state must keep the reference.
+        lost_state = turn.reply.error and "previous_response" in turn.reply.error.code
+        if not rests_on_unstored_state(turn) or lost_state or self.is_incomplete(turn):
+            return self._pool.assemble(envelope, self._with_own_items(None, turn))
+        del envelope[request.state_at[1:]]
+        history = self._with_own_items(self._history_after(turn.parent), turn)
+        return self._pool.assemble(envelope, history)
+
+    def _with_own_items(self, history: History | None, turn: Turn) -> History | None:
+        own: Json = resolve(turn.request_body(), turn.request.history_at)
+        items = [{"role": "user", "content": own}] if type(own) is str else as_list(own)
+        return self._pool.extend(history, map(encode, items))
+
+    def _history_after(self, last: Turn | None) -> History | None:
+        """What the provider held once it had replied to this turn."""
+        unwritten = []
+        while last and last not in self._after:
+            unwritten.append(last)
+            last = last.parent if last.request.previous_id else None
+        history = self._after[last] if last else None
+        for turn in reversed(unwritten):
+            output = as_list(resolve(turn.reply_body(), turn.reply.parts_at))
+            kept = (encode(item) for item in output if _is_self_contained(as_object(item)))
+            history = self._pool.extend(self._with_own_items(history, turn), kept)
+            self._after[turn] = history
+        return history

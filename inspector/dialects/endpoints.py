@@ -1,0 +1,57 @@
+"""Which requests belong to a model API, on a host that may serve other things too.
+
+The paths are those of the official SDKs, and of Bedrock's, Ollama's and Cohere's references.
+"""
+
+import re
+
+from inspector.dialects import by_path, host_and_path
+
+_UNREAD_APIS = {
+    "Bedrock Converse": re.compile(r"/model/.+/converse(-stream)?$"),
+    "Bedrock InvokeModel": re.compile(r"/model/.+/invoke(-with-response-stream)?$"),
+    "Ollama's own API": re.compile(r"/api/(chat|generate)$"),
+    "OpenAI Completions": re.compile(r"/v1/completions$"),
+    "OpenAI Assistants": re.compile(r"/threads(/[^/]+)?/runs(/[^/]+/submit_tool_outputs)?$"),
+    "OpenAI Realtime": re.compile(r"/v1/realtime$"),
+    "Gemini Live": re.compile(r"BidiGenerateContent\w*$"),
+}
+_MODEL_SERVICES = re.compile(
+    r"/v\d\w*/(models|embeddings|moderations|rerank)(/|$)|/embeddings$|/api/embed(dings)?$"
+    r"|count[_-]?tokens|input_tokens$|embedContents?$|/responses/compact$",
+    re.IGNORECASE,
+)
+_STORED_OBJECTS = re.compile(
+    r"/(v\d\w*|openai)(/projects/[^/]+/locations/[^/]+)?/(files|uploads|batches|responses"
+    r"|conversations|messages|interactions|cachedContents|vector_stores|containers|skills|threads"
+    r"|assistants|audio|images)(/|:|$)|/(models|tokenize)$"
+)
+_MODEL_FIELD = re.compile(rb'"model"\s*:')
+_HISTORY_FIELD = re.compile(rb'"(?:messages|contents)"\s*:\s*\[')
+
+
+def unread_api(url: str) -> str | None:
+    """The name of the API, if this path asks a model to generate in one that has no dialect."""
+    path = host_and_path(url)[1]
+    return next((name for name, shape in _UNREAD_APIS.items() if shape.search(path)), None)
+
+
+def is_generation_path(url: str) -> bool:
+    return bool(by_path(url) or unread_api(url))
+
+
+def is_model_service(url: str) -> bool:
+    """Model lists, embeddings and token counts: paths that only a model API has."""
+    return _MODEL_SERVICES.search(host_and_path(url)[1]) is not None
+
+
+def is_model_api(url: str) -> bool:
+    """Any path of a model API. Other services use some of them too, such as `/v1/files`."""
+    stored = _STORED_OBJECTS.search(host_and_path(url)[1])
+    return bool(stored) or is_generation_path(url) or is_model_service(url)
+
+
+def asks_model(url: str, body: bytes) -> bool:
+    """For a POST to a host of which nothing is known, where one sign alone could be chance."""
+    signs = is_generation_path(url), _MODEL_FIELD.search(body), _HISTORY_FIELD.search(body)
+    return sum(map(bool, signs)) >= 2 or host_and_path(url)[1].endswith("/chat/completions")

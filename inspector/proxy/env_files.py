@@ -1,0 +1,63 @@
+"""The base URLs that a client may be given. They say what to decrypt, never where to send."""
+
+import io
+import json
+import logging
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from inspector.proxy.origins import try_split_url
+
+_URL_NAME = re.compile(r"URL|URI|BASE|ENDPOINT|HOST", re.IGNORECASE)
+_MODEL_NAME = re.compile(
+    r"OPENAI|OPENROUTER|ANTHROPIC|CLAUDE|GEMINI|VERTEX|LLM|LLAMA|MODEL|INFERENCE|GROQ|DEEPSEEK"
+    r"|MISTRAL|TOGETHER|MOONSHOT|DASHSCOPE|(^|_)X?AI_",
+    re.IGNORECASE,
+)
+_GENERIC_NAME = re.compile(r"(API_)?BASE_URL|API_BASE", re.IGNORECASE)
+
+
+def _paths(command: Sequence[str]) -> Iterable[Path]:
+    """Where dotenv libraries look, nearest first: beside the script, here, and further up."""
+    arguments = [Path(word.removeprefix("--env-file=")).absolute() for word in command[1:]]
+    files = []
+    for path in arguments:
+        with suppress(OSError, ValueError):  # An argument may be a whole prompt, too long a name.
+            files += [path] if path.is_file() else []
+    yield from (path for path in files if "env" in (path.suffix[1:], path.stem.lstrip(".")))
+    for start in (*(path.parent for path in files), Path.cwd()):
+        yield from (folder / ".env" for folder in (start, *start.parents))
+        yield from (path for path in sorted(start.glob(".env.*")) if path.suffix != ".example")
+
+
+def read_env_files(command: Sequence[str]) -> list[dict[str, str]]:
+    """The variables of each `.env` that the command might load."""
+    found = []
+    for path in dict.fromkeys(_paths(command)):
+        with suppress(OSError, ValueError):
+            # Not a named pipe, as password managers make: reading one would use it up.
+            if path.is_file():
+                found.append(_variables(path.read_bytes()))
+    return found
+
+
+def _variables(data: bytes) -> dict[str, str]:
+    from dotenv import dotenv_values
+
+    logging.getLogger("dotenv.main").disabled = True  # A bad line is for the client to report.
+    values = dotenv_values(stream=io.StringIO(data.decode(json.detect_encoding(data))))
+    return {name: value for name, value in values.items() if value}
+
+
+def model_base_urls(sources: Iterable[Mapping[str, str]]) -> tuple[str, ...]:
+    """The values of variables that are named like a model's address."""
+    urls: dict[str, None] = {}
+    for variables in sources:
+        for name, value in variables.items():
+            named = _URL_NAME.search(name) and _MODEL_NAME.search(name)
+            versioned = _GENERIC_NAME.fullmatch(name) and value.rstrip("/").endswith("/v1")
+            if (named or versioned) and try_split_url(value.strip()):
+                urls[value.strip()] = None
+    return tuple(urls)

@@ -1,0 +1,120 @@
+"""The variables that point a client at the recorder, without changing where its requests go.
+
+As a proxy, the recorder is told each request's own destination. A base URL hides it, so one is set
+only where the destination is settled already: by `--upstream`, or because a replay sends nothing.
+"""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from inspector.proxy.guard import PROXY_USER
+from inspector.proxy.messages import Listening, Settings
+from inspector.proxy.origins import is_loopback, split_url, try_split_url
+from inspector.proxy.routes import ROUTES
+from inspector.proxy.tls import trust_variables
+
+Via: TypeAlias = Literal["auto", "both", "base-url", "proxy"]
+_PROXY_VARIABLES = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")
+_NO_PROXY = ("NO_PROXY", "no_proxy")
+_NODE_HOOK = Path(__file__).with_name("node_proxy.cjs")
+
+
+def local_origins(exported: Mapping[str, str]) -> tuple[str, ...]:
+    """Of base URLs on this machine. Many clients use no proxy for these, so each is relayed."""
+    origins = (found[0] for found in map(try_split_url, exported.values()) if found)
+    local = (each for each in origins if each.scheme == "http" and is_loopback(each.host))
+    return tuple(dict.fromkeys(map(str, local)))
+
+
+class ClientEnvironment:
+    def __init__(self, settings: Settings, listening: Listening, files: Mapping[str, str]) -> None:
+        """`files` has the variables that the client may load from a `.env`."""
+        self._settings, self._listening, self._files = settings, listening, files
+
+    def for_command(self, via: Via) -> dict[str, str]:
+        if via == "base-url":
+            return self._base_urls(self._possible_routes()) | self._proxy_exemption()
+        if via == "proxy":
+            return self._proxy()
+        routes = self._possible_routes() if via == "both" else self._settled_routes()
+        return self._relayed() | self._base_urls(routes) | self._proxy()
+
+    def overruled(self, via: Via) -> Iterator[str]:
+        """Warnings, for the settings in a `.env` that recording cannot leave to the client."""
+        unexported = {name.upper() for name in self._files if not os.environ.get(name)}
+        own = unexported & {"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "SSL_CERT_FILE"}
+        if own and via != "base-url" and not self._settings.settles_every_route:
+            yield (
+                f"a .env sets {' and '.join(sorted(own))}, which the recorder's own connections "
+                "use only if it is exported"
+            )
+        for name, route in ROUTES.items() if via == "base-url" else ():
+            if route.variable in unexported and name not in self._possible_routes():
+                yield (
+                    f"{route.variable} is left to your .env, so its requests go by unread; "
+                    "--via auto records them"
+                )
+
+    def for_pasting(self, via: Via) -> dict[str, str]:
+        """As few as will do, since they stay in the user's shell after the recorder has gone."""
+        if via == "auto" and (routes := self._settled_routes()):
+            return self._base_urls(routes) | self._proxy_exemption()
+        return self.for_command("proxy" if via in ("auto", "proxy") else "base-url")
+
+    def _possible_routes(self) -> list[str]:
+        """Those for which a base URL would not overrule a `.env`, nor mislead an SDK."""
+        settings, routes = self._settings, []
+        environment = {**self._files, **os.environ}
+        for name, route in ROUTES.items():
+            switches = (environment.get(switch, "").lower() for switch in route.diverted_by)
+            in_a_file = route.variable in self._files and not settings.settles_every_route
+            has_default = route.default and not in_a_file and not {"1", "true"} & set(switches)
+            is_exported = try_split_url(settings.exported.get(name, ""))
+            if has_default or is_exported or name in settings.upstreams:
+                routes.append(name)
+        return routes
+
+    def _settled_routes(self) -> Collection[str]:
+        # Some clients send other requests when they have a base URL, so a replay keeps the way in.
+        if self._settings.settles_every_route and not self._listening.recorded_by_proxy:
+            return self._possible_routes()
+        return self._settings.upstreams
+
+    def _base_urls(self, routes: Collection[str]) -> dict[str, str]:
+        """The prefix tells the routes apart."""
+        settings = self._settings
+        root = f"http://{settings.address}" + (f"/{settings.token}" if settings.token else "")
+        return {ROUTES[name].variable: f"{root}/_{name}{ROUTES[name].version}" for name in routes}
+
+    def _relayed(self) -> dict[str, str]:
+        """The user's own local base URLs, with only the address changed."""
+        variables = {}
+        for name, url in self._settings.exported.items():
+            if try_split_url(url) and (port := self._listening.relays.get(str(split_url(url)[0]))):
+                user = url[: url.find("//") + 2 + url.split("/")[2].rfind("@") + 1]
+                variables[ROUTES[name].variable] = f"{user}127.0.0.1:{port}{split_url(url)[1]}"
+        return variables
+
+    def _proxy(self) -> dict[str, str]:
+        settings = self._settings
+        user = f"{PROXY_USER}:{settings.token}@" if settings.token else ""
+        hook = f'--require "{_NODE_HOOK.as_posix()}"'
+        node_options = os.environ.get("NODE_OPTIONS", "").replace(hook, "")
+        return {
+            **dict.fromkeys(_PROXY_VARIABLES, f"http://{user}{settings.address}"),
+            # The recorder applies the user's exemptions to its own connections.
+            **dict.fromkeys(_NO_PROXY, ""),
+            **trust_variables(os.environ),
+            "NODE_USE_ENV_PROXY": "1",
+            "NODE_OPTIONS": f"{node_options} {hook}".strip(),
+        }
+
+    def _proxy_exemption(self) -> dict[str, str]:
+        """The SDKs would send even a request for the recorder through the user's proxy."""
+        if not any(name.lower() in ("http_proxy", "all_proxy") for name in os.environ):
+            return {}
+        own = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+        exempt = own if own == "*" else ",".join(filter(None, (own, "127.0.0.1", "localhost")))
+        return dict.fromkeys(_NO_PROXY, exempt)

@@ -1,0 +1,67 @@
+"""URLs, as an origin and a path."""
+
+import re
+from base64 import b64encode
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from inspector.model.errors import InspectorError
+
+DEFAULT_PORTS = {"http": 80, "https": 443}
+_LOOPBACK = re.compile(r"(.+\.)?localhost|::1?|0\.0\.0\.0|127(\.\d{1,3}){3}")
+
+
+class Origin(NamedTuple):
+    scheme: str
+    host: str
+    port: int
+    credentials: str = ""
+    """For a URL with a user and a password: the header that an SDK would make of them."""
+
+    @property
+    def host_and_port(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def authority(self) -> str:
+        return self.host_and_port.removesuffix(f":{DEFAULT_PORTS[self.scheme]}")
+
+    def __str__(self) -> str:
+        return f"{self.scheme}://{self.authority}"
+
+
+def basic_credentials(url: SplitResult) -> str:
+    pair = f"{unquote(url.username or '')}:{unquote(url.password or '')}"
+    return "" if url.username is None else "Basic " + b64encode(pair.encode()).decode()
+
+
+@lru_cache(maxsize=256)
+def split_url(url: str) -> tuple[Origin, str]:
+    """The origin, and the path with its query, exactly as written."""
+    try:
+        parts = urlsplit(url)
+        origin = Origin(
+            parts.scheme,
+            parts.hostname or "",
+            parts.port or DEFAULT_PORTS[parts.scheme],
+            basic_credentials(parts),
+        )
+    except (ValueError, KeyError):
+        origin = None
+    valid = origin and origin.scheme in DEFAULT_PORTS and origin.host and parts.netloc.isascii()
+    if not (origin and valid) or re.search(r"\s", url, re.ASCII):
+        raise InspectorError(f"{url.rpartition('@')[2]!r} is not an http:// or https:// URL")
+    return origin, url[len(f"{parts.scheme}://{parts.netloc}") :].partition("#")[0]
+
+
+def try_split_url(url: str) -> tuple[Origin, str] | None:
+    try:
+        return split_url(url)
+    except InspectorError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a connection to this host stays on the machine."""
+    return _LOOPBACK.fullmatch(host) is not None

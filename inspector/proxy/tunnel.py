@@ -1,0 +1,250 @@
+"""New connections and CONNECT tunnels: read as HTTP, decrypted first, or passed on unread."""
+
+import asyncio
+import re
+import socket
+import ssl
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import cast
+
+from inspector.model.errors import InspectorError
+from inspector.model.exchange import Failure
+from inspector.proxy.client import Client
+from inspector.proxy.dial import dial, proxy_for
+from inspector.proxy.messages import Notice
+from inspector.proxy.origins import Origin
+from inspector.proxy.scope import is_provider
+from inspector.proxy.server import Entrance, Server
+from inspector.proxy.tls import server_context
+from inspector.proxy.wire import REQUEST_LINE, error_answer
+
+_OPEN = b"HTTP/1.1 200 Connection established\r\n\r\n"
+_TLS_HELLO = b"\x16"
+_ONLY_HTTP2 = re.compile(rb"\x00\x10\x00(\x05\x00\x03|\x0e\x00\x0c\x08grpc-exp)\x02h2")
+"""The ALPN extension of a gRPC client, which could not talk to us."""
+_HTTP_START = re.compile(rb"(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) ")
+_OWN_NAMES = ("localhost", "127.0.0.1", "::1")
+_PEEKED_BYTES = 4096
+
+
+class _Pipe(asyncio.Protocol):
+    """One end of an unread tunnel. It writes what it gets to the other end."""
+
+    transport: asyncio.Transport
+
+    def __init__(self) -> None:
+        self.other: _Pipe | None = None
+        self.divert: Callable[[bytes], bool] | None = None
+        """Is shown the first bytes, and says whether it has taken the connection over."""
+        self._waiting: list[bytes] = []
+        self._ended = self._lost = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+
+    def join(self, other: "_Pipe") -> None:
+        self.other, other.other = other, self
+        for end in (self, other):
+            waiting, end._waiting = end._waiting, []
+            if waiting:
+                end.data_received(b"".join(waiting))
+            if end._ended and end.other:
+                end.connection_lost(None) if end._lost else end.eof_received()
+
+    def data_received(self, data: bytes) -> None:
+        if self.other is None:
+            self._waiting.append(data)
+            return
+        divert, self.divert = self.divert, None
+        if not (divert and divert(data)) and not self.other.transport.is_closing():
+            self.other.transport.write(data)
+
+    def eof_received(self) -> bool:
+        """The tunnel stays half open, as a direct connection would."""
+        self._ended = True
+        if self.other is None:
+            return self.transport.can_write_eof()
+        transport = self.other.transport
+        if self.other._ended or transport.is_closing() or not transport.can_write_eof():
+            return False
+        transport.write_eof()
+        return self.transport.can_write_eof()
+
+    def pause_writing(self) -> None:
+        if self.other and not self.other.transport.is_closing():
+            self.other.transport.pause_reading()
+
+    def resume_writing(self) -> None:
+        if self.other and not self.other.transport.is_closing():
+            self.other.transport.resume_reading()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._ended = self._lost = True
+        if self.other:
+            self.other.transport.close()
+
+
+async def _peek(connection: socket.socket) -> bytes:
+    """The client's first bytes, which stay in the socket for whoever reads it next."""
+    loop, readable = asyncio.get_running_loop(), asyncio.Event()
+    with suppress(BlockingIOError):
+        return connection.recv(_PEEKED_BYTES, socket.MSG_PEEK)
+    loop.add_reader(connection.fileno(), readable.set)
+    try:
+        await readable.wait()
+    finally:
+        loop.remove_reader(connection.fileno())
+    return connection.recv(_PEEKED_BYTES, socket.MSG_PEEK)
+
+
+def _client(server: Server, entrance: Entrance, far: _Pipe | None = None) -> Client:
+    return Client(server, entrance, partial(_open_tunnel, server), far.transport if far else None)
+
+
+async def serve(server: Server, connection: socket.socket, entrance: Entrance) -> None:
+    """Read a connection to one of the recorder's own ports."""
+    try:
+        # Some SDKs turn any base URL into a wss:// one.
+        secure = server.settings.intercept and (await _peek(connection)).startswith(_TLS_HELLO)
+        await asyncio.get_running_loop().connect_accepted_socket(
+            partial(_client, server, entrance),
+            connection,
+            ssl=server_context(*_OWN_NAMES) if secure else None,
+        )
+    except (OSError, InspectorError):
+        connection.close()
+
+
+def _open_tunnel(
+    server: Server, transport: asyncio.Transport, origin: Origin, early: bytes
+) -> None:
+    # The socket is taken from its transport, so that TLS can start after a look at the first bytes.
+    connection = transport.get_extra_info("socket").dup()
+    connection.setblocking(False)
+    transport.abort()
+    server.sockets.add(connection)
+    server.spawn(_Tunnel(server, connection, origin, early).run())
+
+
+class _Tunnel:
+    def __init__(
+        self, server: Server, connection: socket.socket, origin: Origin, early: bytes
+    ) -> None:
+        self._server, self._connection, self._early = server, connection, early
+        self._origin = origin._replace(scheme="http") if origin.port == 80 else origin
+        self._loop = asyncio.get_running_loop()
+        self._answered = False
+
+    async def run(self) -> None:
+        server = self._server
+        try:
+            if not (entrance := server.entrance_for(self._origin)).tunnelled:
+                await self._answer(_OPEN)
+                await serve(server, self._connection, entrance)
+            elif self._is_read():
+                await self._read()
+            else:
+                await self._pass_on()
+        except (OSError, ValueError, InspectorError):
+            self._connection.close()
+
+    @property
+    def _must_read(self) -> bool:
+        """Passed on unread, its requests could reach a provider that the user has ruled out."""
+        settings, known = self._server.settings, self._server.scope.is_known(self._origin)
+        diverted = settings.replay or settings.upstream or settings.upstreams
+        return settings.offline or bool(known and diverted)
+
+    def _is_read(self) -> bool:
+        server = self._server
+        if not server.settings.intercept and not server.settings.offline:
+            return False
+        if server.distrusted[self._origin] and not self._must_read:
+            server.distrusted[self._origin] -= 1
+            return False
+        return self._must_read or server.scope.is_known(self._origin)
+
+    async def _answer(self, data: bytes) -> None:
+        if not self._answered:
+            self._answered = True
+            await self._loop.sock_sendall(self._connection, data)
+
+    async def _dial(self, far: _Pipe, *, raw: bool) -> Failure | None:
+        proxy = proxy_for(self._origin, self._server.settings.port)
+        return await dial(far, self._origin, proxy, raw=raw)
+
+    async def _read(self) -> None:
+        await self._answer(_OPEN)
+        first = self._early or await _peek(self._connection)
+        if not first:
+            self._connection.close()
+        elif _HTTP_START.match(first):
+            entrance = Entrance(self._origin._replace(scheme="http"), tunnelled=True)
+            client = _client(self._server, entrance)
+            await self._loop.connect_accepted_socket(lambda: client, self._connection)
+            client.data_received(self._early)
+        elif first.startswith(_TLS_HELLO) and (self._must_read or not _ONLY_HTTP2.search(first)):
+            await self._decrypt()
+        else:
+            await self._pass_on()
+
+    async def _decrypt(self) -> None:
+        server, origin = self._server, self._origin._replace(scheme="https")
+        self._origin, far = origin, None
+        if not (self._must_read or is_provider(origin)):
+            # The client may trust, by a setting in its code, a certificate that we do not.
+            failure = await self._dial(far := _Pipe(), raw=False)
+            if failure and failure.kind == "tls":
+                server.warn_once(f"{failure.detail}. Name its CA in SSL_CERT_FILE to record it")
+                await self._pass_on()
+                return
+            far = None if failure else far
+        client = _client(server, Entrance(origin, tunnelled=True), far)
+        try:
+            await self._loop.connect_accepted_socket(
+                lambda: client, self._connection, ssl=server_context(origin.host)
+            )
+        except OSError as problem:
+            if far:
+                far.transport.close()
+            server.distrusted[origin] += isinstance(problem, ssl.SSLError)
+            server.warn_once(
+                f"a client refused the recorder's certificate for {origin.host}. Point its CA "
+                "setting at the file in SSL_CERT_FILE, or use --via base-url"
+            )
+
+    async def _pass_on(self) -> None:
+        near, far = _Pipe(), _Pipe()
+        self._server.note_going_out(self._origin)
+        if failure := await self._dial(far, raw=True):
+            await self._answer(
+                error_answer(502, f"inspector (recorder): {failure.detail}").closing()
+            )
+            self._connection.close()
+            return
+        near.divert = partial(self._divert, near, far)
+        if self._early:
+            near.data_received(self._early)
+        try:
+            await self._answer(_OPEN)
+            await self._loop.connect_accepted_socket(lambda: near, self._connection)
+        except OSError:
+            far.transport.close()
+            raise
+        near.join(far)
+
+    def _divert(self, near: _Pipe, far: _Pipe, first: bytes) -> bool:
+        """Node and WebSocket clients send plain HTTP through a tunnel too."""
+        server, origin = self._server, self._origin._replace(scheme="http")
+        if first.startswith(_TLS_HELLO):
+            server.tell_once(Notice("unread", self._origin.authority))
+        if not (REQUEST_LINE.match(first) and _HTTP_START.match(first)):
+            return False
+        client = _client(server, Entrance(origin, tunnelled=True), far)
+        near.other = far.other = None
+        near.transport.set_protocol(client)
+        client.connection_made(near.transport)
+        client.data_received(first)
+        return True

@@ -1,0 +1,159 @@
+"""Secrets and account data leave exports and the screen, and code that has none stays intact."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from inspector import api
+from inspector.model.body import BodyPool
+from inspector.model.canonical import Call, Result, Text
+from inspector.model.exchange import Exchange
+from inspector.model.secrets import mask
+from inspector.model.text import visible_lines
+from tests.support.traffic import analyse, exchanges, loop
+from tests.test_exports import reopened
+
+RANDOM, HEX, CHOSEN = (
+    "Zk4Qm9Xw2Lp7Rt5Vb8Nc3Hd6Jf1Gs0Ya",
+    "9f86d081884c7d659a2feaa0c55ad015",
+    "Otter!42",
+)
+LINES = f"{RANDOM * 2}\n{RANDOM[::-1] * 2}\n{RANDOM[3:14]}="
+FORMS = [
+    *((RANDOM, form) for form in (
+        "+ghp_%s", "-sk-proj-%s", "\x1b[32mxoxb-12-%s\x1b[0m", "shpat_%s", "acme_live_%s",
+        "TOKEN=%s", '"token": "%s"', "X-API-Key: %s", 'os.environ["X_API_KEY"] = "%s"',
+        "https://%s@host/x.git", "/cb?token=%s&page=2", "https://hooks.slack.com/services/T1/B2/%s",
+        "https://discord.com/api/webhooks/1234/%s", "Authorization: Token %s",
+        "Cookie: sid=%s; a=1",
+        'const API_KEY: &str = "%s";', 'key = os.getenv("API_KEY", "%s")', "tool --api-key %s",
+        "- name: API_TOKEN\n  value: %s", "<apiKey>%s</apiKey>", "jwt.sign({ id: 1 }, '%s')",
+        "aws configure set aws_secret_access_key %s", "process.env.SECRET || '%s'",
+        "kind: Secret\ndata:\n  gateway: %s", "AccountName=a;AccountKey=%s;Suffix=b",
+    )),
+    *((HEX, form) for form in ("SECRET_KEY = '%s'", "api_key: %s", "https://%s@o1.sentry.io/2")),
+    *((CHOSEN, form) for form in (
+        "DB_PASS=%s", "  password: %s", 'connect(user="a", password="%s")', "mysql -u root -p%s db",
+        "postgres://app:%s@db:5432/x", "curl -u ann:%s https://a.test", "Server=a;Pwd=%s;",
+        "CREATE USER a IDENTIFIED BY '%s';", "machine a.test login b password %s",
+        '<add key="DbPassword" value="%s" />', "${DB_PASSWORD:-%s}", "ENV DB_PASSWORD %s",
+    )),
+    (LINES, "-----BEGIN RSA PRIVATE KEY-----\n%s\n-----END RSA PRIVATE KEY-----"),
+    (LINES, "%s\n-----END PRIVATE KEY-----"),
+]  # fmt: skip
+INNOCENT = [
+    "password = hash_password_v2",
+    "login(password=new_password, token=token)",
+    "self.api_key = api_key or os.environ.get('OPENAI_API_KEY')",
+    "def check(password: str, token: Optional[Token] = None): ...",
+    "const secret = process.env.JWT_SECRET;",
+    "API_KEY=${API_KEY}\nTOKEN=$GITHUB_TOKEN\nDB_PASS=",
+    "OPENAI_API_KEY=your-api-key-here",
+    'if line == "-----BEGIN PRIVATE KEY-----": return parse_the_rest_of(the_file)',
+    '{"password": {"type": "string"}, "token": "The token to use", "max_tokens": 4096}',
+    f'{{"next_page_token": "{RANDOM}", "signature": "re_{RANDOM}", "id": "call_{RANDOM}"}}',
+    f"commit {HEX}{HEX[:8]}\nfix the token refresh",
+    "password_file: /run/secrets/db",
+    "postgres://user:password@localhost:5432/app",
+    'print(f"password={password!r}")',
+    "Authorization: Bearer ${token}",
+]
+WRAPPINGS = [
+    (str, str),
+    (lambda text: json.dumps({"a": text, "b": 1}), lambda text: json.loads(text)["a"]),
+    (lambda text: json.dumps(json.dumps([text, 1])), lambda text: json.loads(json.loads(text))[0]),
+]
+
+
+@pytest.mark.parametrize(("secret", "form"), FORMS, ids=[repr(form) for _, form in FORMS])
+def test_a_secret_goes_from_text_and_from_json_at_any_depth(secret, form):
+    for wrap, unwrap in WRAPPINGS:
+        masked = unwrap(mask(wrap(form % secret)))
+        assert "[redacted:" in masked and secret[:5] not in masked and secret[-5:] not in masked
+        assert masked.endswith(form.rpartition("%s")[2]) and mask(masked) == masked
+    assert secret[-5:] not in visible_lines(form % secret)
+
+
+@pytest.mark.parametrize("text", INNOCENT)
+def test_text_with_no_secret_stays_intact(text):
+    assert [mask(wrap(text)) for wrap, _ in WRAPPINGS] == [wrap(text) for wrap, _ in WRAPPINGS]
+
+
+PIECES = st.sampled_from(
+    [
+        *(
+            RANDOM,
+            CHOSEN,
+            "password",
+            "TOKEN",
+            "api_key",
+            "sk-",
+            "Bearer ",
+            "://a:",
+            "@b",
+            "curl -u ",
+        ),
+        *("-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "value", "cookie", "\x1b[1m"),
+        *("kind: Secret\ndata:\n a: ", *"=:\"'\\\n ,{}()<>/&é\b\u2028"),
+    ]
+)
+TEXTS = st.lists(PIECES, max_size=10).map("".join)
+
+
+@given(
+    st.recursive(
+        TEXTS | st.integers(), lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner)
+    )
+)
+def test_masking_never_breaks_json(value):
+    for ascii_only in (True, False):
+        text = json.dumps([value, json.dumps(value)], ensure_ascii=ascii_only)
+        assert type(json.loads(json.loads(mask(text))[1])) is type(value)
+
+
+@pytest.mark.parametrize("dialect", ["openai-chat", "openai-responses", "anthropic", "gemini"])
+def test_streamed_code_is_exported_intact_wherever_its_pieces_end(dialect, tmp_path):
+    for padding in range(12):
+        code = " " * padding + "\nTOKEN=abc_${TOKEN_SUFFIX}\npassword = hash_password_v2"
+        turns = loop(
+            dialect, [[Text(code), Call("call_1", "get_weather", {"city": code})]], stream=True
+        )
+        reply = reopened(api.export(analyse(turns)), tmp_path).turns[0].reply
+        assert (reply.text, reply.calls[0].arguments) == (code, {"city": code})
+
+
+def test_account_data_leaves_an_export_and_the_rest_stays():
+    paths = r"/home/zelda/app C:\Users\zelda\app /Users/zelda .claude/projects/-home-zelda-app/"
+    kept = "https://site.test/home/about src/home/index.ts"
+    call = Call("call_1", "get_weather", {"city": paths})
+    results = {"call_1": Result("call_1", "get_weather", (Text(f"{kept}\n/home/zelda"),))}
+    turns = loop("openai-responses", [[call]], stream=True, results=results)
+    notes = {"thread": "t1", "workspaces": {"/home/zelda/app": {"origin": "git@a.test:zelda/app"}}}
+    for turn in turns:
+        turn.url = f"https://gateway.test/v1/{HEX}/zelda-gw/openai/responses?project=zelda"
+        turn.headers = (("x-codex-turn-metadata", json.dumps(notes)), ("x-team", "zelda"))
+        turn.request["client_metadata"] = {"x-codex-turn-metadata": json.dumps(notes)}
+    turns[1].status, turns[1].stream = 429, False
+    turns[1].reply = {
+        "error": {
+            "message": "Rate limit for organization `zelda-inc` (zelda@a.test), "
+            "project 7771234567, "
+            "on projects/zelda-prod/models/m. Retry in 20s"
+        },
+        "user_id": "zelda",
+    }
+    look_up = Exchange(
+        method="GET",
+        url="https://gateway.test/backend-api/accounts/zelda-77/profile",
+        status=200,
+        request=BodyPool().split(b""),
+        response=b'{"people": [{"name": "Zelda", "number": 7771234567, "plus": true}]}',
+    )
+    session = api.Session.of([look_up, *exchanges(turns)])
+    for name in ("trace", "har", "markdown", "curl", "otlp"):
+        text = api.export(session, name)
+        assert not [word for word in ("zelda", "7771234567", HEX) if word in text.lower()], name
+    trace = api.export(session)
+    assert kept in trace and "Retry in 20s" in trace and "t1" in trace
