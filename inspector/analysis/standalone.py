@@ -39,7 +39,13 @@ class StandaloneRequests:
         exchange, request = turn.exchange, turn.request
         if exchange.method != "WS" or not request.raw:
             return exchange
-        return replace(exchange, method="POST", request=self._body(turn), turn=turn.number)
+        headers = tuple(
+            h for h in exchange.request_headers if "websocket" not in "".join(h).lower()
+        )
+        body = self._body(turn)
+        return replace(
+            exchange, method="POST", request_headers=headers, request=body, turn=turn.number
+        )
 
     def _body(self, turn: Turn) -> Body:
         request = turn.request

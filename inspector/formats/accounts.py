@@ -50,14 +50,18 @@ _AROUND_TRAFFIC = [
     )
 ]
 """For URLs, headers and errors. In a prompt or in code, these would mostly be something else."""
-_IN_METADATA = re.compile(rf"(?:https?|ssh|git)://[^\s\"'\\]+|[\w.-]+@[\w.-]+:[^\s\"'\\]+|{_EMAIL}")
-_AZURE_RESOURCE = re.compile(r"[\w-]+(?=\.(?:openai|cognitiveservices|services\.ai)\.azure\.com)")
+_IN_METADATA = re.compile(
+    rf"(?:https?|ssh|git)://[^\s\"'\\]+|[\w.-]{{1,64}}@[\w.-]+:[^\s\"'\\]+|{_EMAIL}"
+)
+_AZURE_RESOURCE = re.compile(
+    r"(?<![\w-])[\w-]{1,64}(?=\.(?:openai|cognitiveservices|services\.ai)\.azure\.com)"
+)
 _NAME = r"(?:[\w@+-]|\\+u[\da-fA-F]{4})+(?:\.(?!(?:html?|[jt]sx?|py|php|json|css|md)\b)[\w@+-]+)*+"
 _HOMES = [
     re.compile(shape)
     for shape in (
         r"(?:(?<![\w.~@})*])|(?<=\\[nrt])|(?<=\[\d\dm)|(?<=\[\dm)|(?<= -[A-Z]))"
-        rf"(?:/var|/export|/usr|/mnt/\w|/[cC])?\\*/(?:home|Users)\\*/({_NAME})(?!\.\w)",
+        rf"(?:/var|/export|/usr|/mnt/\w|/[cC])?\\{{0,7}}/(?:home|Users)\\{{0,7}}/({_NAME})(?!\.\w)",
         rf"[A-Za-z]:\\+Users\\+({_NAME}(?:(?: \w+){{1,2}}(?=\\+[A-Z.]))?)",
         r"%2F(?:home|Users)%2F([\w.-]+)",
         # Claude Code names a project's folder after its path.

@@ -15,7 +15,8 @@ from inspector.analysis.rules.replies import PROVIDER_ERROR
 from inspector.analysis.session import Session
 from inspector.analysis.standalone import StandaloneRequests
 from inspector.analysis.turn import Turn
-from inspector.dialects import host_and_path, named
+from inspector.dialects import DIALECTS, host_and_path, named, on_vendor_host
+from inspector.dialects.endpoints import is_model_api
 from inspector.formats.redaction import Redactor, count_redactions, describe_redactions
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Exchange
@@ -116,7 +117,12 @@ def _selected(exchanges: Sequence[Exchange], options: Options) -> tuple[list[Exc
     if options.turns:
         return [replace(turns[number], turn=number) for number in sorted(chosen)], []
     hosts = {host_and_path(exchange.url)[0] for exchange in turns.values()}
-    return [each for each in exchanges if host_and_path(each.url)[0] in hosts], []
+    return [e for e in exchanges if host_and_path(e.url)[0] in hosts or _is_vendors_api(e.url)], []
+
+
+def _is_vendors_api(url: str) -> bool:
+    """A client may list models on another of its vendor's hosts, and do so again in a replay."""
+    return is_model_api(url) and any(on_vendor_host(each, url) for each in DIALECTS.values())
 
 
 def _rules(findings: Iterable[Finding]) -> Counter[tuple[str, int]]:

@@ -16,7 +16,8 @@ _QUERY = re.compile(r"(?<=[?&])(alt=sse|beta=true|api-version=20\d\d-\d\d-\d\d(-
 _SDK = re.compile(
     r"(?<![\w/-])(?:(?:Async)?(?:Azure)?(?:OpenAI|Anthropic(?:Vertex|Bedrock)?)"
     r"/(?:Python|JS|Go|Java|Ruby) "
-    r"|(?:google-genai-sdk|claude-cli|codex_(?:cli_rs|exec)|GeminiCLI|opencode|pydantic-ai|litellm"
+    r"|(?:google-genai-sdk|claude-cli|codex_(?:cli_rs|exec)|GeminiCLI(?:-tui)?|"
+    r"opencode|pydantic-ai|litellm"
     r"|ai|ai-sdk/(?:openai|anthropic|google)|curl|python-httpx|python-requests)/)"
     r"\d{1,4}(?:\.\d{1,4}){1,2}(?!\d)"
 )

@@ -14,6 +14,7 @@ _ENUM_KEY = re.compile(
     r"(\w+_)?(type|role|object|status|mode|format|detail|effort|execution|phase|include|ttl|tier"
     r"|choice|behavior|reason|verbosity|truncation|display|outcome|language|callers|modalities)"
     r"|\w+(Type|Reason|Level|Modalities)|function_call|anthropic_version|summary|modality"
+    r"|context|scope|keep"
 )
 _ID_KEY = re.compile(r"(\w+_)?id|responseId|conversation")
 _NAME_KEY = re.compile(

@@ -6,7 +6,10 @@ from collections.abc import Callable
 from inspector.formats.anonymize.placeholders import Placeholders
 from inspector.formats.anonymize.vocabulary import is_error_wording, is_protocol_name
 
-_TOKEN = re.compile(r"https?://[^\s'\"`]+|\[redacted:[a-z-]+\]|[\w$@-]+(?:[.\[\]/]+[\w$@-]+)*\]?")
+_TOKEN = re.compile(
+    r"https?://[^\s'\"`]+|\[redacted:[a-z-]+\]|"
+    r"[\w$@-]+(?:[.\[\]/]+[\w$@-]+)*(?:(?<=\d)\])?"
+)
 _QUOTED = re.compile(r"""(?<!\w)(['"`])((?:(?!\1).){1,2000})\1(?!\w)""", re.DOTALL)
 _PATH_STEP = re.compile(r"[^.\[\]/]+")
 _SYMBOLS = re.compile(r"""[^\s.,:;!?'"`()\[\]{}<>=^*+|/\\#&%-]+""")

@@ -17,7 +17,7 @@ _BEYOND_THE_SDKS = """
     properties read ref required schema then unevaluated unique write boolean integer number
     binary byte date duration email float double hostname int ipv time uri uuid
     cost developer done extra finish fingerprint google human native openai ping provider
-    bedrock vertex assistant beta alpha backend codex deployments internal invoke locations
+    v bedrock vertex assistant beta alpha backend codex deployments internal invoke locations
     predict projects publishers raw anthropic interleaved streaming fine grained
 """
 """JSON Schema's keywords and formats, gateways' fields, and the parts of the vendors' paths."""
@@ -53,7 +53,7 @@ _ERRORS = """
     start support supported than that the their there these this those to token tokens too try turn
     unable unauthorized unavailable unexpected unique unknown unrecognized unsupported use used
     using valid validation value values was were when where which while will window with within
-    without would you your
+    without would you your column download downloading process format
 """
 """The wording of providers' errors."""
 

@@ -14,8 +14,8 @@ from inspector.model.secrets.vendors import vendor_keys
 
 PLACEHOLDER = re.compile(r"\[redacted:([a-z-]+)\]")
 _SHORTEST_TEXT = 8
-_COLOUR = re.compile(r"(?:\x1b|\\+(?:u001[bB]|x1[bB]|033|e))\[[\d;]{0,30}[mK]")
-_RARE_ESCAPE = re.compile(r'\\(?:\\+["nrt]|\\*u(?:002[267]|003[cdeCDE]|2[\da-fA-F]{3}))')
+_COLOUR = re.compile(r"(?:\x1b|\\(?<!\\\\)\\*+(?:u001[bB]|x1[bB]|033|e))\[[\d;]{0,30}[mK]")
+_RARE_ESCAPE = re.compile(r'\\(?<!\\\\)(?:\\++["nrt]|\\*+u(?:002[267]|003[cdeCDE]|2[\da-fA-F]{3}))')
 _COMMON_ESCAPES = (
     *(('\\"', '""'), ("\\n", "\n\n"), ("\\r", "\n\n")),
     *(("\\t", "  "), ("\\/", "//"), ("\r", "\n")),

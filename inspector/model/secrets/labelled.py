@@ -70,13 +70,16 @@ _ODBC_BRACES = re.compile(
     r"""([^\s"'{}$()]{4,80})\}(?:;|$|")"""
 )
 _WORDS = re.compile(r'[a-z]{3,}(?:(?: [a-z]{3,}){3,7}|(?: [a-z]{3,}){0,7} [a-z]*\d+)(?=$|[\n"])')
-_BARE = re.compile(r"""[^\s"'`\\]{1,4000}""")
+_BARE = re.compile(r"""[^\s"'`\\]{1,200}""")
+"""Enough of a value to judge it by."""
+_REST = re.compile(r"[\w+/=.~%-]*", re.ASCII)
 _BARE_END = re.compile(r"&(?=&|[\w.-]+=)|;(?=$|[A-Za-z][\w ]*(=|$))|,(?=[\w.-]+=)|</|\)[\]:]|>$")
 """Where the next field of a query, a connection string or some markup begins."""
 
 
 def labelled_secrets(text: str, lower: str) -> Iterator[tuple[int, int, str]]:
-    for sign in _SIGN.finditer(lower):
+    position = 0
+    while sign := _SIGN.search(lower, position):
         around = text[max(0, sign.start() - 90) : sign.start()]
         before = around.rstrip(_NAME_LETTERS)
         name = around[len(before) :] + text[sign.start() : min(sign.end(), sign.start() + 60)]
@@ -85,6 +88,7 @@ def labelled_secrets(text: str, lower: str) -> Iterator[tuple[int, int, str]]:
             yield *span, "password" if label is Label.PASSWORD else "secret"
         elif span := nearby_secret(text, name, sign.end()):
             yield *span, "secret"
+        position = span[1] if span else sign.end()
 
 
 class _Named:
@@ -139,7 +143,8 @@ class _Named:
         if not is_secret(value, name, label):
             return None
         is_variable = is_code(value, sign, text[end : end + 1], is_setting=is_setting)
-        return None if is_variable else (position, end)
+        rest = _REST.match(text, end) if bare and len(value) == len(bare[0]) else None
+        return None if is_variable else (position, rest.end() if rest else end)
 
     def _spaced(self, position: int) -> _Span:
         """Only a space parts a name from its value in commands and some settings, and in prose."""
