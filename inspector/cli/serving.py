@@ -72,6 +72,7 @@ def _settings(
         base_urls=base_urls,
         relayed=local_origins(exported) if serving.command else (),
         intercept=serving.via != "base-url",
+        accepts_tls=bool(serving.command) and serving.via != "base-url",
         decrypt=serving.decrypt,
         token=token,
         allowed_origins=serving.allow_origin,

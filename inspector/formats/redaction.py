@@ -21,6 +21,9 @@ from inspector.storage.echoes import is_media, searchable
 from inspector.storage.fragments import Spans, has_events, redact_fragments, refit_chunks
 
 _UNSEARCHABLE = placeholder("binary").encode()
+_SHORTEST_MEDIA = 32_000
+_MEDIA = re.compile(rf'(?<=[",])[A-Za-z0-9+/_-]{{{_SHORTEST_MEDIA},}}+')
+"""Base64 that is longer than any key, and most of the bytes of a session with images."""
 _QUERY_FIELD = re.compile(r"(?<=[?&])([^=&#]+)=[^&#]+")
 _ERROR_START = re.compile(rb'"(?:error|errors)"\s*:\s*[{\["]|"type"\s*:\s*"error"')
 _MEMBER = re.compile(r'(?:"([\w-]+)"\s*:\s*)?("[^"\\]*(?:\\.[^"\\]*)*")')
@@ -80,7 +83,17 @@ class Redactor:
         return tuple(self._headers[pair] for pair in headers)
 
     def _known_spans(self, text: str) -> Spans:
-        return [*find_secrets(text), *self.accounts.in_content(text)]
+        if len(text) < _SHORTEST_MEDIA or not (media := _MEDIA.search(text)):
+            return [*find_secrets(text), *self.accounts.in_content(text)]
+        spans, start = list[tuple[int, int, str]](), 0
+        while start < len(text):
+            end = media.start() if media else len(text)
+            spans += (
+                (start + a, start + b, new) for a, b, new in self._known_spans(text[start:end])
+            )
+            start = media.end() if media else end
+            media = _MEDIA.search(text, start)
+        return spans
 
     def _spans(self, text: str) -> Spans:
         return [*self._known_spans(text), *self._patterns.in_text(text)]

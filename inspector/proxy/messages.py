@@ -56,6 +56,8 @@ class Settings(_Message):
     relayed: tuple[str, ...] = ()
     """Origins that each get a port of their own."""
     intercept: bool = True
+    accepts_tls: bool = False
+    """On its own ports, from a client that has both a base URL and our CA."""
     decrypt: tuple[str, ...] = ()
     token: str | None = None
     allowed_origins: tuple[str, ...] = ()

@@ -107,7 +107,7 @@ async def serve(server: Server, connection: socket.socket, entrance: Entrance) -
     """Read a connection to one of the recorder's own ports."""
     try:
         # Some SDKs turn any base URL into a wss:// one.
-        secure = server.settings.intercept and (await _peek(connection)).startswith(_TLS_HELLO)
+        secure = server.settings.accepts_tls and (await _peek(connection)).startswith(_TLS_HELLO)
         await asyncio.get_running_loop().connect_accepted_socket(
             partial(_client, server, entrance),
             connection,

@@ -106,7 +106,7 @@ def redact_fragments(data: bytes, find: Callable[[str], Spans]) -> bytes:
         ):
             holder[key], changed = "".join(letters[end - len(text) : end]), True
         # A piece alone, such as `password = hash_pa`, can look like a secret that the whole is not.
-        if len(holders) > 1 and any(find(holder[key]) for holder in holders):
+        if len(holders) > 1 and find('","'.join(holder[key] for holder in holders)):
             Stream.gather(key, holders)
             changed = True
     return stream.rewritten() if changed else data

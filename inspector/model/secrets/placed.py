@@ -34,13 +34,13 @@ class _Place(NamedTuple):
     kind: str
     sign: str
     """A text that must be present, in small letters. It is quick to rule out."""
-    shape: re.Pattern[str]
+    shape: str
     """For the text in small letters. Its last group is the secret."""
     fits: Callable[[str], bool]
 
 
 def _places(kind: str, fits: Callable[[str], bool], *shapes: tuple[str, str]) -> list[_Place]:
-    return [_Place(kind, sign, re.compile(shape, re.ASCII), fits) for sign, shape in shapes]
+    return [_Place(kind, sign, shape, fits) for sign, shape in shapes]
 
 
 _PLACES = (
@@ -160,7 +160,7 @@ _ENCODED_KEY_FILE = re.compile(
 
 def placed_secrets(text: str, lower: str) -> Iterator[tuple[int, int, str]]:
     for kind, sign, shape, fits in _PLACES:
-        for found in shape.finditer(lower) if sign in lower else ():
+        for found in re.finditer(shape, lower, re.ASCII) if sign in lower else ():
             start, end = found.span(1)
             value = text[start:end]
             if fits(value) and not (is_template(value) or is_stand_in(value)):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from inspector.model.secrets.values import is_stand_in, looks_random
 
@@ -85,24 +86,34 @@ _RUN = re.compile(r"[\w.:|~%+/=-]{18,}", re.ASCII)
 _PERCENT_ESCAPE = re.compile(r"%[\dA-Fa-f]{2}")
 _JOINED = re.compile(r"\w[-+/]+$", re.ASCII)
 _SIGNATURE_FIELD = re.compile(r'(?:[sS]ignature|encrypted_\w+)"+ ?: ?"+$')
+_LONGEST_NAME = 100
 _LONGEST_KEY = 16_000
 """Only this much of a run is searched. A longer one is encoded media."""
 
 
 def vendor_keys(text: str) -> Iterator[tuple[int, int, str]]:
     for found in _RUN.finditer(text):
-        if _SIGNATURE_FIELD.search(text, max(0, found.start() - 32), found.start()):
-            continue
         # A backslash before the run has the run's first letter for its escape.
         offset = found.start() + (text[found.start() - 1 : found.start()] == "\\")
-        run = _PERCENT_ESCAPE.sub("%%%", text[offset : min(found.end(), offset + _LONGEST_KEY)])
-        position = 0
-        while key := _KEY.search(run, position):
-            if _is_key(key, run[max(0, key.start() - 40) : key.start()]):
-                yield offset + key.start(), offset + key.end(), _KINDS[key.lastindex or 1]
-                position = key.end()
-            else:
-                position = key.start() + 1
+        run = text[offset : min(found.end(), offset + _LONGEST_KEY)]
+        keys = _keys_in_name(run) if len(run) < _LONGEST_NAME else _keys_in(run)
+        if keys and not _SIGNATURE_FIELD.search(text, max(0, offset - 32), offset):
+            yield from ((offset + start, offset + end, kind) for start, end, kind in keys)
+
+
+def _keys_in(run: str) -> list[tuple[int, int, str]]:
+    run, keys, position = _PERCENT_ESCAPE.sub("%%%", run), [], 0
+    while key := _KEY.search(run, position):
+        if _is_key(key, run[max(0, key.start() - 40) : key.start()]):
+            keys.append((*key.span(), _KINDS[key.lastindex or 1]))
+            position = key.end()
+        else:
+            position = key.start() + 1
+    return keys
+
+
+_keys_in_name = lru_cache(maxsize=4096)(_keys_in)
+"""Most runs are the names of fields and events, and ids, which recur."""
 
 
 def _is_key(key: re.Match[str], before: str) -> bool:
