@@ -111,6 +111,10 @@ class Watcher:
                     self._listed.append(finding)
         self._collected = len(self._session.findings)
 
+    @property
+    def _unread(self) -> list[str]:
+        return [notice.text for notice in self._notices if notice.kind == "unread"]
+
     def _say(self, notice: Notice) -> None:
         if notice.kind == "summary":
             output.say(notice.text)
@@ -136,8 +140,8 @@ class Watcher:
                 self._say(notice)
             for notice in (n for n in self._notices if n.kind == "summary"):
                 self._say(notice)
-            if unread := [notice.text for notice in self._notices if notice.kind == "unread"]:
-                output.say(unread_advice(unread))
+            if self._unread:
+                output.say(unread_advice(self._unread))
         unsaved = [kind for kind in kinds if kind in ("unsaved", "saved")][-1:] == ["unsaved"]
         self._sum_up(unsaved)
         status = child.status() if child else 0
@@ -169,5 +173,5 @@ class Watcher:
                 output.say(f"nothing was checked: {plural(self._exchanges, 'exchange')}, no turn")
             else:
                 output.say(judged + (" in what was checked" if session.problems else "") + saved)
-        if path and not (self._turns or self._session.problems or unsaved):
+        if path and not (self._turns or self._session.problems or unsaved or self._unread):
             output.say(_NO_PROXY_USE)

@@ -61,7 +61,10 @@ class ClientEnvironment:
         """As few as will do, since they stay in the user's shell after the recorder has gone."""
         if via == "auto" and (routes := self._settled_routes()):
             return self._base_urls(routes) | self._proxy_exemption()
-        return self.for_command("proxy" if via in ("auto", "proxy") else "base-url")
+        # A client on another machine could not open the files that the proxy lines name.
+        is_local = is_loopback(self._settings.host)
+        by_proxy = via == "proxy" or (via == "auto" and is_local)
+        return self.for_command("proxy" if by_proxy else "base-url")
 
     def _possible_routes(self) -> list[str]:
         """Those for which a base URL would not overrule a `.env`, nor mislead an SDK."""

@@ -43,8 +43,8 @@ def _headers(lines: list[str]) -> Headers:
 
 
 class _Reader:
-    def __init__(self, trace: Object, sink: Import) -> None:
-        self._trace, self._sink = trace, sink
+    def __init__(self, trace: Object, sink: Import, *, damaged: bool) -> None:
+        self._trace, self._sink, self._damaged = trace, sink, damaged
         self.lost_requests: list[int] = []
         self._messages: dict[int, bytes] = {}
         self._envelopes: dict[int, Body] = {}
@@ -94,6 +94,8 @@ class _Reader:
         try:
             exchange.request = self._request(exchange.turn or 0, request)
         except (LookupError, TypeError):
+            if not self._damaged:
+                raise
             # Part of a history would draw false findings, so the reply stands alone.
             self.lost_requests.append(exchange.turn or 0)
         exchange.response = b"".join(data for _, data in chunks)
@@ -105,11 +107,11 @@ class _Reader:
         return exchange
 
 
-def read(trace: Object, sink: Import) -> Iterator[Exchange]:
+def read(trace: Object, sink: Import, *, damaged: bool = False) -> Iterator[Exchange]:
     require_version("trace", trace.get("version"), VERSION)
     if "turns" not in trace:
         raise InspectorError("it is a trace with no `turns`")
-    reader = _Reader(trace, sink)
+    reader = _Reader(trace, sink, damaged=damaged)
     for key in ("turns", "other_exchanges"):
         for index, entry in enumerate(as_list(trace.get(key))):
             try:
@@ -152,11 +154,11 @@ def _entries(text: str, position: int) -> tuple[list[Json], int]:
 
 def _read_file(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
     data = file.read()
-    if (trace := try_loads(data)) is None:
-        trace = {"turns": []} | _salvaged(data.decode(errors="replace"))
-        sink.problems.append("it is a trace that is cut off or damaged")
-        trace.setdefault("version", VERSION)
-    return read(trace, sink)
+    if (trace := try_loads(data)) is not None:
+        return read(trace, sink)
+    sink.problems.append("it is a trace that is cut off or damaged")
+    salvaged = {"version": VERSION, "turns": []} | _salvaged(data.decode(errors="replace"))
+    return read(salvaged, sink, damaged=True)
 
 
 TRACE = Importer("trace", _OPENING.match, _read_file)
