@@ -177,3 +177,14 @@ def test_a_results_own_fields_are_no_structure():
     block = {"type": "document", "name": "zelda.pdf", "id": "zelda", "source": {"type": "file"}}
     turns[1].history[2]["content"][0]["content"] = [block]
     assert "zelda" not in api.export(analyse(turns), anonymize=True)
+
+
+@pytest.mark.parametrize("role", ["user", "function"])
+def test_a_users_object_in_place_of_a_text_is_no_structure(role):
+    own = {"account_number": 7771077710, "status": "blocked", "created_at": 7771077711}
+    turns = loop("openai-chat")[:1]
+    turns[0].history.append({"role": role, "content": own})
+    turns[0].request["account_number"] = 7771077712
+    turns[0].status, turns[0].reply = 422, {"detail": [{"msg": "length 1", "input": own}]}
+    trace = api.export(analyse(turns), anonymize=True)
+    assert "77710" not in trace and "blocked" not in trace

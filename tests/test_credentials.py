@@ -33,6 +33,7 @@ def scrubber(**headers):
         ("x-auth-user-id", "0adc6f7c-875b-47f0-8aae-bfd9c9a0f1ec"),
         ("x-token-expires", "2027-01-03T10:00:00Z"),
         ("x-cache-key", "d2SwHaZWqY7oZn5qIosXuHEC"),
+        ("x-project-key", "PROJ-1234"),
         ("x-api-key", "12345678"),
         ("cookie", "zone=America/Los_Angeles"),
     ],

@@ -301,3 +301,65 @@ def test_an_offline_replay_lets_tools_out_and_no_model_request(internet, provide
         ["weather.test:443"],
         True,
     )
+
+
+def test_a_proxy_that_the_command_chooses_is_kept(internet, project):
+    with Provider(authority=internet.authority) as other:
+        chosen = ("env", f"HTTPS_PROXY={other.url}", *PYTHON, "openai")
+        assert compare(chosen, other, internet)[0] == ["api.openai.com"]
+    assert internet.tunnels == []
+
+
+def test_a_proxy_in_a_dotenv_is_left_to_the_client(internet, project, monkeypatch):
+    monkeypatch.delenv("HTTPS_PROXY")
+    (project / ".env").write_text(f"HTTPS_PROXY={internet.url}\n")
+    assert "a .env sets HTTPS_PROXY" in compare((*PYTHON, "openai"), internet)[1].stderr
+
+
+def test_an_upstream_takes_the_base_url_of_its_route_from_a_dotenv(internet, provider, project):
+    (project / ".env").write_text("OPENAI_BASE_URL=https://other.test/api/v1\n")
+    options = "--via", "proxy", "--upstream", f"openai={provider.url}"
+    inspector("record", *options, "--", *PYTHON, "openai")
+    assert ([seen.path for seen in provider.seen], internet.seen) == (["/v1/chat/completions"], [])
+
+
+def test_a_server_that_wants_the_clients_certificate_gets_it(internet, project, monkeypatch):
+    authority, context = internet.authority, ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.configure_trust(context)
+    context.verify_mode = ssl.CERT_REQUIRED
+    authority.issue_cert("client.test").private_key_and_cert_chain_pem.write_to_path("client.pem")
+    with Provider(context) as guarded:
+        monkeypatch.setenv("OPENAI_BASE_URL", guarded.url + "/v1")
+        command = httpx_script(
+            "import ssl; context = ssl.create_default_context()",
+            "context.load_cert_chain('client.pem')",
+            f"httpx.post('{guarded.url}/v1/chat/completions', content={BODY!r}, verify=context)",
+        )
+        assert "want a client's certificate" in compare(command, guarded)[1].stderr
+
+
+@needs_node
+def test_a_node_agent_keeps_its_limits(provider):
+    script = f"""
+        const http = require("http"), agent = new http.Agent({{ maxSockets: 1, timeout: 200 }});
+        const ask = (path) =>
+            http.get("{provider.url}" + path, {{ agent, timeout: 300 }}, (r) => r.resume());
+        ask("/a"); ask("/b");
+        console.log(Object.values(agent.requests).flat().length);
+        ask("/slow").on("timeout", () => {{ console.log("timeout"); process.exit(); }});
+    """
+    provider.behave = lambda h: h.rfile.read(1) if h.path == "/slow" else h.answer(b"{}")
+    assert compare(("node", "-e", script), provider)[1].stdout == "1\ntimeout\n"
+
+
+def test_a_tools_own_requests_pass_in_a_replay_of_their_run(provider):
+    upload = {"batch": [{"model": "m", "messages": [{"role": "user"}]}]}
+    command = httpx_script(
+        f"httpx.post('{provider.url}/v1/chat/completions', content={BODY!r})",
+        f"httpx.post('{provider.url}/tools/search', json={upload}).raise_for_status()",
+        f"httpx.get('{provider.url}/cars/list').raise_for_status()",
+    )
+    compare(command, provider)
+    assert inspector("replay", "run.session", "--", *command).returncode == 0
+    assert [seen.path for seen in provider.seen] == ["/tools/search", "/cars/list"]

@@ -222,5 +222,5 @@ def test_the_path_tells_the_dialect(url, dialect):
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_on_an_unknown_path_the_shape_tells_the_dialect(dialect):
     turn = loop(dialect)[1]
-    turn.url, turn.reply = "https://gateway.example/llm", b""
+    turn.url, turn.status, turn.reply = "https://gateway.example/llm", 0, b""
     assert analyse([turn]).turns[0].dialect.name == dialect

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 
 from inspector import api
 from inspector.model.body import BodyPool
-from inspector.model.canonical import Call, Result, Text
+from inspector.model.canonical import Call, Result, Text, Tool
 from inspector.model.exchange import Exchange
 from inspector.model.secrets import mask
 from inspector.model.text import visible_lines
-from tests.support.traffic import analyse, exchanges, loop
+from tests.support.running import inspector
+from tests.support.traffic import analyse, exchanges, loop, save
 from tests.test_exports import reopened
 
 RANDOM, HEX, CHOSEN = (
@@ -157,3 +158,79 @@ def test_account_data_leaves_an_export_and_the_rest_stays():
         assert not [word for word in ("zelda", "7771234567", HEX) if word in text.lower()], name
     trace = api.export(session)
     assert kept in trace and "Retry in 20s" in trace and "t1" in trace
+
+
+def exported(text):
+    turns = loop("anthropic")[:1]
+    turns[0].history[0]["content"] = text
+    [exchange] = exchanges(turns)
+    exchange.request = BodyPool().split(json.dumps(turns[0].request).encode())
+    [entry] = json.loads(api.export(api.Session.of([exchange]), "har"))["log"]["entries"]
+    return json.loads(entry["request"]["postData"]["text"])["messages"][0]["content"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("\x1b[1;32m/home/%s/a", "--- a/home/%s/a", "**/Users/%s/a**", "file:///home/%s"),
+        *("/nfs/home/%s", "c:\\users\\%s\\a", "C--Users-%s-a", "\\\\wsl$\\Ubuntu\\home\\%s"),
+    ],
+)
+@pytest.mark.parametrize("name", ["tom", "Élodie"])
+def test_a_home_folders_name_goes_however_its_path_is_written(path, name):
+    name = "tom" if "-%s-" in path else name
+    assert exported(path % name) == path % "[redacted:user]"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['app.get("/home/feed")', "GET /Users/123", "C:\\Users\\\n", "./home/a", "n: 1767225600000"],
+)
+def test_what_resembles_account_data_stays(text):
+    assert exported(text) == text
+
+
+@pytest.mark.parametrize(
+    ("fields", "reply"),
+    [
+        ({"metadata": {"tags": ["zelda@a.test"], "user_id": 7771234567}}, {}),
+        (
+            {
+                "litellm_metadata": {"git": {"remotes": ["https://a.test/zelda/b"]}},
+                "userId": "zelda",
+            },
+            {},
+        ),
+        ({}, {"choices": [{"error": {"message": "Ask zelda@a.test"}}]}),
+        ({}, {"error": "Over your organization's (7771234567-ab) limit, for org-zeldainc"}),
+        ({}, {"object": "error", "message": "User=zelda Team=zelda is over budget"}),
+        ({}, {"error": {"message": "Off in project zelda-prod", "user": {"name": "Zelda"}}}),
+        ({}, b'event: error\ndata: {"message": "for assumed-role/Dev/zelda"}\n\n'),
+    ],
+)
+def test_account_data_leaves_fields_and_errors_of_any_shape(fields, reply):
+    [turn] = loop("openai-chat")[:1]
+    turn.request, turn.reply = turn.request | fields, reply or turn.reply
+    turn.headers = (("x-goog-user-project", "100000000000"), ("x-model-alias", "gpt-5.5"))
+    turn.request["seed"] = 100000000000
+    trace = api.export(analyse([turn]))
+    assert "zelda" not in trace.lower() and "7771234567" not in trace
+    assert '"seed":100000000000' in trace and '"model":"gpt-5.5"' in trace
+
+
+@pytest.mark.parametrize(
+    "city", [{"DB_PASS": RANDOM}, ["--password", RANDOM], {"name": "API_TOKEN", "value": RANDOM}]
+)
+def test_a_secret_that_its_neighbour_names_is_masked_wherever_it_is_shown_alone(city, tmp_path):
+    schema = {"properties": {"city": {"items": {"maxLength": 12}, "additionalProperties": False}}}
+    tools = [Tool(name="t", description="T", schema=schema | {"type": "object"})]
+    blank = json.loads(json.dumps(city).replace(RANDOM, "x"))
+    first, second = (
+        save(
+            loop("anthropic", [[Call("call_1", "t", {"city": each})]], tools=tools), tmp_path / name
+        )
+        for name, each in (("a", city), ("b", blank))
+    )
+    shown = [inspector("check", first).stdout, inspector("diff", first, second).stdout]
+    assert all("[redacted:" in text for text in shown)
+    assert RANDOM[:9] not in "".join(shown) + repr(api.check(first))

@@ -12,7 +12,7 @@ import pytest
 from inspector import api
 from inspector.analysis.session import Session
 from inspector.model.body import BodyPool
-from inspector.model.canonical import Call, Tool
+from inspector.model.canonical import Call, Text, Tool
 from inspector.model.exchange import Exchange
 from inspector.storage.writer import save_session
 from tests.support.running import inspector
@@ -182,8 +182,9 @@ def test_minimizing_shortens_prose_and_nothing_that_a_provider_parses(tmp_path):
     assert draft in trace and address in trace and "Go. " * 9 not in trace
 
 
-@pytest.fixture
-def over_websocket(tmp_path):
+@pytest.fixture(params=["WS", "POST"])
+def over_websocket(request, tmp_path):
+    method = request.param
     call = {"type": "function_call", "call_id": "call_1", "name": "t", "arguments": "{}"}
     result = {"type": "function_call_output", "call_id": "call_1", "output": "Done"}
     tools = [
@@ -198,6 +199,7 @@ def over_websocket(tmp_path):
     for n, (fields, output) in enumerate(turns):
         request = {
             "type": "response.create",
+            "stream": True,
             "model": "m",
             "store": False,
             "tools": tools,
@@ -207,7 +209,7 @@ def over_websocket(tmp_path):
         reply = {"id": f"resp_{n}", "status": "completed", "output": output}
         made.append(
             Exchange(
-                method="WS",
+                method=method,
                 url="https://api.openai.com/v1/responses",
                 request=BodyPool().split(json.dumps(request).encode()),
                 status=200,
@@ -219,11 +221,15 @@ def over_websocket(tmp_path):
     return save_session(made, tmp_path / "s"), whole | {"input": [prompt, call, result]}
 
 
-def test_resend_writes_out_the_history_that_a_websocket_held(over_websocket, provider, tmp_path):
+def test_resend_writes_out_the_history_that_a_websocket_held(over_websocket, provider):
     path, whole = over_websocket
     inspector("resend", path, "--turn", 3, "--upstream", provider.url)
     assert json.loads(provider.seen[0].body) == whole
-    (alone := tmp_path / "alone").write_text(api.export(path, turns="3"))
+
+
+@pytest.mark.parametrize("over_websocket", ["WS"], indirect=True)
+def test_resend_refuses_a_turn_whose_history_is_not_in_the_file(over_websocket, tmp_path):
+    (alone := tmp_path / "alone").write_text(api.export(over_websocket[0], turns="3"))
     assert "cannot be sent alone" in inspector("resend", alone, "--turn", 3, "--dry-run").stderr
 
 
@@ -252,3 +258,50 @@ def test_an_export_replaces_an_earlier_export_and_no_recording(content, tmp_path
     path.write_text(api.export(DEMO, "har"), encoding="utf-8")
     run = inspector("export", DEMO, "-o", path)
     assert (run.returncode, "prompts, arguments and results remain" in run.stderr) == (0, True)
+
+
+def har(**changes):
+    request = {"url": "https://a.test/ask", "postData": {"text": '{"model":"m","messages":[{}]}'}}
+    entry = {"request": request, "response": {"status": 200, "content": {"text": '{"choices":[]}'}}}
+    return json.dumps({"log": {"entries": [entry | changes]}}).encode()
+
+
+CASSETTE = b"""interactions:
+- request:
+    body: '{"model": "m", "messages": [{"role": "user", "content": "Hi"}]}'
+    method: POST
+    uri: https://api.openai.com/v1/chat/completions
+"""
+LOG = b'{"model": "m", "messages": [{"role": "user", "content": "Hi"}]}\n' * 3
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        (CASSETTE, "may be cut off"),
+        (gzip.compress(LOG)[:-8], "gzip data is cut off"),
+        (har() + har(), "more entries follow"),
+        (har(response={"status": 200, "content": {"size": 900}}), "a body is not in the file"),
+    ],
+    ids=["cassette", "gzip", "two HARs", "no body"],
+)
+def test_a_file_that_is_valid_as_far_as_it_goes_is_not_taken_for_whole(
+    content, complaint, tmp_path
+):
+    (path := tmp_path / "f").write_bytes(content)
+    assert [complaint in problem for problem in api.load(path).problems] == [True]
+
+
+def test_minimizing_leaves_no_empty_message_and_keeps_a_field_that_the_error_names(tmp_path):
+    turns = loop("anthropic", [[Text("Looking."), weather_call("a")]])[:2]
+    turns[1].history[1]["content"][0]["text"] = ""
+    turns[1].request |= {"temperature": 7, "top_k": 3}
+    turns[1].status, turns[1].reply = 400, {"error": {"message": "temperature is out of range"}}
+    run = inspector("export", save(turns, tmp_path / "s"), "--minimize")
+    body = reopened(run.stdout, tmp_path).turns[-1].request_body()
+    assert all(message["content"] for message in body["messages"])
+    assert ("temperature" in body, "top_k" in body, "do not confirm" in run.stderr) == (
+        True,
+        False,
+        True,
+    )

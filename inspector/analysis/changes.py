@@ -10,6 +10,7 @@ from inspector.analysis.turn import Step, Turn
 from inspector.model.canonical import Request, Text
 from inspector.model.jsontext import Json, Object
 from inspector.model.pointer import ABSENT, dotted, replaced, resolve
+from inspector.model.secrets import mask
 from inspector.model.text import plural
 
 _CONTEXT = 20
@@ -42,6 +43,7 @@ def changes_since_parent(turn: Turn) -> list[Change]:
 def contrast(old: Json, new: Json) -> str:
     """Two values. Long strings are shown from just before the point at which they part."""
     if type(old) is str and type(new) is str:
+        old, new = mask(old), mask(new)
         same = next(
             (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b),
             min(len(old), len(new)),

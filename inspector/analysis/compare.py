@@ -11,8 +11,8 @@ from inspector.analysis.turn import Turn
 from inspector.model.canonical import Call, Media, Result
 from inspector.model.finding import SYMBOLS
 from inspector.model.jsontext import Json, as_object, try_loads
-from inspector.model.pointer import ABSENT, child, dotted
-from inspector.model.text import duration, quote, quote_all
+from inspector.model.pointer import ABSENT, child, dotted, resolve
+from inspector.model.text import duration, masked_members, quote, quote_all
 
 _MOST_PER_VALUE = 20
 
@@ -107,8 +107,11 @@ def differences(first: Session, second: Session) -> Iterator[Difference]:
             found.append(("arguments", one.name, one.arguments_or_text, other.arguments_or_text))
             found.append(("result", one.name, _result(left, one), _result(right, other)))
         for kind, name, *values in found:
-            for at, a, b in islice(differing_nodes(*values), _MOST_PER_VALUE):
-                yield Difference(turns, kind, (name + dotted(at)).lstrip("."), shown(a), shown(b))
+            nodes = list(islice(differing_nodes(*values), _MOST_PER_VALUE))
+            masked = [masked_members(value, whole=True) for value in values] if nodes else []
+            for at, *_ in nodes:
+                a, b = (shown(resolve(value, at, ABSENT)) for value in masked)
+                yield Difference(turns, kind, (name + dotted(at)).lstrip("."), a, b)
 
 
 def _summary(turn: Turn | None) -> str:

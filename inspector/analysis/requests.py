@@ -1,5 +1,6 @@
 """Reads the envelope of a request, once for each distinct envelope and list of tools."""
 
+import re
 from itertools import islice
 
 from inspector import dialects
@@ -12,6 +13,8 @@ from inspector.model.exchange import Exchange, header
 from inspector.model.finding import Fault
 from inspector.model.jsontext import Json, as_object, encode, loads, try_loads, type_name
 from inspector.model.pointer import replaced, resolve
+
+_HISTORY_KEY = re.compile(rb'"(?:input|messages|contents)"')
 
 
 def dialect_of(exchange: Exchange) -> Dialect | None:
@@ -38,7 +41,7 @@ def unread_api_of(exchange: Exchange) -> str | None:
 
 
 def _has_history(body: Body) -> bool:
-    return bool(body.history or body.lead or b'"input"' in body.head or not body.head)
+    return bool(body.history or body.lead or _HISTORY_KEY.search(body.head) or not body.head)
 
 
 class RequestReader:

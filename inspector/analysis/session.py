@@ -20,6 +20,7 @@ from inspector.model.errors import InspectorError
 from inspector.model.exchange import Exchange
 from inspector.model.finding import SEVERITIES, Fault, Finding, Mark, Side
 from inspector.model.pointer import nearest, parent
+from inspector.model.secrets import mask
 from inspector.model.text import plural
 
 _CARRIED_CONVERSATIONS = 512
@@ -37,7 +38,8 @@ class Session:
         self.counts = dict.fromkeys(SEVERITIES, 0)
         self.read_problems: list[str] = []
         """What could not be read or analysed."""
-        self._unread: Counter[str] = Counter()
+        self._unchecked: Counter[str] = Counter()
+        """Numbers of requests, by what to say of them."""
         self.turn_of: dict[Exchange, Turn] = {}
         self.next_number = 1
         self._check = check
@@ -61,11 +63,8 @@ class Session:
     @property
     def problems(self) -> list[str]:
         """All that went unchecked, each as a line."""
-        unread = (
-            f"{plural(count, 'request')} in {api} went unchecked: inspector cannot read that API"
-            for api, count in self._unread.items()
-        )
-        return [*self.read_problems, *unread]
+        counted = (plural(count, "request") + why for why, count in self._unchecked.items())
+        return [*self.read_problems, *counted]
 
     def successor(self) -> "Session":
         """An empty session that goes on from this one, so that a long recording can be let go.
@@ -83,7 +82,7 @@ class Session:
         new._resent |= {key: found for key, found in self._resent.items() if key[0] in scopes}
         new._lineage.conversations, new.next_number = self.conversations, self.next_number
         new.findings, new.counts = [], self.counts
-        new.read_problems, new._unread = self.read_problems, self._unread
+        new.read_problems, new._unchecked = self.read_problems, self._unchecked
         return new
 
     @property
@@ -107,7 +106,7 @@ class Session:
         dialect = dialect_of(exchange)
         if dialect is None:
             if api := unread_api_of(exchange):
-                self._unread[api] += 1
+                self._unchecked[f" in {api} went unchecked: inspector cannot read that API"] += 1
             return None
         self._settle()
         turn = Turn(
@@ -180,6 +179,9 @@ class Session:
         exchange = turn.exchange
         turn.reply, body = read_reply(turn.dialect, exchange.status, exchange.response)
         self._lineage.add_reply(turn)
+        has_no_reply = exchange.status == 200 and not exchange.response
+        if (has_no_reply or (exchange.url and not exchange.request.head)) and not exchange.failure:
+            self._unchecked[" went partly unchecked: a body is not in the file"] += 1
         if not (exchange.status or exchange.failure):
             return
         faults = [] if exchange.failure and not turn.reply.streamed else list(turn.reply.faults)
@@ -222,8 +224,8 @@ class Session:
                 turn=turn.number,
                 side=side,
                 pointer=turn.nearest_in_request(fault.pointer) if pointer is None else pointer,
-                message=fault.message,
-                fix=fault.fix or RULES[fault.rule].fix,
+                message=mask(fault.message),
+                fix=mask(fault.fix) or RULES[fault.rule].fix,
                 inner=fault.inner,
                 schema_pointer=fault.schema_pointer,
                 origin_turn=fault.origin_turn,

@@ -10,8 +10,10 @@ from inspector.model.pointer import resolve
 
 
 def rests_on_unstored_state(turn: Turn) -> bool:
-    """It continues a reply that the provider kept for its WebSocket alone, if at all."""
-    return bool(turn.request.previous_id) and turn.exchange.method == "WS"
+    """It continues a reply that the provider kept for its connection alone, if at all."""
+    was_not_stored = turn.parent and turn.parent.request.raw.get("store") is False
+    is_unstored = turn.exchange.method == "WS" or (was_not_stored and turn.exchange.status == 200)
+    return bool(turn.request.previous_id and is_unstored)
 
 
 def _is_self_contained(item: Object) -> bool:
@@ -37,7 +39,7 @@ class StandaloneRequests:
 
     def exchange(self, turn: Turn) -> Exchange:
         exchange, request = turn.exchange, turn.request
-        if exchange.method != "WS" or not request.raw:
+        if not request.raw or not (exchange.method == "WS" or rests_on_unstored_state(turn)):
             return exchange
         headers = tuple(
             h for h in exchange.request_headers if "websocket" not in "".join(h).lower()
@@ -50,7 +52,8 @@ class StandaloneRequests:
     def _body(self, turn: Turn) -> Body:
         request = turn.request
         envelope = {k: v for k, v in request.raw.items() if k != "type"}
-        envelope |= {"stream": True, request.history_at[1:]: []}
+        envelope[request.history_at[1:]] = []
+        envelope |= {"stream": True} if turn.exchange.method == "WS" else {}
         # A request that was refused for its reference to that state must keep the reference.
         lost_state = turn.reply.error and "previous_response" in turn.reply.error.code
         if not rests_on_unstored_state(turn) or lost_state or self.is_incomplete(turn):

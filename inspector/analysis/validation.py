@@ -18,7 +18,7 @@ from inspector.model.canonical import Tool
 from inspector.model.jsontext import Json, Object, as_list, as_object, encode, try_loads, type_name
 from inspector.model.pointer import ABSENT, child, from_keys, resolve
 from inspector.model.secrets import PLACEHOLDER, placeholder
-from inspector.model.text import plural, quote, quote_all
+from inspector.model.text import masked_members, plural, quote, quote_all
 
 _PATTERN_SECONDS = 0.1
 _MOST_REPETITIONS = 100_000
@@ -206,11 +206,13 @@ class Validators:
         self._evaluation.budget = _BASE_BUDGET + len(encode(arguments))
         self._evaluation.unchecked = {}
         found: dict[Violation, None] = {}
-        reasons = []
+        reasons, shown = [], None
         try:
             for error in _narrowest(validator.iter_errors(arguments)):
                 if not _is_redacted(error):
-                    found[_violation(error, tool, pointers)] = None
+                    shown = shown or masked_members(arguments, whole=True)
+                    value = resolve(shown, from_keys(error.absolute_path), error.instance)
+                    found[_violation(error, value, tool, pointers)] = None
         except UncheckableError as problem:
             # Trying again for every call would make a long session crawl.
             self._given_up[tool] = str(problem)
@@ -297,8 +299,12 @@ def _rules_out_branch(error: ValidationError) -> bool:
     return (error.validator == "type" and depth == 0) or (is_tag and depth <= 1)
 
 
-def _violation(error: ValidationError, tool: Tool, pointers: dict[int, str]) -> Violation:
-    keyword, wanted, value = str(error.validator), error.validator_value, error.instance
+def _violation(
+    error: ValidationError, value: Json, tool: Tool, pointers: dict[int, str]
+) -> Violation:
+    """`value` is the offending one as it may be shown."""
+    keyword, wanted = str(error.validator), error.validator_value
+    value = value if type(value) is type(error.instance) else error.instance
     node_at = pointers.get(id(error.schema), "")
     at = child(node_at, keyword)
     stringified = False

@@ -173,5 +173,6 @@ class Watcher:
                 output.say(f"nothing was checked: {plural(self._exchanges, 'exchange')}, no turn")
             else:
                 output.say(judged + (" in what was checked" if session.problems else "") + saved)
-        if path and not (self._turns or self._session.problems or unsaved or self._unread):
+        is_explained = self._turns or self._session.problems or unsaved or self._unread
+        if path and self.recorder.settings.intercept and not is_explained:
             output.say(_NO_PROXY_USE)

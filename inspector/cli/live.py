@@ -113,8 +113,9 @@ def record(**chosen: Any) -> None:
       inspector record --upstream openai=http://localhost:11434/v1
     """
     from inspector.cli.serving import Serving, serve
+    from inspector.cli.terminal import exit_as_command_did
 
-    sys.exit(serve(Serving(**chosen)))
+    exit_as_command_did(serve(Serving(**chosen)))
 
 
 @click.command()
@@ -158,6 +159,7 @@ def replay(
       inspector replay run.session --until 6 -- python agent.py
     """
     from inspector.cli.serving import Serving, serve_replay
+    from inspector.cli.terminal import exit_as_command_did
     from inspector.proxy.messages import TOLERANCES, ReplaySettings
 
     kinds = tuple(kind for kind in tolerate.lower().replace(" ", "").split(",") if kind != "none")
@@ -167,7 +169,7 @@ def replay(
         )
     live, single_run = live or until is not None, bool(chosen["command"])
     settings = ReplaySettings(file, pace == "recorded", kinds, live, until, single_run)
-    sys.exit(serve_replay(Serving(**chosen), settings))
+    exit_as_command_did(serve_replay(Serving(**chosen), settings))
 
 
 @click.command("open")

@@ -22,7 +22,7 @@ from inspector.proxy.environment import ClientEnvironment, Via, local_origins
 from inspector.proxy.messages import Breakpoints, ReplaySettings, Settings, check_breakpoints
 from inspector.proxy.origins import is_loopback
 from inspector.proxy.recorder import Recorder
-from inspector.proxy.routes import exported_base_urls, parse_upstreams
+from inspector.proxy.routes import base_urls_by_route, exported_base_urls, parse_upstreams
 from inspector.storage.folders import create_session_file
 
 DEFAULT_PORT = 8787
@@ -51,7 +51,7 @@ class Serving:
 
 
 def _settings(
-    serving: Serving, replay: ReplaySettings | None, base_urls: tuple[str, ...]
+    serving: Serving, replay: ReplaySettings | None, env_files: list[dict[str, str]]
 ) -> Settings:
     port = serving.port if serving.port is not None else 0 if serving.command else DEFAULT_PORT
     everything, upstreams = parse_upstreams(serving.upstream)
@@ -69,7 +69,8 @@ def _settings(
         upstream=everything,
         upstreams=upstreams,
         exported=exported,
-        base_urls=base_urls,
+        base_urls=model_base_urls((os.environ, *env_files)),
+        routed=base_urls_by_route((os.environ, *env_files)),
         relayed=local_origins(exported) if serving.command else (),
         intercept=serving.via != "base-url",
         accepts_tls=bool(serving.command) and serving.via != "base-url",
@@ -91,7 +92,7 @@ def _paste_lines(variables: dict[str, str]) -> list[str]:
 def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
     """Returns the exit status."""
     profile, env_files = load_profile(serving.limits), read_env_files(serving.command)
-    settings = _settings(serving, replay, model_base_urls((os.environ, *env_files)))
+    settings = _settings(serving, replay, env_files)
     offline = settings.offline
     kept = bool(serving.output) or serving.scratch is None
     wanted = (
@@ -118,6 +119,8 @@ def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
                 capture=serving.has_app,
             )
         lines = [] if child else _paste_lines(environment.for_pasting(serving.via))
+        if lines and not serving.has_app:
+            click.echo("\n".join(lines))
     except InspectorError:
         if recorder:
             recorder.stop()
@@ -131,8 +134,6 @@ def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
             f"{'replaying' if replay else 'recording'} on {settings.address}"
             + (f" to {path}" if kept else "")
         )
-        if lines:
-            click.echo("\n".join(lines))
         watcher.wait(child)
     return watcher.finish(child)
 

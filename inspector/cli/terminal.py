@@ -5,7 +5,9 @@ import signal
 import sys
 from collections import deque
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
+
+from inspector.proxy.child import in_foreground
 
 _ENDING = ("SIGTERM", "SIGHUP")
 _CAUGHT = (*_ENDING, "SIGINT", "SIGQUIT", "SIGUSR1", "SIGUSR2")
@@ -24,6 +26,15 @@ def catch_signals() -> deque[int]:
 
 def is_ending(number: int) -> bool:
     return signal.Signals(number).name in _ENDING
+
+
+def exit_as_command_did(status: int) -> NoReturn:
+    """A shell stops its loop at Ctrl-C only if the program has died of the signal."""
+    if status == 128 + signal.SIGINT and sys.platform != "win32" and in_foreground():
+        sys.stdout.flush()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
+    sys.exit(status)
 
 
 class TerminalState:

@@ -32,16 +32,10 @@ def _with_slip(body: str, loop: Loop) -> str:
 
 def run(loop: Loop, client: httpx.Client, pause: float) -> None:
     dialect = DIALECTS[loop.dialect]
-    route, access, target = (
-        ROUTES[dialect.provider],
-        ACCESS[dialect.provider],
-        urlsplit(dialect.url(loop.model, True)),
-    )
-    url = (
-        os.environ[route.variable]
-        + target.path.removeprefix(route.version)
-        + (f"?{target.query}" if target.query else "")
-    )
+    access, target = ACCESS[dialect.provider], urlsplit(dialect.url(loop.model, True))
+    # Every route leads to the one scripted provider.
+    base = os.environ[ROUTES["anthropic"].variable]
+    url = base + target.path + (f"?{target.query}" if target.query else "")
     headers = {access.key_header: access.key_prefix + "demo", "content-type": "application/json"}
     request = Request(
         model=loop.model,

@@ -5,6 +5,8 @@ The paths are those of the official SDKs, and of Bedrock's, Ollama's and Cohere'
 
 import re
 
+from msgspec import Raw, Struct, json
+
 from inspector.dialects import by_path, host_and_path
 
 _UNREAD_APIS = {
@@ -13,6 +15,8 @@ _UNREAD_APIS = {
     "Ollama's own API": re.compile(r"/api/(chat|generate)$"),
     "OpenAI Completions": re.compile(r"/v1/completions$"),
     "OpenAI Assistants": re.compile(r"/threads(/[^/]+)?/runs(/[^/]+/submit_tool_outputs)?$"),
+    "Cohere Chat": re.compile(r"/v[12]/chat$"),
+    "a batch API": re.compile(r"/v1/(messages/)?batches$|:batchGenerateContent$"),
     "OpenAI Realtime": re.compile(r"/v1/realtime$"),
     "Gemini Live": re.compile(r"BidiGenerateContent\w*$"),
 }
@@ -24,10 +28,15 @@ _MODEL_SERVICES = re.compile(
 _STORED_OBJECTS = re.compile(
     r"/(v\d\w*|openai)(/projects/[^/]+/locations/[^/]+)?/(files|uploads|batches|responses"
     r"|conversations|messages|interactions|cachedContents|vector_stores|containers|skills|threads"
-    r"|assistants|audio|images)(/|:|$)|/(models|tokenize)$"
+    r"|assistants|audio|images)(/|:|$)|/(models|tokenize|api/(tags|show|ps))$"
 )
-_MODEL_FIELD = re.compile(rb'"model"\s*:')
-_HISTORY_FIELD = re.compile(rb'"(?:messages|contents)"\s*:\s*\[')
+_PROMPT_FIELD = re.compile(rb'"(?:model|messages|contents)"\s*:')
+
+
+class _Prompt(Struct):
+    model: str = ""
+    messages: list[Raw] | None = None
+    contents: list[Raw] | None = None
 
 
 def unread_api(url: str) -> str | None:
@@ -53,5 +62,10 @@ def is_model_api(url: str) -> bool:
 
 def asks_model(url: str, body: bytes) -> bool:
     """For a POST to a host of which nothing is known, where one sign alone could be chance."""
-    signs = is_generation_path(url), _MODEL_FIELD.search(body), _HISTORY_FIELD.search(body)
-    return sum(map(bool, signs)) >= 2 or host_and_path(url)[1].endswith("/chat/completions")
+    if is_generation_path(url):
+        return bool(_PROMPT_FIELD.search(body)) or "/chat/completions" in url
+    try:
+        prompt = json.decode(body, type=_Prompt)
+    except (ValueError, RecursionError):
+        return False
+    return bool(prompt.model and (prompt.messages or prompt.contents))

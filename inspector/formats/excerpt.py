@@ -4,7 +4,7 @@ from inspector.analysis.turn import Turn
 from inspector.model.finding import Finding
 from inspector.model.jsontext import Json, dumps, try_loads
 from inspector.model.pointer import keys, parent, resolve
-from inspector.model.text import clip, printable, quote
+from inspector.model.text import clip, masked_members, printable, quote
 
 _NEIGHBOURS = 3
 _WIDTH = 96
@@ -20,7 +20,7 @@ def excerpt(turn: Turn, finding: Finding) -> list[tuple[str, bool]]:
     document, pointer = turn.body(finding.side), finding.pointer
     if finding.inner and type(text := resolve(document, pointer)) is str:
         document, pointer = try_loads(text), finding.inner
-    holder = resolve(document, parent(pointer))
+    holder = masked_members(resolve(document, parent(pointer)))
     if not pointer or type(holder) not in (dict, list):
         return [(_line(document), True)] if document else []
     is_object = type(holder) is dict

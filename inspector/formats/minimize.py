@@ -13,11 +13,11 @@ from inspector.analysis.session import Session
 from inspector.analysis.turn import Turn
 from inspector.dialects.events import is_stream, read_events
 from inspector.model.body import BodyPool
-from inspector.model.canonical import Call, Result, Tool
+from inspector.model.canonical import Call, Reasoning, Result, Tool
 from inspector.model.exchange import Exchange, Headers, without
 from inspector.model.finding import Finding
 from inspector.model.jsontext import Json, as_list, as_object, encode, try_loads
-from inspector.model.pointer import ABSENT, child, parent, replaced, resolve
+from inspector.model.pointer import ABSENT, child, keys, parent, replaced, resolve
 
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 _LONGEST_ANCESTRY = 8
@@ -140,7 +140,7 @@ class _Minimizer:
         def without(dropped: list[Json]) -> list[_Draft]:
             gone, drafts = set(map(id, dropped)), []
             for draft in self.drafts:
-                kept = [item for item in items(draft) if id(item) not in gone] or items(draft)[:1]
+                kept = _without_items(draft, items(draft), gone) or items(draft)[:1]
                 at = draft.turn.request.history_at
                 drafts.append(
                     replace(draft, request=replaced(draft.request, at, kept)) if kept else draft
@@ -191,7 +191,8 @@ class _Minimizer:
             for draft in self.drafts:
                 for side, at, identifier in reversed(list(_calls_and_results(draft))):
                     if identifier in dropped:
-                        draft = replace(draft, **{side: _delete(getattr(draft, side), at)})
+                        remove = _prune if side == "request" else _delete
+                        draft = replace(draft, **{side: remove(getattr(draft, side), at)})
                 drafts.append(draft)
             return drafts
 
@@ -240,6 +241,21 @@ class _Minimizer:
                 self._remove(events, without)
 
 
+def _without_items(draft: _Draft, items: list[Json], gone: set[int]) -> list[Json]:
+    """A reasoning item stays with the item after it, which the provider would refuse alone."""
+    kept: list[Json] = []
+    is_next_kept = False
+    for item in reversed(items):
+        is_next_kept = id(item) not in gone or (is_next_kept and _is_reasoning(draft, item))
+        kept += [item] if is_next_kept else []
+    return kept[::-1]
+
+
+def _is_reasoning(draft: _Draft, item: Json) -> bool:
+    parts = draft.turn.dialect.read_message(item).parts
+    return len(parts) == 1 and isinstance(parts[0], Reasoning) and bool(parts[0].item_id)
+
+
 def _calls_and_results(draft: _Draft) -> Iterator[tuple[str, str, str]]:
     """The side, pointer and id of each, in order."""
     dialect, history_at = draft.turn.dialect, draft.turn.request.history_at
@@ -278,6 +294,17 @@ def _delete(document: Json, pointer: str) -> Json:
     return replaced(document, pointer, ABSENT)
 
 
+def _prune(request: Json, pointer: str) -> Json:
+    """Delete a node, and a message or a group of tools that this leaves empty."""
+    request, at = _delete(request, pointer), parent(pointer)
+    if resolve(request, at) != [] or not (holder_at := parent(at)):
+        return request
+    holder = as_object(resolve(request, holder_at))
+    has_more = any(holder.get(key) for key in ("content", "tool_calls"))
+    is_element = type(resolve(request, parent(holder_at))) is list
+    return _prune(request, holder_at) if is_element and not has_more else _delete(request, at)
+
+
 def _delete_property(document: Json, pointer: str) -> Json:
     required_at = parent(parent(pointer)) + "/required"
     document = _delete(document, pointer)
@@ -289,6 +316,14 @@ def _delete_property(document: Json, pointer: str) -> Json:
 
 def _fields(document: Json) -> Iterator[str]:
     return (child("", key) for key in as_object(document) if key not in _NEEDED_FIELDS)
+
+
+def _unnamed_fields(draft: _Draft) -> Iterator[str]:
+    """One that the provider's error names may be a further cause."""
+    said = draft.turn.reply.error.message if draft.turn.reply.error else ""
+    return (
+        at for at in _fields(draft.request) if at[1:] not in said or not draft.request[keys(at)[0]]
+    )
 
 
 def _declared(draft: _Draft) -> tuple[Tool, ...]:
@@ -371,8 +406,8 @@ def _shrunk(minimizer: _Minimizer) -> list[Exchange]:
     minimizer.shrink_history()
     minimizer.shrink_streams()
     minimizer.shrink_parallel_calls()
-    minimizer.shrink_nodes("request", _tools, _delete)
-    minimizer.shrink_nodes("request", lambda draft: _fields(draft.request), _delete)
+    minimizer.shrink_nodes("request", _tools, _prune)
+    minimizer.shrink_nodes("request", _unnamed_fields, _delete)
     minimizer.shrink_nodes("reply", lambda draft: _fields(draft.reply), _delete)
     minimizer.shrink_nodes("request", _schemas, _delete)
     minimizer.shrink_nodes("request", _properties, _delete_property)

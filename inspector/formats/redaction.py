@@ -2,31 +2,33 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
 from inspector.analysis.requests import dialect_of
 from inspector.dialects.endpoints import is_model_api
 from inspector.dialects.events import is_stream
-from inspector.formats.accounts import ACCOUNT, Accounts, blanked, is_account_name
+from inspector.formats.accounts import ACCOUNT, Accounts, is_account_name
 from inspector.formats.patterns import UserPatterns
-from inspector.model.body import Body, BodyRewriter
+from inspector.model.body import Body, BodyPool, BodyRewriter
 from inspector.model.exchange import Edit, Exchange, Failure, Headers, header
-from inspector.model.jsontext import dumps, encode, try_loads
-from inspector.model.pointer import resolve
+from inspector.model.jsontext import Json, encode, try_loads
 from inspector.model.secrets import PLACEHOLDER, find_secrets, placeholder, replace_spans
 from inspector.storage.credentials import Scrubber
 from inspector.storage.echoes import is_media, searchable
-from inspector.storage.fragments import Spans, has_events, redact_fragments, refit_chunks
+from inspector.storage.fragments import Spans, Stream, has_events, redact_fragments, refit_chunks
 
 _UNSEARCHABLE = placeholder("binary").encode()
 _SHORTEST_MEDIA = 32_000
 _MEDIA = re.compile(rf'(?<=[",])[A-Za-z0-9+/_-]{{{_SHORTEST_MEDIA},}}+')
 """Base64 that is longer than any key, and most of the bytes of a session with images."""
 _QUERY_FIELD = re.compile(r"(?<=[?&])([^=&#]+)=[^&#]+")
-_ERROR_START = re.compile(rb'"(?:error|errors)"\s*:\s*[{\["]|"type"\s*:\s*"error"')
-_MEMBER = re.compile(r'(?:"([\w-]+)"\s*:\s*)?("[^"\\]*(?:\\.[^"\\]*)*")')
+_OWN_FIELD = re.compile(
+    rb'"(?:errors?|detail|user|safety_identifier|\w*metadata|prompt_cache_key)"\s*:\s*(?!null|\{\})'
+    rb'|: ?"error"|event: ?error'
+)
+"""A reply has none of these, as a rule, and then need not be parsed."""
 
 
 class Redactor:
@@ -35,6 +37,8 @@ class Redactor:
         self._bodies = BodyRewriter(self._piece)
         self._headers: dict[tuple[str, str], tuple[str, str]] = {}
         self._urls: dict[str, str] = {}
+        self._envelopes: dict[tuple[bytes, ...], Body | None] = {}
+        self._pool = BodyPool()
         self.changed_a_body = False
 
     def exchanges(self, exchanges: Sequence[Exchange]) -> list[Exchange]:
@@ -45,7 +49,7 @@ class Redactor:
     def _exchange(self, exchange: Exchange) -> Exchange:
         failure = exchange.failure
         if is_model_api(exchange.url) or dialect_of(exchange):
-            request, response = self._bodies.body(exchange.request), self._reply(exchange)
+            request, response = self._request(exchange.request), self._reply(exchange)
         else:
             # Settings, profiles and usage: a client's dealings with its account.
             request = Body(self._blanked(bytes(exchange.request)))
@@ -79,7 +83,7 @@ class Redactor:
         for pair in headers:
             if pair not in self._headers:
                 [(name, value)] = Scrubber("").headers((pair,))
-                self._headers[pair] = name, self.text(self.accounts.header(name, value))
+                self._headers[pair] = name, self.text(self.accounts.field(value, name))
         return tuple(self._headers[pair] for pair in headers)
 
     def _known_spans(self, text: str) -> Spans:
@@ -106,8 +110,7 @@ class Redactor:
             is_safe = readable and not self._spans(readable.decode(errors="replace"))
             return data if is_safe else _UNSEARCHABLE
         original = data.decode(errors="surrogateescape")
-        text = self.accounts.without_fields(original)
-        text = replace_spans(text, self._known_spans(text))
+        text = replace_spans(original, self._known_spans(original))
         structured = text.lstrip()[:1] in '{[]"' or is_stream(data)
         text = replace_spans(
             text, (self._patterns.in_json if structured else self._patterns.in_text)(text)
@@ -122,44 +125,47 @@ class Redactor:
         self.changed_a_body |= whole is not data
         return self._piece(whole)
 
+    def _request(self, body: Body) -> Body:
+        if (key := (body.head, body.lead, body.tail)) not in self._envelopes:
+            envelope = try_loads(body.envelope())
+            if (cleaned := self.accounts.envelope(envelope)) == envelope:
+                self._envelopes[key] = None
+            elif body.history:
+                self._envelopes[key] = self._pool.assemble(cleaned, None)
+            else:
+                self._envelopes[key] = self._pool.split(encode(cleaned))
+        if cleaned_body := self._envelopes[key]:
+            body = replace(cleaned_body, history=body.history or cleaned_body.history)
+        return self._bodies.body(body)
+
     def _reply(self, exchange: Exchange) -> bytes:
         data = exchange.response
         if is_media(header(exchange.response_headers, "content-type")) and not searchable(data):
             return _UNSEARCHABLE if dialect_of(exchange) else data
-        if exchange.status >= 300:
-            data = self._error(data)
-        elif _ERROR_START.search(data):
-            lines = data.splitlines(keepends=True) if is_stream(data) else [data]
-            data = b"".join(self._error(each) if _is_error(each) else each for each in lines)
+        lists_models = exchange.url.partition("?")[0].endswith("/models")
+        if exchange.status >= 300 or lists_models:
+            data = self._rewritten(data, lambda node: self.accounts.field(node, ""))
+        elif _OWN_FIELD.search(data):
+            data = self._rewritten(data, self.accounts.envelope)
         return self._body(data)
 
-    def _error(self, data: bytes) -> bytes:
-        def cleaned(member: re.Match[str]) -> str:
-            value = try_loads(member[2]) or ""
-            new = self.accounts.header(member[1] or "", value)
-            return member[0] if new == value else member[0].removesuffix(member[2]) + dumps(new)
-
-        text = data.decode(errors="surrogateescape")
-        is_json = text.lstrip()[:1] in ("{", "[") or is_stream(data)
-        text = _MEMBER.sub(cleaned, text) if is_json else self.accounts.around_traffic(text)
-        return text.encode(errors="surrogateescape")
+    def _rewritten(self, data: bytes, clean: Callable[[Json], Json]) -> bytes:
+        """A body, or each event of a stream. What does not change keeps its bytes."""
+        if has_events(data):
+            stream = Stream(data)
+            stream.events = [event and clean(event) for event in stream.events]
+            return stream.rewritten()
+        if (parsed := try_loads(data)) is None:
+            text = self.accounts.around_traffic(data.decode(errors="surrogateescape"))
+            return text.encode(errors="surrogateescape")
+        return data if (cleaned := clean(parsed)) == parsed else encode(cleaned)
 
     def _blanked(self, data: bytes) -> bytes:
         if not data or PLACEHOLDER.fullmatch(data[:64].decode(errors="replace")):
             return data
-        parsed = try_loads(data)
-        return (
-            ACCOUNT.encode()
-            if parsed is None
-            else self._piece(self._error(encode(blanked(parsed))))
-        )
-
-
-def _is_error(data: bytes) -> bool:
-    """A reply or an event that reports a failure under HTTP 200."""
-    parsed = try_loads(data.removeprefix(b"data:")) if _ERROR_START.search(data) else None
-    places = ("/error", "/errors", "/response/error", "/0/error")
-    return any(resolve(parsed, at) for at in places) or resolve(parsed, "/type") == "error"
+        if (parsed := try_loads(data)) is None:
+            return ACCOUNT.encode()
+        return self._piece(encode(self.accounts.blanked(parsed)))
 
 
 def count_redactions(exchanges: Iterable[Exchange]) -> dict[str, int]:

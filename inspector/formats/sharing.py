@@ -23,6 +23,7 @@ from inspector.model.exchange import Exchange
 from inspector.model.finding import SEVERITIES, Finding
 from inspector.model.text import plural
 
+_REFERS_BACK = b'"previous_response_id"'
 _RANGE = re.compile(r"\s*(\d{1,9})\s*(-\s*(\d{1,9})?)?\s*")
 
 
@@ -138,11 +139,12 @@ def _recheck(doing: str, before: Session, after: Session) -> list[str]:
 
 
 def _standalone(recorded: Sequence[Exchange]) -> tuple[Sequence[Exchange], list[str]]:
-    if not any(exchange.method == "WS" for exchange in recorded):
+    if not any(e.method == "WS" or _REFERS_BACK in e.request.envelope() for e in recorded):
         return recorded, []
     session, requests = Session.of(recorded, check=False), StandaloneRequests()
     written = {turn.exchange: requests.exchange(turn) for turn in session.turns}
-    remarks = ["turns that went over a WebSocket are written as HTTP requests, with their history"]
+    changed = any(old is not new for old, new in written.items())
+    remarks = ["history that only a connection held is written out, for plain HTTP"] * changed
     if lacking := next(filter(requests.is_incomplete, session.turns), None):
         remarks.append(
             f"turn {lacking.number} continues a conversation whose start is not in the file, so it "
@@ -171,7 +173,9 @@ def _minimized(session: Session, spec: str | None) -> tuple[Session, str]:
         remark += f"the request of turn {finding.turn} whole: any part of it could be the cause"
     else:
         remark += f"{finding.rule} of turn {finding.turn}"
-        remark += ", which may not be what the provider refused" if unexplained else ""
+        is_refused = session.turn(finding.turn).reply.error and finding.side == "request"
+        if is_refused and not finding.provider_message:
+            remark += "; the provider's words do not confirm that it is the cause"
     return Session.of(small, session.profile), remark
 
 

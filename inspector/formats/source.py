@@ -21,21 +21,32 @@ from inspector.storage.reader import SessionReader
 
 _HEAD = 64 * 1024
 _MOST_GZIP_GROWTH = 200
+_CUT_GZIP = "its gzip data is cut off"
 _SESSION = re.compile(rb'\s*\{[^{}]{0,40}"format"\s*:\s*"%s"' % records.FORMAT.encode())
 
 
-class _Gunzipped(gzip.GzipFile):
-    """Stops at a cut as a plain file would, and refuses a bomb."""
+class _Gunzipped(io.RawIOBase):
+    """Stops at a cut as a plain file would, but says so. It refuses a bomb."""
 
-    limit = MAX_EXPANDED_FILE_BYTES
+    def __init__(self, file: IO[bytes], limit: int, problems: list[str]) -> None:
+        self._gzip, self._limit, self._problems = gzip.GzipFile(fileobj=file), limit, problems
+
+    def readable(self) -> bool:
+        return True
+
+    seekable = readable
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._gzip.seek(offset, whence)
 
     def readinto(self, buffer: "memoryview | bytearray") -> int:  # type: ignore[override]
         try:
-            data = self.read1(len(buffer))
+            data = self._gzip.read1(len(buffer))
         except EOFError:
+            self._problems += [] if _CUT_GZIP in self._problems else [_CUT_GZIP]
             return 0
-        if self.tell() > self.limit:
-            raise InspectorError(f"it expands past the limit of {self.limit // MEGABYTE:,} MiB")
+        if self._gzip.tell() > self._limit:
+            raise InspectorError(f"it expands past the limit of {self._limit // MEGABYTE:,} MiB")
         buffer[: len(data)] = data
         return len(data)
 
@@ -89,9 +100,8 @@ class Source:
         file = self._raw
         if file.read(2) == GZIP_MAGIC:
             file.seek(0)
-            gunzipped = _Gunzipped(fileobj=file)
-            gunzipped.limit = min(gunzipped.limit, 256 * MEGABYTE + self._size * _MOST_GZIP_GROWTH)
-            file = io.BufferedReader(gunzipped)
+            limit = min(MAX_EXPANDED_FILE_BYTES, 256 * MEGABYTE + self._size * _MOST_GZIP_GROWTH)
+            file = io.BufferedReader(_Gunzipped(file, limit, self.problems))
         file.seek(0)
         head = file.read(_HEAD)
         file.seek(0)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from inspector.model.jsontext import Json, dumps
+from inspector.model.errors import MAX_NESTING
+from inspector.model.jsontext import Json, dumps, loads
 from inspector.model.secrets import mask
 
 _HIDDEN = (
@@ -25,6 +26,8 @@ _SYMBOLS = {
     0x7F: "␡",
     **{code: f"<U+{code:04X}>" for code in _HIDDEN},
 }
+_LONGEST_MEMBER = 1_000
+_MOST_MEMBERS = 200
 _UNSAFE = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -36,6 +39,38 @@ def printable(text: str) -> str:
 def visible(text: str) -> str:
     """Recorded text as it may reach a screen: printable, with secrets masked."""
     return printable(mask(text))
+
+
+def _skeleton(value: Json, depth: int) -> Json:
+    if type(value) is str:
+        return value if len(value) <= _LONGEST_MEMBER else ""
+    if type(value) not in (dict, list) or not depth:
+        return 0
+    if type(value) is list:
+        return [_skeleton(item, depth - 1) for item in value[:_MOST_MEMBERS]]
+    return {key: _skeleton(item, depth - 1) for key, item in islice(value.items(), _MOST_MEMBERS)}
+
+
+def _merged(value: Json, before: Json, after: Json) -> Json:
+    if before == after:
+        return value
+    if type(value) is list:
+        return [*map(_merged, value, before, after), *value[len(before) :]]
+    if type(value) is dict:
+        return value | {
+            k: _merged(value[k], item, after.get(k, item)) for k, item in before.items()
+        }
+    return after
+
+
+def masked_members(value: Json, *, whole: bool = False) -> Json:
+    """For a value that is shown in parts: its secrets masked while their names are beside them.
+
+    Two levels are enough for a caller that calls it again on its way down.
+    """
+    before = _skeleton(value, MAX_NESTING if whole else 2)
+    text = dumps(before)
+    return value if (masked := mask(text)) is text else _merged(value, before, loads(masked))
 
 
 def visible_lines(text: str) -> str:

@@ -24,10 +24,6 @@ _MARK = "INSPECTOR_RUN"
 """A variable that every descendant inherits, also one whose parent has ended."""
 
 
-class CannotRunError(InspectorError):
-    exit_status = 127
-
-
 class Child:
     def __init__(
         self, command: Sequence[str], variables: Mapping[str, str], *, capture: bool
@@ -49,7 +45,9 @@ class Child:
                 close_fds=False,
             )
         except OSError as problem:
-            raise CannotRunError(f"cannot run {command[0]}: {problem.strerror}") from None
+            refusal = InspectorError(f"cannot run {command[0]}: {problem.strerror}")
+            refusal.exit_status = 127 if isinstance(problem, FileNotFoundError) else 126
+            raise refusal from None
         if capture:
             threading.Thread(target=self._collect, daemon=True).start()
 
@@ -68,7 +66,7 @@ class Child:
 
     def pass_on(self, number: int) -> None:
         """Give the child a signal that we got, unless the terminal has already done so."""
-        if number != signal.SIGINT or not _in_foreground():
+        if number != signal.SIGINT or not in_foreground():
             self._process.send_signal(number)
 
     def stop(self, number: int = signal.SIGTERM) -> None:
@@ -108,7 +106,7 @@ def _runs(process: "psutil.Process") -> bool:
     return False
 
 
-def _in_foreground() -> bool:
+def in_foreground() -> bool:
     if not hasattr(os, "tcgetpgrp"):
         return True
     for descriptor in (0, 1, 2):

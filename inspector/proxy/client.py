@@ -6,6 +6,7 @@ One request is under way at a time. A pipelined one waits until the reply before
 import asyncio
 import socket
 import struct
+import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, cast
@@ -19,10 +20,11 @@ from inspector.proxy.gate import Gate
 from inspector.proxy.guard import RefusedError, admit_to_proxy
 from inspector.proxy.origins import Origin, split_url
 from inspector.proxy.request import Request
-from inspector.proxy.server import Entrance, Server
+from inspector.proxy.server import KEEP_AWAY, Entrance, Server
 from inspector.proxy.upstream import Upstream
 from inspector.proxy.wire import HEAD_END, LONGEST_HEAD, Answer, error_answer, parse_head
 
+_IDLE_SECONDS = 0.5
 _RESET_SECONDS = 0.02
 """How long a closed socket on this machine may take to refuse a byte."""
 
@@ -47,6 +49,7 @@ class Client(asyncio.Protocol):
         self._upstream: Upstream | None = None
         self._held: asyncio.Task[None] | None = None
         self._opaque = self._close_after_held = self._sending_ended = False
+        self._idle_since: float | None = None
         self._replying = False
         self._written_early = 0
 
@@ -95,7 +98,7 @@ class Client(asyncio.Protocol):
             self._buffer = data
             return b""
         head, rest = parse_head(data[: end.end()]), data[end.end() :]
-        self._replying = False
+        self._replying, self._idle_since = False, None
         if head.method == "CONNECT" and not self._entrance.tunnelled:
             admit_to_proxy(head, self._server.settings)
             self._open_tunnel(self.transport, split_url(f"https://{head.target}")[0], rest)
@@ -158,6 +161,8 @@ class Client(asyncio.Protocol):
     def _bad_gateway(self, capture: Capture, failure: Failure) -> None:
         if capture.relevance in ("unrelated", "possible") and not is_generation_path(capture.url):
             # A program that waits for its own server to start expects an error, and no reply.
+            if failure.kind == "tls":
+                self._server.warn_once(f"{failure.detail}. {KEEP_AWAY}")
             capture.end(failure)
             self.upstream_lost(reset=True)
             return
@@ -291,6 +296,18 @@ class Client(asyncio.Protocol):
         if self._upstream and not (self._buffer or self._held) and (self._busy or self._opaque):
             self._upstream.end_sending()
         return self._busy or self._opaque
+
+    def close_if_idle(self) -> None:
+        """Between requests a client expects that, and connects again when it needs to."""
+        is_unused = self._replying and not (
+            self._busy or self._request or self._buffer or self._opaque
+        )
+        if not is_unused:
+            self._idle_since = None
+        elif self._idle_since is None:
+            self._idle_since = time.monotonic()
+        elif time.monotonic() - self._idle_since > _IDLE_SECONDS:
+            self.transport.close()
 
     def _close_if_refused(self) -> None:
         if not self.transport.is_closing():

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from inspector.proxy.origins import try_split_url
 
+_TEMPLATES = (".example", ".sample", ".template", ".dist")
 _URL_NAME = re.compile(r"URL|URI|BASE|ENDPOINT|HOST", re.IGNORECASE)
 _MODEL_NAME = re.compile(
     r"OPENAI|OPENROUTER|ANTHROPIC|CLAUDE|GEMINI|VERTEX|LLM|LLAMA|MODEL|INFERENCE|GROQ|DEEPSEEK"
@@ -29,7 +30,7 @@ def _paths(command: Sequence[str]) -> Iterable[Path]:
     yield from (path for path in files if "env" in (path.suffix[1:], path.stem.lstrip(".")))
     for start in (*(path.parent for path in files), Path.cwd()):
         yield from (folder / ".env" for folder in (start, *start.parents))
-        yield from (path for path in sorted(start.glob(".env.*")) if path.suffix != ".example")
+        yield from (path for path in sorted(start.glob(".env.*")) if path.suffix not in _TEMPLATES)
 
 
 def read_env_files(command: Sequence[str]) -> list[dict[str, str]]:

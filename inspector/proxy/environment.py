@@ -16,7 +16,7 @@ from inspector.proxy.routes import ROUTES
 from inspector.proxy.tls import trust_variables
 
 Via: TypeAlias = Literal["auto", "both", "base-url", "proxy"]
-_PROXY_VARIABLES = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")
+_PROXY_NAMES = {"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"}
 _NO_PROXY = ("NO_PROXY", "no_proxy")
 _NODE_HOOK = Path(__file__).with_name("node_proxy.cjs")
 
@@ -39,17 +39,30 @@ class ClientEnvironment:
         if via == "proxy":
             return self._proxy()
         routes = self._possible_routes() if via == "both" else self._settled_routes()
-        return self._relayed() | self._base_urls(routes) | self._proxy()
+        in_a_file = self._proxy_in_a_file() if via == "auto" else []
+        proxy = {} if _PROXY_NAMES.intersection(in_a_file) else self._proxy()
+        proxy = {name: value for name, value in proxy.items() if name not in in_a_file}
+        return self._relayed() | self._base_urls(routes) | proxy
+
+    def _unexported(self) -> set[str]:
+        """The variables, in capitals, that the client would take from a `.env`."""
+        exported = {name.upper() for name in os.environ}
+        return {name.upper() for name in self._files} - exported
+
+    def _proxy_in_a_file(self) -> list[str]:
+        """Proxy settings that ours would overrule. We cannot tell whether the client loads them."""
+        has_proxy = any(name.upper() in _PROXY_NAMES and os.environ[name] for name in os.environ)
+        deciding = _PROXY_NAMES | {"NO_PROXY"} if has_proxy else _PROXY_NAMES
+        return [] if self._settings.settles_every_route else sorted(self._unexported() & deciding)
 
     def overruled(self, via: Via) -> Iterator[str]:
         """Warnings, for the settings in a `.env` that recording cannot leave to the client."""
-        unexported = {name.upper() for name in self._files if not os.environ.get(name)}
-        own = unexported & {"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "SSL_CERT_FILE"}
-        if own and via != "base-url" and not self._settings.settles_every_route:
+        if via == "auto" and (names := self._proxy_in_a_file()):
             yield (
-                f"a .env sets {' and '.join(sorted(own))}, which the recorder's own connections "
-                "use only if it is exported"
+                f"a .env sets {' and '.join(names)}, so the requests that follow it go by "
+                "unread. Export it, or add --via proxy to ignore it"
             )
+        unexported = self._unexported()
         for name, route in ROUTES.items() if via == "base-url" else ():
             if route.variable in unexported and name not in self._possible_routes():
                 yield (
@@ -105,11 +118,18 @@ class ClientEnvironment:
         user = f"{PROXY_USER}:{settings.token}@" if settings.token else ""
         hook = f'--require "{_NODE_HOOK.as_posix()}"'
         node_options = os.environ.get("NODE_OPTIONS", "").replace(hook, "")
+        address = f"http://{user}{settings.address}"
+        # Small letters win, so with capitals alone a setting that the command makes still holds.
+        strict = settings.settles_every_route
+        lower = [name for name in ("https_proxy", "no_proxy") if strict or name in os.environ]
+        variables = {"HTTPS_PROXY": address, "HTTP_PROXY": address, "NO_PROXY": ""}
         return {
-            **dict.fromkeys(_PROXY_VARIABLES, f"http://{user}{settings.address}"),
             # The recorder applies the user's exemptions to its own connections.
-            **dict.fromkeys(_NO_PROXY, ""),
-            **trust_variables(os.environ),
+            **variables,
+            # curl reads this one in small letters only.
+            **{name: variables[name.upper()] for name in ("http_proxy", *lower)},
+            **trust_variables(os.environ, self._files),
+            "INSPECTOR_PROXY": address,
             "NODE_USE_ENV_PROXY": "1",
             "NODE_OPTIONS": f"{node_options} {hook}".strip(),
         }

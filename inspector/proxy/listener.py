@@ -14,6 +14,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from inspector.model.errors import InspectorError
+from inspector.proxy.client import Client
 from inspector.proxy.messages import Notice, Report, SavedReply, SavedRequest, Settings
 from inspector.proxy.origins import split_url
 from inspector.proxy.recorder import Recorder
@@ -65,8 +66,7 @@ class Listener:
         self._server, self._sockets = server, _sockets(server.settings)
         self.relays = {origin: each.getsockname()[1] for origin, each in self._sockets.items()}
         server.settings.port = self.relays.pop(_OWN_PORT)
-        files_each = 1 if server.settings.offline else 2
-        self._capacity = max(1, (_most_open_files() - _SPARE_FILES) // files_each)
+        self._capacity = max(1, (_most_open_files() - _SPARE_FILES) // 2)
         self._overflow: asyncio.Task[Recorder] | None = None
         self._tasks = []
         for origin, listening in self._sockets.items():
@@ -79,7 +79,7 @@ class Listener:
         loop, server = asyncio.get_running_loop(), self._server
         while True:
             while self._is_full():
-                self._start_overflow()
+                self._make_room()
                 await asyncio.sleep(_FULL_SECONDS)
             try:
                 try:
@@ -100,11 +100,14 @@ class Listener:
             sockets -= [each for each in sockets if each.fileno() < 0]
         return len(sockets) >= self._capacity
 
-    def _start_overflow(self) -> None:
+    def _make_room(self) -> None:
         server = self._server
         if server.gate:
-            # Replay and breakpoints keep their state in this process.
-            server.warn_once(f"over {self._capacity} connections must wait; raise `ulimit -n`")
+            # Replay and breakpoints keep their state in this process, so others must wait.
+            server.warn_once(f"only {self._capacity} connections fit at once; raise `ulimit -n`")
+            for transport in list(server.clients):
+                if isinstance(client := transport.get_protocol(), Client):
+                    client.close_if_idle()
         elif self._overflow is None:
             inherited = {origin: each.fileno() for origin, each in self._sockets.items()}
             settings = replace(server.settings, session=None, inherited=inherited)

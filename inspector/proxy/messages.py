@@ -53,6 +53,8 @@ class Settings(_Message):
     """The user's own base URLs by route."""
     base_urls: tuple[str, ...] = ()
     """Others that the client may use."""
+    routed: dict[str, list[str]] = field(default_factory=dict)
+    """Those of them that belong to a route, and so give way to its `--upstream`."""
     relayed: tuple[str, ...] = ()
     """Origins that each get a port of their own."""
     intercept: bool = True

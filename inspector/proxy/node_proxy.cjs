@@ -34,7 +34,10 @@ function tunnel(proxy, host, port, callback) {
   request.end();
 }
 
-function routeAgents(proxy, Agent, secure) {
+function routeAgents(proxy, module, secure) {
+  const { Agent, globalAgent } = module;
+  // Node's own proxy support would go by the Host header, and hide a refused connection.
+  if (globalAgent.options.proxyEnv) module.globalAgent = new Agent({ ...globalAgent.options, proxyEnv: undefined });
   const direct = Agent.prototype.createConnection;
   Agent.prototype.createConnection = function (options, callback) {
     const host = options.host || "localhost";
@@ -42,9 +45,19 @@ function routeAgents(proxy, Agent, secure) {
     if (!callback || isRouted || options.socketPath || options.socket || isExempt(host)) {
       return direct.apply(this, arguments);
     }
+    // The agent counts its sockets against `maxSockets`, so one stands in until the tunnel is open.
+    const standIn = new net.Socket();
+    const sockets = (this.sockets[this.getName(options)] ??= []);
+    sockets.push(standIn);
     tunnel(proxy, host, options.port, (problem, socket) => {
-      if (problem) return callback(problem);
-      callback(null, secure ? direct.call(this, { ...options, socket }) : socket);
+      if (problem) {
+        this.removeSocket(standIn, options);
+        return callback(problem);
+      }
+      sockets.splice(sockets.indexOf(standIn) >>> 0, 1);
+      const opened = secure ? direct.call(this, { ...options, socket }) : socket;
+      if (options.timeout) opened.setTimeout(options.timeout);
+      callback(null, opened);
     });
   };
 }
@@ -72,9 +85,10 @@ function whenReady(socket, event, callback) {
   socket.once("error", callback).once(event, () => callback(null, socket.off("error", callback)));
 }
 
-if (/^http:\/\/\S+:\d+$/.test(process.env.HTTPS_PROXY)) {
-  const proxy = new URL(process.env.HTTPS_PROXY);
-  routeAgents(proxy, http.Agent, false);
-  routeAgents(proxy, https.Agent, true);
+// A command that has chosen another proxy keeps it.
+if (process.env.INSPECTOR_PROXY && process.env.HTTPS_PROXY === process.env.INSPECTOR_PROXY) {
+  const proxy = new URL(process.env.INSPECTOR_PROXY);
+  routeAgents(proxy, http, false);
+  routeAgents(proxy, https, true);
   if (!process.allowedNodeEnvironmentFlags.has("--use-env-proxy")) routeFetch(proxy);
 }

@@ -11,9 +11,10 @@ from inspector.analysis.session import Session
 from inspector.analysis.turn import Turn
 from inspector.dialects import by_path, host_and_path
 from inspector.dialects.base import Dialect
+from inspector.dialects.endpoints import asks_model, is_model_api
 from inspector.dialects.events import is_sse
 from inspector.dialects.replies import read_reply, write_stream
-from inspector.formats.accounts import restore_home
+from inspector.formats.homes import restore_home
 from inspector.formats.loading import load_session
 from inspector.formats.redaction import Redactor, count_redactions
 from inspector.model.body import BodyPool
@@ -203,11 +204,13 @@ class Replay:
     def _other(self, exchange: Exchange, capture: Capture) -> Answer | None:
         if recorded := self._recorded_other(exchange):
             return self._as_recorded(recorded, capture, cut=False)
-        if self._settings.live:
-            return None
-        return self._refuse(
-            404, f"{exchange.method} {_route(exchange.url)} is not in the recording", capture
+        url = Scrubber(capture.url).url.partition("?")[0]
+        is_tools_own = capture.relevance == "likely" and not (
+            is_model_api(url) or asks_model(url, capture.decoded_request())
         )
+        if self._settings.live or is_tools_own:
+            return None
+        return self._refuse(404, f"{exchange.method} {url} is not in the recording", capture)
 
     def _answer(self, turn: Turn, recorded: Turn, capture: Capture) -> Answer:
         source, reply, stream = recorded.exchange, recorded.reply, turn.request.stream

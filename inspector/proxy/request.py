@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 from urllib.parse import SplitResult
 
+from inspector.dialects import by_path
 from inspector.model.exchange import Failure, Headers, without
 from inspector.proxy.capture import Capture
 from inspector.proxy.dial import proxy_credentials, reads_requests
@@ -64,12 +65,22 @@ class Request:
             relevance = server.scope.relevance(entrance.origin, target, head)
             route = server.routes.proxied(entrance.origin, target, is_api=relevance == "api")
             is_own = entrance.tunnelled and route == (entrance.origin, target)
+            self._warn_if_not_diverted(entrance.origin, route[0])
             return _Destination(*route, relevance, is_own)
         if found := server.routes.addressed(target, head.headers):
             return _Destination(*found, "api")
         if server.settings.offline:
             return _Destination(Origin("http", "localhost", 80), target, "api")
         raise RefusedError(502, f"{head.method} {target.partition('?')[0][:80]}: {_NO_ROUTE}")
+
+    def _warn_if_not_diverted(self, named: Origin, chosen: Origin) -> None:
+        upstreams = self._server.settings.upstreams
+        dialect = by_path(self.head.target) if upstreams and named == chosen else None
+        if dialect and (base := upstreams.get(dialect.provider)) and split_url(base)[0] != chosen:
+            self._server.warn_once(
+                f"a request went to {named}, which its client named: that is not the "
+                f"{dialect.provider} route, so --upstream does not apply"
+            )
 
     @property
     def redirect_rewriter(self) -> Callable[[bytes], bytes] | None:

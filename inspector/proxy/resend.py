@@ -47,7 +47,7 @@ class Draft(Struct):
         dialect, exchange = dialect or turn.dialect, StandaloneRequests().exchange(turn)
         if StandaloneRequests.is_incomplete(turn):
             raise InspectorError(
-                f"turn {turn.number} continues a WebSocket conversation whose start is not in the "
+                f"turn {turn.number} continues an unstored conversation whose start is not in the "
                 "file, so it cannot be sent alone"
             )
         if turn.request.is_warm_up:

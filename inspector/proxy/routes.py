@@ -4,7 +4,8 @@ A request that is addressed to the recorder itself has no origin of its own, and
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatch
 from typing import NamedTuple
 
 from inspector.dialects import by_path
@@ -25,23 +26,37 @@ class Route(NamedTuple):
     """Paths from a client that expects `/v1` in the base URL, where the vendor's SDK does not."""
     diverted_by: tuple[str, ...] = ()
     """Variables that make the SDK use this base URL for another service."""
+    aliases: tuple[str, ...] = ()
+    """Other clients' names for the variable. Sources: LangChain and LiteLLM."""
+    hosts: tuple[str, ...] = ()
+    """Patterns, for a service with many hosts."""
 
 
 ROUTES = {
-    "openai": Route("OPENAI_BASE_URL", ACCESS["openai"].origin + "/v1", "/v1"),
+    "openai": Route(
+        "OPENAI_BASE_URL", ACCESS["openai"].origin + "/v1", "/v1", aliases=("OPENAI_API_BASE",)
+    ),
     # Source: @ai-sdk/anthropic 3.0, createAnthropic.
-    "anthropic": Route("ANTHROPIC_BASE_URL", ACCESS["anthropic"].origin, "", ("/messages",)),
+    "anthropic": Route(
+        "ANTHROPIC_BASE_URL",
+        ACCESS["anthropic"].origin,
+        "",
+        ("/messages",),
+        aliases=("ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"),
+    ),
     # Source: google-genai 3.12, Client.__init__.
     "gemini": Route(
         "GOOGLE_GEMINI_BASE_URL",
         ACCESS["gemini"].origin,
         diverted_by=("GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_ENTERPRISE"),
     ),
-    "azure": Route("AZURE_OPENAI_ENDPOINT"),
-    "vertex": Route("GOOGLE_VERTEX_BASE_URL"),
+    "azure": Route(
+        "AZURE_OPENAI_ENDPOINT", aliases=("AZURE_API_BASE",), hosts=("*.openai.azure.com",)
+    ),
+    "vertex": Route("GOOGLE_VERTEX_BASE_URL", hosts=("*aiplatform.googleapis.com",)),
     "anthropic-vertex": Route("ANTHROPIC_VERTEX_BASE_URL", version="/v1"),
     "anthropic-foundry": Route("ANTHROPIC_FOUNDRY_BASE_URL"),
-    "code-assist": Route("CODE_ASSIST_ENDPOINT"),
+    "code-assist": Route("CODE_ASSIST_ENDPOINT", hosts=("cloudcode-pa.googleapis.com",)),
 }
 _PREFIX = re.compile(r"/_([a-z-]+)(?=[/?]|$)")
 _LOCATION = re.compile(r"/locations/([a-z]+-[a-z]+\d+)/")
@@ -74,6 +89,14 @@ def exported_base_urls(environment: Mapping[str, str], own_port: int) -> dict[st
             if not (origin and is_ours and (origin.port == own_port or f"/_{name}" in path)):
                 exported[name] = url
     return exported
+
+
+def base_urls_by_route(sources: Sequence[Mapping[str, str]]) -> dict[str, list[str]]:
+    """Every base URL that a client of each route might take from these sets of variables."""
+    return {
+        name: [each[v] for each in sources for v in (route.variable, *route.aliases) if v in each]
+        for name, route in ROUTES.items()
+    }
 
 
 def _guess(path: str, headers: Headers) -> str | None:
@@ -135,11 +158,14 @@ class Routes:
     def proxied(self, origin: Origin, path: str, *, is_api: bool) -> tuple[Origin, str]:
         """For a request that names its own origin. `is_api`: it is for a known model API."""
         settings = self._settings
-        for name, base in settings.upstreams.items():
-            for replaced in filter(None, (ROUTES[name].default, settings.exported.get(name))):
+        for name, base in settings.upstreams.items() if is_api else ():
+            route = ROUTES[name]
+            for replaced in filter(None, (*settings.routed.get(name, ()), route.default)):
                 old, old_path = try_split_url(replaced) or (None, "")
-                if is_api and old and old[:3] == origin[:3]:
+                if old and old[:3] == origin[:3]:
                     return _under(base, _after(old_path.rstrip("/"), path) or path)
+            if any(fnmatch(origin.host, pattern) for pattern in route.hosts):
+                return _under(base, path)
         return self._to_single_upstream(path) if settings.upstream and is_api else (origin, path)
 
     def _to_single_upstream(self, path: str) -> tuple[Origin, str]:

@@ -61,7 +61,8 @@ class Scope:
                 return "api"
             if under and posts and "json" in kind:
                 return "likely"
-        if is_model_service(path) or (head.is_websocket and is_generation_path(path)):
+        is_service = is_model_service(path) and (posts or path == "/v1/models")
+        if is_service or (head.is_websocket and is_generation_path(path)):
             return "likely"
         is_upload = kind.startswith(("multipart/", "application/octet-stream"))
         return "possible" if posts and not is_upload else "unrelated"

@@ -16,6 +16,7 @@ from inspector.proxy.saver import Saver
 from inspector.proxy.scope import Scope
 
 _MOST_NOTICES = 200
+KEEP_AWAY = "To let a host go by unread, run the command as: env no_proxy=HOST COMMAND"
 
 
 class Entrance(NamedTuple):
@@ -39,6 +40,8 @@ class Server:
         self.clients: set[asyncio.Transport] = set()
         self.distrusted: Counter[Origin] = Counter()
         """How often a client has refused our certificate, and not yet tried again."""
+        self.accepts_us: set[Origin] = set()
+        """Origins that have been seen to need no certificate of the client's."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._told: set[str] = set()
 

@@ -101,15 +101,18 @@ def upstream_context() -> ssl.SSLContext:
     return context
 
 
-def trust_variables(environment: Mapping[str, str]) -> dict[str, str]:
-    """Variables that make a child trust our CA, besides all that it would have trusted."""
+def trust_variables(environment: Mapping[str, str], files: Mapping[str, str]) -> dict[str, str]:
+    """Variables that make a child trust our CA, besides all that it would have trusted.
+
+    `files` has the variables of its `.env`, which ours overrule.
+    """
     system = ssl.get_default_verify_paths().cafile
-    own = _own_roots(environment)
+    own = _own_roots(environment) + _own_roots({**files, **environment})
     # httpx reads SSL_CERT_DIR only while SSL_CERT_FILE is not set.
     if (folder := environment.get("SSL_CERT_DIR")) and "SSL_CERT_FILE" not in environment:
         own += sorted(path for path in Path(folder).glob("*.[0-9]") if path.is_file())
-    files = dict.fromkeys((*own, Path(system or certifi.where()), Path(certifi.where())))
-    text = "\n".join((_certificate(), *(file.read_text("ascii", "ignore") for file in files)))
+    roots = dict.fromkeys((*own, Path(system or certifi.where()), Path(certifi.where())))
+    text = "\n".join((_certificate(), *(file.read_text("ascii", "ignore") for file in roots)))
     bundle = _folder() / f"bundle-{sha256(text.encode()).hexdigest()[:12]}.pem"
     if not bundle.exists():
         write_atomically(bundle, [text])

@@ -16,7 +16,7 @@ from inspector.proxy.dial import dial, proxy_for
 from inspector.proxy.messages import Notice
 from inspector.proxy.origins import Origin
 from inspector.proxy.scope import is_provider
-from inspector.proxy.server import Entrance, Server
+from inspector.proxy.server import KEEP_AWAY, Entrance, Server
 from inspector.proxy.tls import server_context
 from inspector.proxy.wire import REQUEST_LINE, error_answer
 
@@ -27,6 +27,7 @@ _ONLY_HTTP2 = re.compile(rb"\x00\x10\x00(\x05\x00\x03|\x0e\x00\x0c\x08grpc-exp)\
 _HTTP_START = re.compile(rb"(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) ")
 _OWN_NAMES = ("localhost", "127.0.0.1", "::1")
 _PEEKED_BYTES = 4096
+_REFUSAL_SECONDS = 0.03
 
 
 class _Pipe(asyncio.Protocol):
@@ -188,19 +189,34 @@ class _Tunnel:
         elif first.startswith(_TLS_HELLO) and (self._must_read or not _ONLY_HTTP2.search(first)):
             await self._decrypt()
         else:
+            if first.startswith(_TLS_HELLO):
+                self._server.warn_once(f"gRPC to {self._origin.authority} went by unread; use REST")
             await self._pass_on()
+
+    async def _probe(self) -> tuple[_Pipe | None, str]:
+        """A connection for the client's requests, or why only the client itself can make one."""
+        far, started, origin = _Pipe(), self._loop.time(), self._origin
+        if failure := await self._dial(far, raw=False):
+            # The client may trust, by a setting in its code, a certificate that we do not.
+            advice = f"{failure.detail}. Name its CA in SSL_CERT_FILE to record it"
+            return None, advice if failure.kind == "tls" else ""
+        if origin not in self._server.accepts_us:
+            # In TLS 1.3 a server that wants a client's certificate says so after the handshake.
+            await asyncio.sleep(max(self._loop.time() - started, _REFUSAL_SECONDS))
+            if far.transport.is_closing():
+                return None, f"{origin} seems to want a client's certificate, so it is not read"
+            self._server.accepts_us.add(origin)
+        return far, ""
 
     async def _decrypt(self) -> None:
         server, origin = self._server, self._origin._replace(scheme="https")
         self._origin, far = origin, None
         if not (self._must_read or is_provider(origin)):
-            # The client may trust, by a setting in its code, a certificate that we do not.
-            failure = await self._dial(far := _Pipe(), raw=False)
-            if failure and failure.kind == "tls":
-                server.warn_once(f"{failure.detail}. Name its CA in SSL_CERT_FILE to record it")
+            far, refusal = await self._probe()
+            if refusal:
+                server.warn_once(refusal)
                 await self._pass_on()
                 return
-            far = None if failure else far
         client = _client(server, Entrance(origin, tunnelled=True), far)
         try:
             await self._loop.connect_accepted_socket(
@@ -212,7 +228,7 @@ class _Tunnel:
             server.distrusted[origin] += isinstance(problem, ssl.SSLError)
             server.warn_once(
                 f"a client refused the recorder's certificate for {origin.host}. Point its CA "
-                "setting at the file in SSL_CERT_FILE, or use --via base-url"
+                f"setting at the file in SSL_CERT_FILE. {KEEP_AWAY}"
             )
 
     async def _pass_on(self) -> None:
@@ -238,7 +254,7 @@ class _Tunnel:
     def _divert(self, near: _Pipe, far: _Pipe, first: bytes) -> bool:
         """Node and WebSocket clients send plain HTTP through a tunnel too."""
         server, origin = self._server, self._origin._replace(scheme="http")
-        if first.startswith(_TLS_HELLO):
+        if first.startswith(_TLS_HELLO) and not server.scope.is_known(self._origin):
             server.tell_once(Notice("unread", self._origin.authority))
         if not (REQUEST_LINE.match(first) and _HTTP_START.match(first)):
             return False

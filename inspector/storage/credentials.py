@@ -32,11 +32,12 @@ _HARMLESS_NAME = re.compile(
     re.IGNORECASE,
 )
 _CREDENTIAL_NAME = re.compile(
-    r"(keys?|token|secret|passw(or)?d|pwd|auth(orization|entication)?|credentials?|signature|sig"
-    r"|jwt|bearer|assertion|code)([_-]?(value|header|v?\d+))?$",
+    r"((^|api|access|secret|auth|private|master|virtual|subscription|functions|licen[cs]e|admin"
+    r"|app|client|service|gateway)[_-]?keys?|token|secret|passw(or)?d|pwd|credentials?|signature"
+    r"|auth(orization|entication)?|sig|jwt|bearer|assertion|code)([_-]?(value|header|v?\d+))?$",
     re.IGNORECASE,
 )
-"""It names the credential itself. `x-key-tpm-limit` only tells of one."""
+"""It names the credential itself. `x-key-tpm-limit` only tells of one, and `x-project-key` may."""
 _IDENTIFIER_NAME = re.compile(r"(id|name|alias|user|model|url|uri)$", re.IGNORECASE)
 _QUANTITY = re.compile(r"-?\d{1,19}(\.\d+)?([eE][+-]?\d+)?|true|false", re.IGNORECASE)
 _UNSEARCHABLE = Failure(

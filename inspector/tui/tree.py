@@ -10,7 +10,7 @@ from inspector.model.finding import Finding
 from inspector.model.jsontext import Json, dumps, try_loads
 from inspector.model.pointer import child, within
 from inspector.model.secrets import mask
-from inspector.model.text import clip, plural, printable, size
+from inspector.model.text import clip, masked_members, plural, printable, size
 from inspector.tui.drawing import break_line
 from inspector.tui.rows import MORE, Cell, Folds, Place, Span, badge, id_role, worst
 
@@ -149,6 +149,7 @@ class Tree:
     def _children(self, value: Json, place: Place, key: str, indent: int, level: int) -> None:
         """`level` counts nesting within a payload, which is the same in every pane."""
         wrapper, shown = self._is_wrapper(place), self._folds.shown(key, _CHILDREN_A_PAGE)
+        value = masked_members(value)
         names = (
             list(islice(value, shown))
             if type(value) is dict

@@ -22,9 +22,13 @@ _NAME_KEY = re.compile(
 )
 _MODEL_KEY = re.compile(r"model|modelVersion|model_version|agent")
 _FIGURE_KEY = re.compile(
-    r"(\w+_)?(index|tokens|count|penalty|at|number|budget|requests|uses)|\w+(Tokens|Count|Budget)"
-    r"|created|temperature|top_?[pPkK]|n|code|status|finishReason|mode"
+    r"(\w+_)?(index|tokens|penalty)|\w+(Tokens|TokenCount)|tokenCount|candidateCount|thinkingBudget"
+    r"|sequence_number|created|(created|completed|expires)_at|max_(uses|tool_calls)|web_\w+_requests"
+    r"|temperature|top_?[pPkK]|n"
 )
+_CODE_KEY = re.compile(r"code|status|finishReason|mode")
+_CONTENT_KEY = re.compile(r"content|text|input|output|result|detail|data|value|prompt|system")
+_BLOCK_FIELDS = {"role", "parts", "format", "verbosity"}
 _SCHEMA_KEY = re.compile(r"parameters(_?[jJ]son_?[sS]chema)?|(\w+_)?schema|\w+Schema")
 _DATA_KEY = re.compile(
     r"arguments|args|input_examples|partial_json|numberValue|stringValue|(\w+_)?metadata|labels"
@@ -38,10 +42,12 @@ _BLOCK_TYPE = re.compile(
 )
 _RESULT_PLACES = (
     *(("tool", "content"), ("tool_result", "content"), ("function_result", "result")),
+    *(("function", "content"), ("mcp_tool_result", "content")),
     *(("function_call_output", "output"), ("custom_tool_call_output", "output")),
 )
 _RESULT_HOLDERS = ("functionResponse", "function_response", "toolResponse")
-_IDENTIFIER = re.compile(r"[\w.:|/+=$-]{1,600}", re.ASCII)
+_PLAIN_ID = re.compile(r"[\w.:|/+=$-]{0,600}", re.ASCII)
+_PLAIN_NAME = re.compile(r"[\w.-]{0,128}", re.ASCII)
 _PATH_NAME = re.compile(r"""\[\d+\]|([^$.\[\]'"]+)""")
 
 
@@ -90,9 +96,10 @@ class BodyAnonymizer:
     def is_kept(self, text: str) -> bool:
         """Whether the export has this text anyway."""
         names = self._names
-        is_id = text in names.ids or text in names.called
+        is_id = text in names.ids and _PLAIN_ID.fullmatch(text)
+        is_name = text in names.called and _PLAIN_NAME.fullmatch(text)
         known = self._structure, names.declared, names.models, self.placeholders.parameters
-        return any(text in each for each in known) or (is_id and bool(_IDENTIFIER.fullmatch(text)))
+        return any(text in each for each in known) or bool(is_id or is_name)
 
     def node(self, node: Json, key: str = "", holder: str = "", *, failed: bool = False) -> Json:
         """`holder` is the kind of the object that has the key. `failed`: this is an error reply."""
@@ -110,6 +117,8 @@ class BodyAnonymizer:
             return {"error" if list(node) == ["error"] else "output": label}
         if _TOKEN_KEY.fullmatch(key):
             return placeholders.blank(node)
+        if type(node) is dict and _CONTENT_KEY.fullmatch(key) and not _is_block(node):
+            return placeholders.value(node)
         if type(node) is dict:
             kind = key if key in _RESULT_HOLDERS else as_text(node.get("type") or node.get("role"))
             return dict(self._member(name, item, kind, failed) for name, item in node.items())
@@ -118,8 +127,9 @@ class BodyAnonymizer:
                 return placeholders.blank(node)
             return [self.node(item, key, holder, failed=failed) for item in node]
         if type(node) is str:
-            return self._string(node, key, failed)
-        return node if _FIGURE_KEY.fullmatch(key) else placeholders.value(node)
+            return self._string(node, key, holder, failed)
+        is_code = _CODE_KEY.fullmatch(key) and type(node) is int and 0 <= node < 600
+        return node if is_code or _FIGURE_KEY.fullmatch(key) else placeholders.value(node)
 
     def _member(self, key: str, item: Json, holder: str, failed: bool) -> tuple[str, Json]:
         if not is_protocol_name(key):
@@ -127,7 +137,7 @@ class BodyAnonymizer:
         self._structure.add(key)
         return key, self.node(item, key, holder, failed=failed)
 
-    def _string(self, text: str, key: str, failed: bool) -> str:
+    def _string(self, text: str, key: str, holder: str, failed: bool) -> str:
         names, placeholders = self._names, self.placeholders
         if failed and key in ("code", "type", "status") and is_error_wording(text):
             return text
@@ -143,13 +153,19 @@ class BodyAnonymizer:
             return text
         if (is_name and text in names.called) or (_ID_KEY.fullmatch(key) and text in names.ids):
             # A model may spill its arguments into a name. The space keeps such a one malformed.
-            is_plain = not text or _IDENTIFIER.fullmatch(text)
+            is_plain = (_PLAIN_NAME if is_name else _PLAIN_ID).fullmatch(text)
             return text if is_plain else placeholders.text(text).replace("-", " ")
-        if key == "name" and any(text in name for name in names.declared):
+        if key == "name" and not holder and any(text in name for name in names.declared):
             return text  # A stream may send a name in pieces.
         if key in ("jsonPath", "json_path"):
             return _PATH_NAME.sub(lambda m: placeholders.key(m[1]) if m[1] else m[0], text)
         return placeholders.blob(text) if _BLOB_KEY.fullmatch(key) else placeholders.text(text)
+
+
+def _is_block(node: Json) -> bool:
+    """Not a user's own object, sent where a text or a block belongs."""
+    is_typed = is_protocol_name(as_text(node.get("type")))
+    return is_typed or bool(_BLOCK_FIELDS & node.keys()) or node.keys() == {"id"}
 
 
 def _is_result_data(node: Json, key: str, holder: str) -> bool:
@@ -157,7 +173,7 @@ def _is_result_data(node: Json, key: str, holder: str) -> bool:
     if type(node) not in (dict, list):
         return False
     if holder in _RESULT_HOLDERS:
-        return key == "response"
+        return key != "parts"
     blocks = node if type(node) is list else [node]
     kinds = (as_text(as_object(block).get("type")) for block in blocks)
     return (holder, key) in _RESULT_PLACES and not all(map(_BLOCK_TYPE.fullmatch, kinds))

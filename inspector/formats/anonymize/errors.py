@@ -13,7 +13,10 @@ _TOKEN = re.compile(
 _QUOTED = re.compile(r"""(?<!\w)(['"`])((?:(?!\1).){1,2000})\1(?!\w)""", re.DOTALL)
 _PATH_STEP = re.compile(r"[^.\[\]/]+")
 _SYMBOLS = re.compile(r"""[^\s.,:;!?'"`()\[\]{}<>=^*+|/\\#&%-]+""")
-_OF_LIMITS = re.compile(r"tokens|length|limit|maximum|at most|bytes|characters", re.IGNORECASE)
+_LIMIT = re.compile(
+    r"(?i)(?:count|limit|maximum|length|most|than|allowed|requested|exceeds|used|column|>)"
+    r"(?: (?:is|of))?[ :(]{0,3}(\d{1,9})\b|\b(\d{1,9}) (?:\w+ )?(?:tokens|bytes|characters|max)"
+)
 _ECHOED_WORDS = 3
 _LONGEST = 4_000
 _HIDDEN = "…"
@@ -31,8 +34,8 @@ class ErrorWording:
     def anonymous(self, message: str) -> str:
         message = _QUOTED.sub(self._quoted, message[:_LONGEST])
         tokens = list(_TOKEN.finditer(message))
-        of_limits = _OF_LIMITS.search(message) is not None
-        kept = [self._is_wording(token[0], of_limits=of_limits) for token in tokens]
+        limits = {found[1] or found[2] for found in _LIMIT.finditer(message)}
+        kept = [self._is_wording(token[0], limits) for token in tokens]
         for start in range(len(tokens) - _ECHOED_WORDS + 1):
             row = [token[0].lower() for token in tokens[start : start + _ECHOED_WORDS]]
             if any(kept[start : start + _ECHOED_WORDS]) and " ".join(row) in self._said:
@@ -49,10 +52,10 @@ class ErrorWording:
         is_value = inner in self._values or (len(inner) > 3 and inner.lower() in self._said)
         return found[1] + _HIDDEN + found[1] if is_value and not self._is_kept(inner) else found[0]
 
-    def _is_wording(self, token: str, *, of_limits: bool) -> bool:
+    def _is_wording(self, token: str, limits: set[str]) -> bool:
         if token.isdecimal():
             is_echo = len(token) > 20 or int(token) in self._numbers or token in self._said
-            return len(token) == 1 or (not is_echo and (of_limits or len(token) <= 3))
+            return len(token) == 1 or (not is_echo and (token in limits or len(token) <= 2))
         return self._is_kept(token) or (is_error_wording(token) and "/" not in token)
 
     def _path(self, token: str) -> str:

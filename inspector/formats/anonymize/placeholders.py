@@ -94,7 +94,10 @@ class Placeholders:
 
     def _loose_token(self, token: re.Match[str]) -> str:
         if token[1] is not None:
-            return f'"{(self.key if token[2].endswith(":") else self.text)(token[1])}{token[2]}'
+            text = (self.key if token[2].endswith(":") else self.text)(token[1])
+            # A raw line break or a bad escape may be all that is wrong.
+            is_broken = token[2] and try_loads(f'"{token[1]}"') is None
+            return '"' + text + "\\x" * bool(is_broken) + token[2]
         if token[0] in ("true", "false", "null", "NaN"):
             return token[0]
         return "x" if try_loads(token[0]) is None else "0"

@@ -12,6 +12,7 @@ from inspector.model.jsontext import Json, Object, as_object, dumps, try_loads
 from inspector.model.pointer import from_keys, keys, resolve
 
 _LONGEST = 60
+_LARGE_PRIME = 1_000_003
 _NEUTRAL: Object = {"pattern": "^[^!]*$", "minLength": 1, "maxLength": _LONGEST}
 """What every ordinary placeholder satisfies."""
 _OFFENDING = {"pattern": "{}!", "minLength": "", "maxLength": "{}" + "-" * _LONGEST}
@@ -75,7 +76,7 @@ class SchemaAnonymizer:
         elif name != "multipleOf":
             yield keyword, placeholders.value(item)
         elif is_broken:
-            yield keyword, item
+            yield keyword, _LARGE_PRIME
 
     def _word(self, node: Json) -> Json:
         is_kept = is_protocol_name(node) if type(node) is str else type(node) is int and node < 8

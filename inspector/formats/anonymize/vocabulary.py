@@ -76,7 +76,7 @@ _ERROR_WORDS = _PROTOCOL_WORDS.union(
 
 def _is_made_of(name: str, known: frozenset[str]) -> bool:
     words = words_of(name) if _NAME.fullmatch(name) else []
-    return bool(words) and all(
+    return any(map(str.isalpha, words)) and all(
         word in known or word.removesuffix("s") in known or _VERSION_OR_DATE.fullmatch(word)
         for word in words
     )

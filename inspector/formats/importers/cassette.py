@@ -82,6 +82,10 @@ def read(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
             raise
         document = _load_yaml(whole)
         sink.problems.append(f"its last interaction was skipped: {problem}")
+    else:
+        # YAML that is cut is mostly still valid. vcrpy writes the version last.
+        if "version" not in as_object(document):
+            sink.problems.append("it lacks its closing `version: 1`, so it may be cut off")
     return interactions(document, sink)
 
 

@@ -8,6 +8,7 @@ from typing import IO
 
 import msgspec
 
+from inspector.dialects.endpoints import is_generation_path
 from inspector.formats.importers.base import Import, Importer, body_of, headers_of, seconds
 from inspector.model.errors import MAX_BODY_BYTES, MEGABYTE, InspectorError
 from inspector.model.exchange import Exchange, Failure
@@ -19,6 +20,7 @@ _LOG = re.compile(rb'\s*\{\s*"log"\s*:\s*\{')
 _ENTRIES = re.compile(rb'"entries"\s*:\s*\[')
 _FIRST_KEY = re.compile(rb'\s*\{\s*("[^"\\]*")')
 _BEFORE_FIRST_KEY = re.compile(rb"\}\s*(,)\s*\{\s*$")
+_REQUEST_KEY = re.compile(r'"request"\s*:')
 _GAP = re.compile(r"[\s,]*")
 _decode = msgspec.json.Decoder(list).decode
 
@@ -67,6 +69,8 @@ def _salvage(
     entries, position = [], 0
     while gap := _GAP.match(text, position):
         if text.startswith("]", gap.end()):
+            if final and _REQUEST_KEY.search(text, gap.end()):
+                problems.append("more entries follow the end of its list, and were not read")
             break
         try:
             entry, position = decoder.raw_decode(text, gap.end())
@@ -95,6 +99,10 @@ def _exchange(entry: Object, sink: Import) -> Exchange:
     request, response = as_object(entry.get("request")), as_object(entry.get("response"))
     if not as_text(request.get("url")):
         raise ValueError("it has no request URL")
+    if entry.get("_webSocketMessages") and is_generation_path(request["url"]):
+        sink.problems.append(
+            "it holds a WebSocket's messages, which inspector cannot read in a HAR"
+        )
     timings, content = as_object(entry.get("timings")), as_object(response.get("content"))
     duration = seconds(entry.get("time"), 1000)
     error = as_text(response.get("_error"))
