@@ -108,7 +108,7 @@ def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
         watcher = Watcher(recorder, profile, kept=kept)
         environment = ClientEnvironment(settings, recorder.listening, ChainMap(*env_files))
         for overruled in environment.overruled(serving.via) if serving.command else ():
-            output.complain(overruled, "yellow")
+            recorder.warn(overruled)
         if serving.command:
             # An SDK refuses to start with no key, though a replay needs none.
             names = (access.key_variables for access in ACCESS.values() if offline)

@@ -8,6 +8,7 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Literal, TypeAlias
+from urllib.parse import urlsplit
 
 from inspector.proxy.guard import PROXY_USER
 from inspector.proxy.messages import Listening, Settings
@@ -109,8 +110,9 @@ class ClientEnvironment:
         variables = {}
         for name, url in self._settings.exported.items():
             if try_split_url(url) and (port := self._listening.relays.get(str(split_url(url)[0]))):
-                user = url[: url.find("//") + 2 + url.split("/")[2].rfind("@") + 1]
-                variables[ROUTES[name].variable] = f"{user}127.0.0.1:{port}{split_url(url)[1]}"
+                user, at, _ = urlsplit(url).netloc.rpartition("@")
+                relay = f"http://{user}{at}127.0.0.1:{port}"
+                variables[ROUTES[name].variable] = relay + split_url(url)[1]
         return variables
 
     def _proxy(self) -> dict[str, str]:
@@ -120,6 +122,7 @@ class ClientEnvironment:
         node_options = os.environ.get("NODE_OPTIONS", "").replace(hook, "")
         address = f"http://{user}{settings.address}"
         # Small letters win, so with capitals alone a setting that the command makes still holds.
+        # Where no request may go elsewhere, it must not.
         strict = settings.settles_every_route
         lower = [name for name in ("https_proxy", "no_proxy") if strict or name in os.environ]
         variables = {"HTTPS_PROXY": address, "HTTP_PROXY": address, "NO_PROXY": ""}

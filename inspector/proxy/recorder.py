@@ -59,6 +59,9 @@ class Recorder:
         if not self._stopping:
             self._take(Notice("fatal", "the forwarding process has ended, and no traffic passes"))
 
+    def warn(self, text: str) -> None:
+        self._take(Notice("warning", text))
+
     def send(self, command: Command) -> None:
         with suppress(OSError, ValueError):
             self._commands.write(msgspec.json.encode(command) + b"\n")

@@ -4,10 +4,8 @@ import asyncio
 import re
 import socket
 import ssl
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import cast
 
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Failure
@@ -15,6 +13,7 @@ from inspector.proxy.client import Client
 from inspector.proxy.dial import dial, proxy_for
 from inspector.proxy.messages import Notice
 from inspector.proxy.origins import Origin
+from inspector.proxy.pipe import Pipe
 from inspector.proxy.scope import is_provider
 from inspector.proxy.server import KEEP_AWAY, Entrance, Server
 from inspector.proxy.tls import server_context
@@ -30,63 +29,6 @@ _PEEKED_BYTES = 4096
 _REFUSAL_SECONDS = 0.03
 
 
-class _Pipe(asyncio.Protocol):
-    """One end of an unread tunnel. It writes what it gets to the other end."""
-
-    transport: asyncio.Transport
-
-    def __init__(self) -> None:
-        self.other: _Pipe | None = None
-        self.divert: Callable[[bytes], bool] | None = None
-        """Is shown the first bytes, and says whether it has taken the connection over."""
-        self._waiting: list[bytes] = []
-        self._ended = self._lost = False
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport = cast(asyncio.Transport, transport)
-
-    def join(self, other: "_Pipe") -> None:
-        self.other, other.other = other, self
-        for end in (self, other):
-            waiting, end._waiting = end._waiting, []
-            if waiting:
-                end.data_received(b"".join(waiting))
-            if end._ended and end.other:
-                end.connection_lost(None) if end._lost else end.eof_received()
-
-    def data_received(self, data: bytes) -> None:
-        if self.other is None:
-            self._waiting.append(data)
-            return
-        divert, self.divert = self.divert, None
-        if not (divert and divert(data)) and not self.other.transport.is_closing():
-            self.other.transport.write(data)
-
-    def eof_received(self) -> bool:
-        """The tunnel stays half open, as a direct connection would."""
-        self._ended = True
-        if self.other is None:
-            return self.transport.can_write_eof()
-        transport = self.other.transport
-        if self.other._ended or transport.is_closing() or not transport.can_write_eof():
-            return False
-        transport.write_eof()
-        return self.transport.can_write_eof()
-
-    def pause_writing(self) -> None:
-        if self.other and not self.other.transport.is_closing():
-            self.other.transport.pause_reading()
-
-    def resume_writing(self) -> None:
-        if self.other and not self.other.transport.is_closing():
-            self.other.transport.resume_reading()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._ended = self._lost = True
-        if self.other:
-            self.other.transport.close()
-
-
 async def _peek(connection: socket.socket) -> bytes:
     """The client's first bytes, which stay in the socket for whoever reads it next."""
     loop, readable = asyncio.get_running_loop(), asyncio.Event()
@@ -100,7 +42,7 @@ async def _peek(connection: socket.socket) -> bytes:
     return connection.recv(_PEEKED_BYTES, socket.MSG_PEEK)
 
 
-def _client(server: Server, entrance: Entrance, far: _Pipe | None = None) -> Client:
+def _client(server: Server, entrance: Entrance, far: Pipe | None = None) -> Client:
     return Client(server, entrance, partial(_open_tunnel, server), far.transport if far else None)
 
 
@@ -172,7 +114,7 @@ class _Tunnel:
             self._answered = True
             await self._loop.sock_sendall(self._connection, data)
 
-    async def _dial(self, far: _Pipe, *, raw: bool) -> Failure | None:
+    async def _dial(self, far: Pipe, *, raw: bool) -> Failure | None:
         proxy = proxy_for(self._origin, self._server.settings.port)
         return await dial(far, self._origin, proxy, raw=raw)
 
@@ -193,9 +135,9 @@ class _Tunnel:
                 self._server.warn_once(f"gRPC to {self._origin.authority} went by unread; use REST")
             await self._pass_on()
 
-    async def _probe(self) -> tuple[_Pipe | None, str]:
+    async def _probe(self) -> tuple[Pipe | None, str]:
         """A connection for the client's requests, or why only the client itself can make one."""
-        far, started, origin = _Pipe(), self._loop.time(), self._origin
+        far, started, origin = Pipe(), self._loop.time(), self._origin
         if failure := await self._dial(far, raw=False):
             # The client may trust, by a setting in its code, a certificate that we do not.
             advice = f"{failure.detail}. Name its CA in SSL_CERT_FILE to record it"
@@ -232,7 +174,7 @@ class _Tunnel:
             )
 
     async def _pass_on(self) -> None:
-        near, far = _Pipe(), _Pipe()
+        near, far = Pipe(), Pipe()
         self._server.note_going_out(self._origin)
         if failure := await self._dial(far, raw=True):
             await self._answer(
@@ -251,7 +193,7 @@ class _Tunnel:
             raise
         near.join(far)
 
-    def _divert(self, near: _Pipe, far: _Pipe, first: bytes) -> bool:
+    def _divert(self, near: Pipe, far: Pipe, first: bytes) -> bool:
         """Node and WebSocket clients send plain HTTP through a tunnel too."""
         server, origin = self._server, self._origin._replace(scheme="http")
         if first.startswith(_TLS_HELLO) and not server.scope.is_known(self._origin):
