@@ -75,6 +75,19 @@ def test_an_echo_is_removed_wherever_a_stream_cuts_it(framing, cuts):
         assert made.may_end_in_secret(begun) or not is_inside
 
 
+@pytest.mark.parametrize(
+    "echo",
+    [
+        *(rb"zQ8vR2\u002BmXk41/LpW9==", rb"zQ8vR2+mXk41\/LpW9\u003d\u003d"),
+        *(rb"zQ8vR2\\u002bmXk41/LpW9==", b"zQ8vR2%2bmXk41/LpW9%3D%3D"),
+        b"zQ8vR2&#43;mXk41&#x2F;LpW9==",
+    ],
+)
+def test_an_echo_is_removed_whichever_of_its_signs_are_escaped(echo):
+    stored = scrubber(x_api_key="zQ8vR2+mXk41/LpW9==").response(b'{"a":"bad %s."}' % echo)
+    assert stored == b'{"a":"bad [redacted:credential]."}'
+
+
 ECHO = b'{"error":{"message":"bad key %s, try another one"}}' % KEY.encode()
 AWS_FRAME = b'\0\0\0\x99\0\0\0\x4b\x0d:message-type\x07\0\x05event{"bytes":"%s"}' % b64encode(ECHO)
 

@@ -192,10 +192,11 @@ def test_a_certificate_that_only_the_client_trusts_is_passed_to_it(monkeypatch):
     assert "Name its CA in SSL_CERT_FILE" in run.stderr
 
 
-def test_a_closed_local_port_is_an_error_and_not_a_reply():
+@pytest.mark.parametrize("path", ["health", "v1/models"])
+def test_a_closed_local_port_is_an_error_and_not_a_reply(path):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{unused.getsockname()[1]}/health"
+        url = f"http://127.0.0.1:{unused.getsockname()[1]}/{path}"
         compare(httpx_script(f"try: httpx.get('{url}')", "except httpx.TransportError: print(1)"))
 
 
@@ -293,9 +294,10 @@ def test_an_offline_replay_lets_tools_out_and_no_model_request(internet, provide
         f"for url in ('https://other.test/v1/chat/completions', 'https://other.test/ask', "
         f"'{provider.url}/api/chat', 'http://other.test/v1/embeddings'):",
         f"    print(httpx.post(url, content={BODY!r}).status_code)",
+        "print(httpx.post('https://other.test/models/a/b', json={'inputs': 'hi'}).status_code)",
     )
     run = inspector("replay", recorded, "--", *command)
-    assert (run.returncode, run.stdout.split()) == (1, ["200", "400", "400", "404", "404"])
+    assert (run.returncode, run.stdout.split()) == (1, ["200", "400", "400", "404", "404", "404"])
     assert ([seen.path for seen in internet.seen], provider.seen) == (["/oslo"], [])
     assert (internet.tunnels, "weather.test went out for real" in run.stderr) == (
         ["weather.test:443"],
@@ -314,6 +316,18 @@ def test_a_proxy_in_a_dotenv_is_left_to_the_client(internet, project, monkeypatc
     monkeypatch.delenv("HTTPS_PROXY")
     (project / ".env").write_text(f"HTTPS_PROXY={internet.url}\n")
     assert "a .env sets HTTPS_PROXY" in compare((*PYTHON, "openai"), internet)[1].stderr
+
+
+@pytest.mark.parametrize("path", ["config/.env", "prod.env"])
+def test_a_dotenv_that_the_script_names_is_heeded(internet, project, monkeypatch, path):
+    monkeypatch.delenv("HTTPS_PROXY")
+    (project / "config").mkdir()
+    (project / path).write_text(f"HTTPS_PROXY={internet.url}\n")
+    command = httpx_script(
+        f"import dotenv; dotenv.load_dotenv({path!r})",
+        "import os; print(os.environ['HTTPS_PROXY'])",
+    )
+    assert inspector("record", "--", *command).stdout.split() == [internet.url]
 
 
 def test_an_upstream_takes_the_base_url_of_its_route_from_a_dotenv(internet, provider, project):

@@ -307,6 +307,22 @@ def test_a_redacted_trace_answers_the_agent_that_still_has_the_secret(provider, 
         assert [ask(recorder, turn).status_code for turn in turns] == [200, 200, 200]
 
 
+@pytest.mark.parametrize(
+    ("recorded", "sent", "status"),
+    [
+        ("Why password = [redacted:password] here?", "Why password = hash_password_v2 here?", 200),
+        ("Why password = [redacted:password] here?", "Why password = hash_password_v2 there?", 400),
+        ("Why password = [redacted:password] here?", "Why password = a or b here?", 400),
+        ("DB_PASS=Otter!42 for [redacted:custom]", "DB_PASS=Otter!42 for Acme", 200),
+        ("[redacted:custom]", "Anything", 400),
+    ],
+)
+def test_a_recording_that_other_rules_redacted_still_answers(replaying, recorded, sent, status):
+    turns = loop("openai-chat", prompt=sent)
+    with replaying(loop("openai-chat", prompt=recorded)) as recorder:
+        assert [ask(recorder, turn).status_code for turn in turns] == [status] * 3
+
+
 def test_a_run_that_asks_nothing_fails(tmp_path):
     recorded = save(loop("gemini"), tmp_path / "s")
     run = inspector("replay", recorded, "--headless", "--", sys.executable, "-c", "pass")

@@ -33,6 +33,10 @@ FORMS = [
         "- name: API_TOKEN\n  value: %s", "<apiKey>%s</apiKey>", "jwt.sign({ id: 1 }, '%s')",
         "aws configure set aws_secret_access_key %s", "process.env.SECRET || '%s'",
         "kind: Secret\ndata:\n  gateway: %s", "AccountName=a;AccountKey=%s;Suffix=b",
+        'char password[] = "%s";', 'api_key <- "%s"', 'Dim password As String = "%s"',
+        'API_KEYS = {"prod": "%s"}', '"Bearer " + "%s"', 'new GoogleGenerativeAI("%s")',
+        'Client("AC1", "%s")', "tool --token \\\n  %s", "zip -P %s a.zip", "vault login %s",
+        "REDISPASS=%s", "password: !!str %s", "to=%%2Fcb%%3Ftoken%%3D%s",
     )),
     *((HEX, form) for form in ("SECRET_KEY = '%s'", "api_key: %s", "https://%s@o1.sentry.io/2")),
     *((CHOSEN, form) for form in (
@@ -40,12 +44,17 @@ FORMS = [
         "postgres://app:%s@db:5432/x", "curl -u ann:%s https://a.test", "Server=a;Pwd=%s;",
         "CREATE USER a IDENTIFIED BY '%s';", "machine a.test login b password %s",
         '<add key="DbPassword" value="%s" />', "${DB_PASSWORD:-%s}", "ENV DB_PASSWORD %s",
+        'user, password = "bob", "%s"', "http -a bob:%s a.test", "htpasswd -b users bob %s",
     )),
+    ("Summer.Time", "POSTGRES_PASSWORD=%s"),
     (LINES, "-----BEGIN RSA PRIVATE KEY-----\n%s\n-----END RSA PRIVATE KEY-----"),
     (LINES, "%s\n-----END PRIVATE KEY-----"),
 ]  # fmt: skip
 INNOCENT = [
     "password = hash_password_v2",
+    "password = pbkdf2Hash\nsecret = b64secret\nprivateKey: ed25519PrivateKey,",
+    "secret: Base64String\npassword: Argon2Hash",
+    'needed = set(("refresh_token", "client_id", "client_secret"))',
     "login(password=new_password, token=token)",
     "self.api_key = api_key or os.environ.get('OPENAI_API_KEY')",
     "def check(password: str, token: Optional[Token] = None): ...",
@@ -173,6 +182,7 @@ def exported(text):
     "path",
     [
         *("\x1b[1;32m/home/%s/a", "--- a/home/%s/a", "**/Users/%s/a**", "file:///home/%s"),
+        *("-I/home/%s/include", "/@fs/Users/%s/a"),
         *("/nfs/home/%s", "c:\\users\\%s\\a", "C--Users-%s-a", "\\\\wsl$\\Ubuntu\\home\\%s"),
     ],
 )
@@ -180,6 +190,11 @@ def exported(text):
 def test_a_home_folders_name_goes_however_its_path_is_written(path, name):
     name = "tom" if "-%s-" in path else name
     assert exported(path % name) == path % "[redacted:user]"
+
+
+def test_a_surname_and_a_domain_go_with_a_home_folders_name():
+    assert exported("C:\\Users\\Jane Doe\\app") == "C:\\Users\\[redacted:user]\\app"
+    assert exported("/home/CORP/jdoe/app") == "/home/[redacted:user]/app"
 
 
 @pytest.mark.parametrize(

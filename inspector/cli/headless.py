@@ -24,7 +24,8 @@ _POLL_SECONDS = 0.1
 _MOST_LISTED = 10
 _NO_TRAFFIC = "no traffic arrived from a model's client, so nothing is saved"
 _NO_PROXY_USE = (
-    "a client that ignores the proxy variables needs --via base-url; see docs/recording.md"
+    "a client that ignores the proxy variables needs --via base-url, or --upstream openai=URL if "
+    "its base URL is in a .env; see docs/recording.md"
 )
 
 

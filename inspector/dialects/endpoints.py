@@ -1,6 +1,7 @@
 """Which requests belong to a model API, on a host that may serve other things too.
 
-The paths are those of the official SDKs, and of Bedrock's, Ollama's and Cohere's references.
+The paths are those of the official SDKs, and of the references of Bedrock, Ollama, Cohere and
+Hugging Face.
 """
 
 import re
@@ -30,6 +31,7 @@ _STORED_OBJECTS = re.compile(
     r"|conversations|messages|interactions|cachedContents|vector_stores|containers|skills|threads"
     r"|assistants|audio|images)(/|:|$)|/(models|tokenize|api/(tags|show|ps))$"
 )
+_HUGGING_FACE = re.compile(r"/models/.|/generate(_stream)?$")
 _PROMPT_FIELD = re.compile(rb'"(?:model|messages|contents)"\s*:')
 
 
@@ -37,6 +39,8 @@ class _Prompt(Struct):
     model: str = ""
     messages: list[Raw] | None = None
     contents: list[Raw] | None = None
+    prompt: Raw = Raw()
+    inputs: Raw = Raw()
 
 
 def unread_api(url: str) -> str | None:
@@ -68,4 +72,6 @@ def asks_model(url: str, body: bytes) -> bool:
         prompt = json.decode(body, type=_Prompt)
     except (ValueError, RecursionError):
         return False
-    return bool(prompt.model and (prompt.messages or prompt.contents))
+    if prompt.inputs and _HUGGING_FACE.search(host_and_path(url)[1]):
+        return True
+    return bool(prompt.model and (prompt.messages or prompt.contents or prompt.prompt))

@@ -9,17 +9,18 @@ from inspector.model.secrets import placeholder
 
 USER = placeholder("user")
 _NAME = (
-    r"(?P<name>(?:[\w@+-]|\\{1,4}u[\da-fA-F]{4})++"
+    r"(?P<name>(?:[A-Z][A-Z\d.-]+\\{0,7}/(?=[a-z]))?"  # A Windows domain may come first.
+    r"(?:[\w@+-]|\\{1,4}u[\da-fA-F]{4})++"
     r"(?:\.(?!(?:html?|[jt]sx?|py|php|json|css|md)\b)[\w@+-]+)*+"
 )
 _SLASH = r"\\{0,7}/"
 _UNIX = re.compile(rf"/(?:home|Users){_SLASH}{_NAME}(?: [A-Z]\w+(?=\\*/))?)(?!\.\w)")
 _PATH_START = re.compile(
     r"""
-    (?: ^ | [^\w.~@})/\\-] | // | ://file | \\[nrt] | \[[\d;]*[mK] | [ ]-[A-Z]
+    (?: ^ | [^\w.~@})/\\-] | // | ://file | \\[nrt] | \[[\d;]*[mK] | (?:[^\w-]|\\n|^)-[A-Z]
       | (?:---|\+\+\+|git)[ ][ab] | [ ]b )                    # as in a diff
     (?: \\*/(?: var | export | usr | mnt | nfs | gpfs | net | srv | data | System | Volumes | Data
-              | cygdrive | [a-zA-Z] ) )* \\*$
+              | cygdrive | @fs | [a-zA-Z] ) )* \\*$
     """,
     re.VERBOSE,
 )
@@ -28,7 +29,7 @@ _ROUTE = re.compile(r"""(?:\b(?:GET|POST|PUT|PATCH|DELETE) |(?:href=|\.(?:get|po
 _OTHERS = (
     re.compile(
         rf"(?:\b[A-Za-z]:|wsl[$.]\w*\\+[\w.-]+)(?P<gap>\\{{1,8}}?)(?:[uU]sers|home)(?P=gap){_NAME}"
-        r"(?:(?: \w+){1,2}(?=\\+[A-Z.]))?)"
+        r'(?:(?: \w+){1,2}(?=\\+[A-Z.])|(?: [A-Z]\w+){1,2}(?=(?P=gap)[^\\"]))?)'
     ),
     re.compile(r"%2F(?:home|Users)%2F(?P<name>[\w.-]+)"),
     # Claude Code names a project's folder after its path.

@@ -11,6 +11,7 @@ from inspector.dialects.endpoints import is_model_api
 from inspector.dialects.events import is_stream
 from inspector.formats.accounts import ACCOUNT, Accounts, is_account_name
 from inspector.formats.patterns import UserPatterns
+from inspector.formats.recorded_strings import RecordedStrings
 from inspector.model.body import Body, BodyPool, BodyRewriter
 from inspector.model.exchange import Edit, Exchange, Failure, Headers, header
 from inspector.model.jsontext import Json, encode, try_loads
@@ -32,9 +33,11 @@ _OWN_FIELD = re.compile(
 
 
 class Redactor:
-    def __init__(self, patterns: Sequence[str] = ()) -> None:
+    def __init__(self, patterns: Sequence[str] = (), like: RecordedStrings | None = None) -> None:
         self._patterns, self.accounts = UserPatterns(patterns), Accounts()
-        self._bodies = BodyRewriter(self._piece)
+        self._bodies = BodyRewriter(
+            (lambda piece: like.choose(piece, self._piece(piece))) if like else self._piece
+        )
         self._headers: dict[tuple[str, str], tuple[str, str]] = {}
         self._urls: dict[str, str] = {}
         self._envelopes: dict[tuple[bytes, ...], Body | None] = {}

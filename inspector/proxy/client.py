@@ -159,7 +159,9 @@ class Client(asyncio.Protocol):
             self._bad_gateway(capture, failure)
 
     def _bad_gateway(self, capture: Capture, failure: Failure) -> None:
-        if capture.relevance in ("unrelated", "possible") and not is_generation_path(capture.url):
+        is_probe = capture.relevance == "likely" and capture.method != "POST"
+        is_other = is_probe or capture.relevance in ("unrelated", "possible")
+        if is_other and not is_generation_path(capture.url):
             # A program that waits for its own server to start expects an error, and no reply.
             if failure.kind == "tls":
                 self._server.warn_once(f"{failure.detail}. {KEEP_AWAY}")

@@ -11,6 +11,7 @@ from pathlib import Path
 from inspector.proxy.origins import try_split_url
 
 _TEMPLATES = (".example", ".sample", ".template", ".dist")
+_SETTINGS_FOLDERS = ("config", "configs", "conf", "env", "envs", "settings", "secrets")
 _URL_NAME = re.compile(r"URL|URI|BASE|ENDPOINT|HOST", re.IGNORECASE)
 _MODEL_NAME = re.compile(
     r"OPENAI|OPENROUTER|ANTHROPIC|CLAUDE|GEMINI|VERTEX|LLM|LLAMA|MODEL|INFERENCE|GROQ|DEEPSEEK"
@@ -21,7 +22,7 @@ _GENERIC_NAME = re.compile(r"(API_)?BASE_URL|API_BASE", re.IGNORECASE)
 
 
 def _paths(command: Sequence[str]) -> Iterable[Path]:
-    """Where dotenv libraries look, nearest first: beside the script, here, and further up."""
+    """Where dotenv libraries look, nearest first, and the places that scripts often name."""
     arguments = [Path(word.removeprefix("--env-file=")).absolute() for word in command[1:]]
     files = []
     for path in arguments:
@@ -31,6 +32,8 @@ def _paths(command: Sequence[str]) -> Iterable[Path]:
     for start in (*(path.parent for path in files), Path.cwd()):
         yield from (folder / ".env" for folder in (start, *start.parents))
         yield from (path for path in sorted(start.glob(".env.*")) if path.suffix not in _TEMPLATES)
+        for folder in (start, *(start / name for name in _SETTINGS_FOLDERS)):
+            yield from sorted(folder.glob("*.env"))
 
 
 def read_env_files(command: Sequence[str]) -> list[dict[str, str]]:

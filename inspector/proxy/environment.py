@@ -68,7 +68,7 @@ class ClientEnvironment:
             if route.variable in unexported and name not in self._possible_routes():
                 yield (
                     f"{route.variable} is left to your .env, so its requests go by unread; "
-                    "--via auto records them"
+                    f"--upstream {name}=URL, with that base URL, records them"
                 )
 
     def for_pasting(self, via: Via) -> dict[str, str]:

@@ -16,6 +16,7 @@ from inspector.dialects.events import is_sse
 from inspector.dialects.replies import read_reply, write_stream
 from inspector.formats.homes import restore_home
 from inspector.formats.loading import load_session
+from inspector.formats.recorded_strings import RecordedStrings
 from inspector.formats.redaction import Redactor, count_redactions
 from inspector.model.body import BodyPool
 from inspector.model.canonical import Reply
@@ -92,7 +93,7 @@ class Replay:
             t.dialect: _ORIGIN.findall(t.exchange.url)[:1] for t in reversed(recorded.turns)
         }
         redacted = count_redactions(recorded.exchanges).keys() - {"credential"}
-        self._redactor = Redactor() if redacted else None
+        self._redactor = Redactor(like=RecordedStrings(recorded.exchanges)) if redacted else None
         self._incoming, self._pool = _Incoming(self._answerable), BodyPool()
         self._tally = Tally(self._answerable, settings)
 

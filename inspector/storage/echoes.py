@@ -43,6 +43,23 @@ def _spellings(secret: str) -> tuple[tuple[bytes, ...], tuple[bytes, ...]]:
 
 
 @lru_cache(maxsize=256)
+def _any_escaping(secret: str) -> tuple[bytes, re.Pattern[bytes]]:
+    """The longest stretch that no writer escapes, and the whole with any of its signs escaped.
+
+    Writers differ in which they escape: .NET's JSON takes `+`, and Gson `=`.
+    """
+    pattern = "".join(
+        letter
+        if letter.isalnum()
+        else rf"(?:\\*{re.escape(letter)}|(?i:(?:\\+u00|%|%25){ord(letter):02x}"
+        rf"|&#(?:x{ord(letter):x}|0*{ord(letter)});))"
+        for letter in secret
+    )
+    stretch = max(re.split(r"[\W_]", secret), key=len)
+    return stretch.encode(errors="replace"), re.compile(pattern.encode(errors="replace"))
+
+
+@lru_cache(maxsize=256)
 def _opening(secret: bytes) -> re.Pattern[bytes]:
     """Matches where a JSON string may end with the first bytes of the secret."""
     pattern = b""
@@ -107,6 +124,9 @@ class Echoes:
     def removed(self, data: bytes) -> bytes:
         for spelling in self._written:
             data = data.replace(spelling, self._replacement)
+        for stretch, escaped in map(_any_escaping, self.secrets):
+            if stretch in data:
+                data = escaped.sub(self._replacement, data)
         return data
 
     def removed_from_reply(self, data: bytes) -> bytes:

@@ -19,16 +19,17 @@ _Span: TypeAlias = tuple[int, int] | None
 
 _SIGN = re.compile(
     r"(?:key|token|secret|p(?:ass|wd?|sk|at(?![a-z])|epper)|auth|cred|salt|jwt|hmac|login|fernet"
-    r"|cipher|otp)[\w-]*"
+    r"|cipher|otp|mnemonic)[\w-]*"
 )
 _NAME_LETTERS = string.ascii_letters + string.digits + "_.-"
 _ASSIGNED = re.compile(
     r"""
-    (?P<closed>["'`]*) [\])]? [ ]*+                              # settings["name"]
+    (?P<closed>["'`]*) (?:\[\d*\]|[\])])? [ ]*+                  # settings["name"], name[]
     (?: :[ ]*&?[\w.'\[\]<>|? ]{2,30}?(?=[ ]=[ ]|=["'][^"'\s,}])   # name: str
-      | string(?=[ ]=) | \{[ ]get;[ ]\w+;[ ]\} )?                # Go's and C#'s declarations
+      | (?:As[ ]S|s)tring(?=[ ]=) | \{[ ]get;[ ]\w+;[ ]\} )?     # as VB, Go and C# declare it
     (?P<sign> [ ]* (?: (?:[:?]|\|\||\?\?)?=(?![=~])>? | ===? | :(?![:?+])-?
-                     | \|\| | \?\? | (?<=[)\]][ ])or\b ) [ ]* )  # or a fallback
+                     | <- | \|\| | \?\? | (?<=[)\]][ ])or\b ) [ ]* )  # or a fallback
+    (?: !!str[ ] )?                                              # a YAML tag
     (?: [>|]-?[ ]*\n\s* | \(?\n\s*(?=["']) | \[(?=["']) )?       # on the next line, or in a list
     (?: (?: (?:new[ ])?[\w:.\[\]]{0,30}?(?i:str|string|bytes?|from|secret|some|new|of)\( )?
         (?:[bru@]|r\#+)? (?=["'`]) )?                            # SecretStr("…"), b"…"
@@ -57,10 +58,15 @@ _PASSED = re.compile(
     re.VERBOSE,
 )
 _TAGGED = re.compile(r'"*(?: [^<>\n]{0,80})?> *(?:<!\[CDATA\[)?([^<>\s"\]]{3,400})[\]> ]*</')
-_SPACED = re.compile(r"""["']*(?: +(?:is|was|to|now|set to|is now):?)?(?:[ \t]+\|)?[ \t]+""")
+_SPACED = re.compile(
+    r"""["']*(?: +(?:is|was|to|now|set to|is now):?)?(?:[ \t]+\|)?[ \t]+"""
+    r"(?:(?:\\\n|\n{4,})\s*)?"  # A command may go on in the next line.
+)
 
 _SETTER = re.compile(r"(^|\.)(set|with)\w+$|\.(?!get|read|find|fetch|load|ask|check)\w+$", re.I)
 _FIRST_ARGUMENT = re.compile(r"""\(\s*(?:\w+, *)?["'][^,()]*$""")
+_LISTED = re.compile(r"""["']+[a-z_]+["']+, *["']""")
+"""One more name in a list of names."""
 _SETTING_WORDS = ("ENV ", "set ", "setx ", "define ")
 _NAME_OR_FINGERPRINT = re.compile(r"-.*|[A-Z_]+|[\dA-F]{16}|[\dA-F]{40}")
 
@@ -115,7 +121,8 @@ class _Named:
             if text[end] == "(":
                 is_given = _SETTER.search(name) is not None
             else:
-                is_given = name[0] == "-" or _FIRST_ARGUMENT.search(self._before[-30:]) is not None
+                is_first = _FIRST_ARGUMENT.search(self._before[-30:]) is not None
+                is_given = name[0] == "-" or (is_first and not _LISTED.match(text, passed.end()))
             return self._quoted(passed.end(), self._label if is_given else Label.DOUBTFUL)
         if tagged := _TAGGED.match(text, end):
             return tagged.span(1) if is_secret(tagged[1], name, self._label) else None

@@ -30,7 +30,7 @@ _HARMLESS = re.compile(
     r" ?tokens?$|(first|second|render|single|multi|low|high|one|two) pass$|^oldpwd$"
 )
 _PASSWORD = re.compile(
-    r"(passw(or)?d|pass ?phrase|passcode|pwd|\bpw|\bpsk"
+    r"(passw(or)?d|pass ?phrase|passcode|pwd|\bpw|\bpsk|mnemonic"
     r"|\b(db|pg|sql|ssh|ftp|smtp|mail|user|admin|root|sudo|store|key|require|src|dest)?pass)$"
 )
 _SECRET = re.compile(
@@ -40,7 +40,7 @@ _SECRET = re.compile(
 )
 _DOUBTFUL = re.compile(
     r"(keys?|tokens?|secrets|auth(orization)?|cred(ential)?s?|salt|pepper|jwt|login|otp seed"
-    r"|\bpat)$"
+    r"|\bpat|pass|pw)$"
 )
 
 

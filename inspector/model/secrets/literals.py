@@ -30,6 +30,12 @@ _EXPRESSION = re.compile(
     r"[&*!@$:-]{0,2}[A-Za-z_][\w$]*+(?:(?:\.|::|->|\?\.)[A-Za-z_]\w*+)*+"
     r"(?:(?:\?\.)?[(\[<].*|(?<=\w)[!?:]?)|[(\[{<|>].*"
 )
+_NAME_WITH_ALGORITHM = re.compile(
+    r"(?:_?[A-Z]?[a-z]{2,}?)?_?"
+    r"(?i:pbkdf2|argon2|sha\d{1,3}|md5|utf8|b(?:ase)?(?:32|58|64)|(?:ed|x)25519|oauth2|x509"
+    r"|pkcs\d\d?|rsa\d{4}|aes\d{3}|[ehr]s256|secp256k1)(?:_?[A-Z]?[a-z]{2,}+)*+"
+)
+"""Such as `pbkdf2Hash`, whose digits are no sign of a password."""
 _SURELY_CODE = re.compile(r"^[\w.?:]*[(\[]|^[A-Za-z_]+(\.[A-Za-z_]+)+$|(Key|Token|Secret)$")
 _ABOUT_SECRETS = re.compile(r"pass|pwd|secret|token|key|cred|auth|hash", re.IGNORECASE)
 _LONE_KEY = re.compile(r"[\W_]*(primary_?)?keys?", re.IGNORECASE)
@@ -80,13 +86,16 @@ def is_code(value: str, sign: str, following: str, *, is_setting: bool) -> bool:
     `sign` stands before it, and `following` is the next character. `is_setting`: it is a flag's,
     a query's or an environment variable's, where a bare word is no variable.
     """
+    if not is_setting and _NAME_WITH_ALGORITHM.fullmatch(value):
+        return True
     if len(value) >= 16 and looks_random(value) and not _SURELY_CODE.search(value):
         return False
     ends_line = following in ("", "\n", '"')
     if _IDENTIFIER.fullmatch(value):
         return not is_setting and _is_variable(value, sign, following, ends_line=ends_line)
     # `harbor.Mango2` is a password, and `config.password` an attribute.
-    is_chosen = re.fullmatch(r"\w+\.\w*\d", value) and not _ABOUT_SECRETS.search(value)
+    chosen = r"\w+\.\w*\d|[A-Z][a-z]+\.[A-Z][a-z]+" if is_setting else r"\w+\.\w*\d"
+    is_chosen = re.fullmatch(chosen, value) and not _ABOUT_SECRETS.search(value)
     if is_chosen and (is_setting or ends_line):
         return False
     is_expression = _EXPRESSION.fullmatch(value) and re.search(r"[.:(\[{<>|]", value)

@@ -11,6 +11,9 @@ _ARGUMENT = r"""(?:"+|')?((?<=')[^'"\n]+|(?<=")[^"\n]+|[^\s"'`\\;|)]+)"""
 _COMMAND = r"(?:[^\n|;&]|\\\n+){0,300}?\s"
 _LITERAL = r"""(?:"+|')([^"'\n]{3,200})(?:"+|')"""
 _USER = r"""(?:(?:"+|')[^"'\n]{0,80}(?:"+|')(?:\.\w+\(\))?|\$?[\w.]+)"""
+_KEY_ARGUMENT = r"""(?:"+|')([\w-]{20,200})(?:"+|') ?[,)]"""
+_TAKE_A_KEY = ("client", "generativeai", "stripe", "github", "resend", "sendgrid", "mailgun")
+"""How the names of SDK constructors end, whose key is given by position."""
 _BETWEEN_LINES = (
     r"""(?:[\s"'`+,>#*-]|\\(?=\n)|(?<=\n)\s*\d+\s*[|:?\t ]|[\w-]+: [^\n"]{1,80}\n){0,400}+"""
 )
@@ -56,7 +59,10 @@ _PLACES = (
         ("jdbc:oracle", r"""jdbc:oracle:\w+:\w+/+([^\s"'@]{3,128})@"""),
         ("sqlplus", rf"""sqlplus{_COMMAND}\w+/+([^\s"'@]{{3,128}})@"""),
         ("curl", rf"""curl\b{_COMMAND}(?:-u|--(?:proxy-)?user)[ =]*["']*[^\s:"']*:({_WORD})"""),
-        ("http", rf"""(?<!\S)https? (?:{_COMMAND})?(?:-a|--auth)[ =]+["']*[^\s:"']*:({_WORD})"""),
+        (
+            "http",
+            rf"""(?<![^\s"])https? (?:{_COMMAND})?(?:-a|--auth)[ =]+["']*[^\s:"']*:({_WORD})""",
+        ),
         ("mysql", rf"mysql(?:dump|admin)?\b{_COMMAND}-p{_ARGUMENT}"),
         ("mariadb", rf"mariadb\b{_COMMAND}-p{_ARGUMENT}"),
         ("sshpass", rf"sshpass +-p *{_ARGUMENT}"),
@@ -67,6 +73,8 @@ _PLACES = (
         ("redis-cli", rf"redis-cli\b{_COMMAND}-a +{_ARGUMENT}"),
         ("ldap", rf"ldap(?:search|add|modify|whoami)\b{_COMMAND}-w +{_ARGUMENT}"),
         ("htpasswd", rf"htpasswd +-\w*b\w* +(?:[^\s\"]*[./][^\s\"]* +)?[\w.@-]+ +{_ARGUMENT}"),
+        ("htpasswd", rf"htpasswd +-[a-mo-z]*b[a-mo-z]* +\w+ +[\w.@-]+ +{_ARGUMENT}"),
+        (", password = ", rf"\w, password = {_USER}, {_LITERAL}"),
         ("smbclient", rf"""smbclient\b{_COMMAND}-u +["']*[^\s%"]+%({_WORD})"""),
         (
             "echo",
@@ -89,7 +97,7 @@ _PLACES = (
     *_places(
         "token",
         _token,
-        ("bearer", r"bearer(?: +|%20|\+)([\w.~+/|:-]{8,}=*)"),
+        ("bearer", r"""bearer(?: ["']+ ?[+.] ?["']+| +|%20|\+)([\w.~+/|:-]{8,}=*)"""),
         (
             "authorization",
             r"""authorization["'\]]*\s*(?::|=>?|,) *["'`]*[a-z][\w-]{1,15} +(?:\w+=["']*)?"""
@@ -104,6 +112,10 @@ _PLACES = (
         ("curl", rf"""curl\b{_COMMAND}(?:-u|--user)[ =]*["']*([\w.-]+):"""),
         ("hooks.slack", r"hooks\.slack\.com/+\w+/+([\w/]{20,})"),
         (" -k ", rf" -k +{_ARGUMENT}"),
+        ("zip ", rf"zip (?:{_COMMAND})?-p +{_ARGUMENT}"),
+        ("vault login", rf"vault login +{_ARGUMENT}"),
+        ("%3d", r"(?:token|key|secret|password)%3d([\w.~-]+)"),
+        *((name, rf"{name}\((?:{_USER}, ?)?{_KEY_ARGUMENT}") for name in _TAKE_A_KEY),
         ("hc-ping", r"hc-ping\.com/+([\w-]{20,})"),
         ("ifttt", r"/with/+key/+([\w-]{16,})"),
         ("infura", r"infura\.io/+(?:ws/+)?v3/+(\w{20,})"),
