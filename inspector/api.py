@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from inspector.analysis.portability.audit import check_translation, new_findings, targets
-from inspector.analysis.session import Session
-from inspector.formats.exporters import EXPORTERS
-from inspector.formats.loading import load_profile, load_session
-from inspector.formats.sharing import Options
+from inspector.exporters import EXPORTERS
+from inspector.exporters.sharing import Options
+from inspector.importers.loading import load_profile, load_session
 from inspector.model.errors import InspectorError
 from inspector.model.finding import Finding
+from inspector.rules.session import Session
+from inspector.translation.audit import check_translation, new_findings, targets
 
 __all__ = ["Finding", "InspectorError", "Session", "check", "export", "load"]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from inspector.cli.serving import Serving, serve
 from inspector.demo.provider import scripted_provider
-from inspector.formats.loading import load_session
+from inspector.importers.loading import load_session
 from inspector.storage.writer import save_session
 from tests.support.traffic import DEMO
 

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-from inspector.formats.anonymize.vocabulary import GENERATED, words_of
+from inspector.privacy.anonymize.vocabulary import GENERATED, words_of
 
 TYPES = {
     ("openai", "openai"): (

@@ -7,17 +7,17 @@ from functools import cache
 import pytest
 
 from inspector import api
-from inspector.analysis.portability.audit import check_translation
-from inspector.analysis.portability.fixes import fix_tools
 from inspector.dialects import DIALECTS
-from inspector.formats.sharing import Options, prepare
+from inspector.exporters.sharing import Options, prepare
 from inspector.proxy.capture import Capture
+from inspector.proxy.interceptors.replay import Replay
 from inspector.proxy.messages import ReplaySettings
-from inspector.proxy.replay import Replay
+from inspector.translation.audit import check_translation
+from inspector.translation.fixes import fix_tools
+from tests.exporters.test_exports import TRACE_SCHEMA, found, reopened
 from tests.support.meaning import PAIRING, calls_and_results, validate_reply, validate_request
 from tests.support.padding import padded
 from tests.support.traffic import CORPUS, problems, rules
-from tests.test_exports import TRACE_SCHEMA, found, reopened
 
 pytestmark = pytest.mark.skipif(not CORPUS.is_dir(), reason="needs the corpus beside the project")
 FAULTS = sorted(path for path in CORPUS.glob("faults/*.har") if ".fixed" not in path.name)

@@ -1,1 +1,1 @@
-"""Conversations, id correlation, rules, limits and portability. No I/O."""
+"""Conversations and id correlation, as a read-only graph of turns and steps. No I/O."""

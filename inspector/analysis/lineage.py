@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -10,10 +11,12 @@ from inspector.analysis.turn import Turn
 from inspector.dialects.base import Dialect
 from inspector.model.body import History
 from inspector.model.canonical import Call, Layout, Media, Message, Part, Reasoning, Result, Text
-from inspector.model.finding import Fault
+from inspector.model.chains import fold_chain
+from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import encode, loads
 from inspector.model.pointer import within
 
+_EXACT = 3
 _MOST_CANDIDATES = 256
 _MOST_ANCESTORS = 32
 _UNIQUE_ID_LENGTH = 12
@@ -26,7 +29,7 @@ class HistoryReader:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         self._messages: dict[bytes, Message] = {}
-        self._meanings: dict[History | None, int] = {None: 0}
+        self._meanings: dict[History, int] = {}
 
     def message(self, node: History) -> Message:
         message = self._messages.get(node.item)
@@ -34,24 +37,22 @@ class HistoryReader:
             try:
                 message = self._dialect.read_message(loads(node.item))
             except ValueError as problem:
-                fault = Fault("", f"this item is unreadable: {problem}", rule="unreadable-body")
+                fault = Fault(
+                    "", f"this item is unreadable: {problem}", rule=Defect.UNREADABLE_BODY
+                )
                 message = Message("user", raw=node.item.decode(errors="replace"), faults=(fault,))
             self._messages[node.item] = message
         return message
 
     def meaning(self, history: History | None) -> int:
         """A digest that ignores spelling, cache marks, reasoning and system messages."""
-        unread = []
-        while history and history not in self._meanings:
-            unread.append(history)
-            history = history.before
-        meaning = self._meanings[history]
-        for node in reversed(unread):
-            message = self.message(node)
-            for part in message.parts if message.role != "system" else ():
-                if gist := _gist(part):
-                    meaning = hash((meaning, gist))
-            self._meanings[node] = meaning
+        return fold_chain(history, self._meanings, 0, self._meaning_with)
+
+    def _meaning_with(self, meaning: int, node: History) -> int:
+        message = self.message(node)
+        if message.role != "system":
+            for gist in filter(None, map(_gist, message.parts)):
+                meaning = hash((meaning, gist))
         return meaning
 
     def meaning_before_run(self, node: History) -> int:
@@ -102,7 +103,7 @@ def source_of(call: Call, origin: Turn, taken: Container[Call | None] = ()) -> C
 
 
 def _likeness(message: Message, turn: Turn) -> int:
-    """0 if the message cannot repeat the turn's reply, up to 3 if it does so exactly."""
+    """0 if the message cannot repeat the turn's reply, up to _EXACT if it does so exactly."""
     if calls := message.calls:
         source = next(filter(None, (source_of(call, turn) for call in calls)), None)
         if source is None:
@@ -111,31 +112,60 @@ def _likeness(message: Message, turn: Turn) -> int:
         return 1 + same_id + any(call.arguments == source.arguments for call in calls)
     text = "".join(part.text for part in message.parts if isinstance(part, Text)).strip()
     if text:
-        return 3 if text in turn.reply.text else 0
-    return 3 if set(_handles(message.parts)) & set(_handles(turn.reply.parts)) else 0
+        return _EXACT if text in turn.reply.text else 0
+    return _EXACT if set(_handles(message.parts)) & set(_handles(turn.reply.parts)) else 0
+
+
+class _Rank(NamedTuple):
+    """How well a turn fits as the origin of a message. The earlier fields weigh more."""
+
+    follows_same_history: bool = False
+    likeness: int = 0
+    is_not_continued: bool = False
+
+
+_BEST_RANK = _Rank(True, _EXACT, True)
+
+
+class Placement(NamedTuple):
+    conversation: int
+    twin: Turn | None
+    retry_of: int | None
 
 
 class Lineage:
+    """Indexes the turns so far by what their requests say and by what their replies hold.
+
+    A request names no parent, so that is inferred: from a stored reply's id, else from the reply
+    that its history repeats, else from an earlier request that it extends.
+    """
+
     def __init__(self) -> None:
-        self._by_meaning: dict[int, list[Turn]] = defaultdict(list)
+        self._by_meaning: dict[int, Turn] = {}
+        """The latest. It leads to the others through `twin`."""
         self._by_handle: dict[str | int, list[Turn]] = defaultdict(list)
         self._by_state: dict[str, Turn] = {}
+        self._last_child: dict[Turn, Turn] = {}
         self.conversations = 0
 
+    def place(self, parent: Turn | None, meaning: int, known: int = 0) -> Placement:
+        """Where a new turn belongs. With no parent and no failed twin, it opens a conversation.
+
+        `known` is its conversation, if an earlier graph has told that already.
+        """
+        twin = self._by_meaning.get(meaning)
+        if known:
+            return Placement(known, twin, None)
+        earlier = self._last_child.get(parent) if parent else twin
+        if earlier and earlier.meaning == meaning and (parent or earlier.failed):
+            return Placement(earlier.conversation, twin, earlier.number)
+        self.conversations += parent is None
+        return Placement(parent.conversation if parent else self.conversations, twin, None)
+
     def add_request(self, turn: Turn) -> None:
-        """Place a turn whose parent is known in its conversation."""
-        twins = self._by_meaning[turn.meaning]
-        earlier = turn.parent.last_child if turn.parent else twins[-1] if twins else None
-        if earlier and earlier.meaning == turn.meaning and (turn.parent or earlier.failed):
-            turn.retry_of, turn.conversation = earlier.number, earlier.conversation
-        elif turn.parent:
-            turn.conversation = turn.parent.conversation
-        else:
-            self.conversations += 1
-            turn.conversation = self.conversations
+        self._by_meaning[turn.meaning] = turn
         if turn.parent:
-            turn.parent.last_child = turn
-        twins.append(turn)
+            self._last_child[turn.parent] = turn
 
     def add_reply(self, turn: Turn) -> None:
         for handle in {*_handles(turn.reply.parts), *filter(None, turn.reply.item_ids)}:
@@ -149,9 +179,11 @@ class Lineage:
         """Remember an id that a client has given to one of the maker's calls."""
         self._by_handle.setdefault(identifier, [maker])
 
-    def twins_of(self, turn: Turn) -> list[Turn]:
-        """The turns so far whose histories say the same, oldest first."""
-        return self._by_meaning[turn.meaning]
+    def _with_meaning(self, meaning: int) -> Iterator[Turn]:
+        turn = self._by_meaning.get(meaning)
+        while turn:
+            yield turn
+            turn = turn.twin
 
     def holder_of(self, state: str) -> Turn | None:
         """The turn that a stored reply's id, or a stored conversation's id, leads to."""
@@ -176,30 +208,24 @@ class Lineage:
 
     def origin(self, message: Message, meaning: int) -> tuple[Turn | None, bool]:
         """The turn whose reply an assistant message repeats, and whether that is certain."""
-        handle = next(
-            (
-                h
-                for h in _handles(message.calls or message.parts, resent=True)
-                if h in self._by_handle
-            ),
-            None,
-        )
-        candidates = (
-            self._by_handle[handle] if handle is not None else self._by_meaning.get(meaning, [])
-        )
-        best, best_rank = None, (False, 0, False)
-        for turn in islice(reversed(candidates), _MOST_CANDIDATES):
-            rank = turn.meaning == meaning, _likeness(message, turn), turn.last_child is None
-            if rank[1] and rank > best_rank:
+        handles = _handles(message.calls or message.parts, resent=True)
+        handle = next(filter(self._by_handle.__contains__, handles), None)
+        makers = [] if handle is None else self._by_handle[handle]
+        best, best_rank = None, _Rank()
+        candidates = reversed(makers) if makers else self._with_meaning(meaning)
+        for turn in islice(candidates, _MOST_CANDIDATES):
+            likeness = _likeness(message, turn)
+            rank = _Rank(turn.meaning == meaning, likeness, turn not in self._last_child)
+            if likeness and rank > best_rank:
                 best, best_rank = turn, rank
-                if rank == (True, 3, True):
+                if rank == _BEST_RANK:
                     break
-        unique = type(handle) is str and len(handle) >= _UNIQUE_ID_LENGTH and len(candidates) == 1
-        if not (best_rank[0] or unique or best_rank[1] == 3):
-            return None, False
-        return best, best_rank[0] or unique
+        is_unique = type(handle) is str and len(handle) >= _UNIQUE_ID_LENGTH and len(makers) == 1
+        is_sure = best_rank.follows_same_history or is_unique
+        return (best, is_sure) if is_sure or best_rank.likeness == _EXACT else (None, False)
 
     def parent(self, reader: HistoryReader, history: History | None) -> Turn | None:
+        """The turn that a request with this history continues."""
         spoken = False
         for node, message in reader.backwards(history):
             if message.role == "assistant":
@@ -215,7 +241,7 @@ class Lineage:
             if maker := next(filter(None, (self.maker_of(r.id) for r in message.results)), None):
                 return maker
             earlier = self._by_meaning.get(reader.meaning(node))
-            continues = node is not history and earlier and (spoken or earlier[-1].failed)
-            if earlier and (continues or (spoken and earlier[-1].failed)):
-                return earlier[-1]
+            continues = node is not history and earlier and (spoken or earlier.failed)
+            if earlier and (continues or (spoken and earlier.failed)):
+                return earlier
         return None

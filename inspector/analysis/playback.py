@@ -7,8 +7,8 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from inspector.analysis.turn import Turn
-from inspector.dialects.events import is_stream, read_events
 from inspector.dialects.replies import read_reply
+from inspector.dialects.streams import read_events
 from inspector.model.canonical import Reply
 from inspector.model.finding import Finding
 
@@ -19,6 +19,8 @@ _UNTIMED_SECONDS = 1.0
 
 
 class Playback:
+    """A clock over the turns. Where the recording has no times, they are spaced evenly."""
+
     def __init__(self, turns: Sequence[Turn]) -> None:
         self.turns = list(turns)
         self.playing, self.speed = False, 1.0
@@ -51,16 +53,10 @@ class Playback:
     def _arrivals(self, index: int) -> list[tuple[float, int]]:
         """When each event of a turn is complete, and where it ends. No two times are equal."""
         if index not in self._events:
-            exchange, start, end = (
-                self.turns[index].exchange,
-                self._starts[index],
-                self._ends[index],
-            )
-            offsets = (
-                [at for _, _, at in read_events(exchange.response)]
-                if is_stream(exchange.response)
-                else []
-            )
+            exchange = self.turns[index].exchange
+            start = self._starts[index]
+            end = self._ends[index]
+            offsets = [end for _, _, end in read_events(exchange.response)]
             chunk_ends, times = list(accumulate(exchange.chunks[1::2])), []
             for number, offset in enumerate(offsets):
                 if len(chunk_ends) > 1:
@@ -117,7 +113,11 @@ class Playback:
 
     def as_of(self, turn: Turn) -> Turn:
         index, begun = self.index_of(turn), self.begun
-        answers = {call: a for call, a in turn.answers.items() if self.index_of(a.turn) < begun}
+        answers = {
+            call: a
+            for call, a in turn.answers.items()
+            if self._index.get(a.turn, len(self.turns) - 1) < begun
+        }
         if self._ends[index] <= self.clock:
             return turn if len(answers) == len(turn.answers) else replace(turn, answers=answers)
         arrived = max(
@@ -133,5 +133,4 @@ class Playback:
         reply = (
             read_reply(turn.dialect, exchange.status, exchange.response)[0] if arrived else Reply()
         )
-        marks = [mark for mark in turn.marks if mark.finding.side == "request"]
-        return replace(turn, exchange=exchange, reply=reply, answers={}, marks=marks)
+        return replace(turn, exchange=exchange, reply=reply, answers={})

@@ -1,11 +1,13 @@
 """Filtering turns, and searching them for text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
 
 from inspector.analysis.turn import Turn
 from inspector.model.canonical import Call, Reasoning, Text
+from inspector.model.chains import new_links
 from inspector.model.errors import InspectorError
-from inspector.model.finding import Side
+from inspector.model.finding import Mark, Side
 from inspector.model.jsontext import Json, dumps
 from inspector.model.pointer import child
 
@@ -16,18 +18,19 @@ def _has_status(turn: Turn, wanted: str) -> bool:
     return str(turn.exchange.status).startswith(wanted.rstrip("x"))
 
 
-FILTERS: dict[str, Callable[[Turn, str], bool]] = {
-    "provider": lambda turn, wanted: wanted in turn.dialect.name,
-    "model": lambda turn, wanted: wanted in turn.model.lower(),
-    "tool": lambda turn, wanted: any(wanted in call.name.lower() for call in turn.reply.calls),
-    "status": _has_status,
-    "severity": lambda turn, wanted: any(m.finding.severity.startswith(wanted) for m in turn.marks),
-    "rule": lambda turn, wanted: any(wanted in mark.finding.rule for mark in turn.marks),
-    "conversation": lambda turn, wanted: wanted == str(turn.conversation),
+TurnTest: TypeAlias = Callable[[Turn, Sequence[Mark]], bool]
+FILTERS: dict[str, Callable[[Turn, Sequence[Mark], str], bool]] = {
+    "provider": lambda turn, _, wanted: wanted in turn.dialect.name,
+    "model": lambda turn, _, wanted: wanted in turn.model.lower(),
+    "tool": lambda turn, _, wanted: any(wanted in call.name.lower() for call in turn.reply.calls),
+    "status": lambda turn, _, wanted: _has_status(turn, wanted),
+    "severity": lambda _, marks, wanted: any(m.finding.severity.startswith(wanted) for m in marks),
+    "rule": lambda _, marks, wanted: any(wanted in mark.finding.rule for mark in marks),
+    "conversation": lambda turn, _, wanted: wanted == str(turn.conversation),
 }
 
 
-def parse_filter(text: str) -> Callable[[Turn], bool]:
+def parse_filter(text: str) -> TurnTest:
     """Terms such as `tool:search status:4xx` must all hold. A bare word may fit any field."""
     terms = []
     for word in text.lower().split():
@@ -36,8 +39,8 @@ def parse_filter(text: str) -> Callable[[Turn], bool]:
         if not tests:
             raise InspectorError(f"there is no filter {name!r}; use {', '.join(FILTERS)}")
         terms.append((tests, (wanted if colon else word).split(",")))
-    return lambda turn: all(
-        any(test(turn, w) for test in tests for w in wanted) for tests, wanted in terms
+    return lambda turn, marks: all(
+        any(test(turn, marks, w) for test in tests for w in wanted) for tests, wanted in terms
     )
 
 
@@ -72,15 +75,11 @@ class Search:
         for key, value in request.raw.items() if self._first_time(request) else ():
             if self._first_time((key, request.toolset if key == "tools" else dumps(value))):
                 yield from (("request", at) for at in _nodes_with(needle, value, child("", key)))
-        fresh = []
-        for step in turn.step.backwards():
-            if not self._first_time(step):
-                break
-            fresh += [step] if step.origin is None else []
-        for step in reversed(fresh):
-            yield from (
-                ("request", at) for at in _nodes_with(needle, step.message.raw, step.pointer)
-            )
+        for step in new_links(turn.step, self._seen)[1]:
+            self._seen.add(step)
+            if step.node and step.origin is None:
+                found = _nodes_with(needle, step.message.raw, step.pointer)
+                yield from (("request", at) for at in found)
         if self._in_reply(turn):
             yield from (("response", at) for at in _nodes_with(needle, turn.reply_body(), ""))
 

@@ -57,10 +57,12 @@ class StandaloneRequests:
         # A request that was refused for its reference to that state must keep the reference.
         lost_state = turn.reply.error and "previous_response" in turn.reply.error.code
         if not rests_on_unstored_state(turn) or lost_state or self.is_incomplete(turn):
-            return self._pool.assemble(envelope, self._with_own_items(None, turn))
+            return self._pool.assemble(
+                envelope, request.history_at, self._with_own_items(None, turn)
+            )
         del envelope[request.state_at[1:]]
         history = self._with_own_items(self._history_after(turn.parent), turn)
-        return self._pool.assemble(envelope, history)
+        return self._pool.assemble(envelope, request.history_at, history)
 
     def _with_own_items(self, history: History | None, turn: Turn) -> History | None:
         own: Json = resolve(turn.request_body(), turn.request.history_at)

@@ -1,12 +1,13 @@
 """Totals of a session: time, tokens and the use of each tool."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
 from inspector.analysis.turn import Turn
 from inspector.model.canonical import Call, Toolset
+from inspector.model.finding import Mark
 from inspector.model.pointer import within
 
 
@@ -19,31 +20,28 @@ class ToolUse(Struct):
 
 def tool_seconds(turn: Turn) -> float:
     """From the end of a reply until its results are sent. Parallel calls share this time."""
-    sent = [answer.turn.exchange.started for answer in turn.answers.values() if answer.result]
+    sent = [answer.sent_at for answer in turn.answers.values() if answer.result]
     return max(0.0, min(sent) - turn.exchange.started - turn.exchange.duration) if sent else 0.0
 
 
-def call_failed(turn: Turn, call: Call) -> bool:
+def call_failed(turn: Turn, call: Call, reply_marks: Iterable[Mark]) -> bool:
     answer = turn.answers.get(call)
     if answer and (answer.outcome != "answered" or (answer.result and answer.result.is_error)):
         return True
-    errors = (
-        m for m in turn.marks if (m.finding.side, m.finding.severity) == ("response", "error")
+    return any(
+        m.finding.severity == "error" and within(m.pointer, call.pointer) for m in reply_marks
     )
-    return any(within(mark.pointer, call.pointer) for mark in errors)
 
 
 class Statistics:
-    def __init__(self, turns: Iterable[Turn] = ()) -> None:
+    def __init__(self) -> None:
         self.input = self.cached = self.output = 0
         self.model_seconds = self.tool_seconds = 0.0
         self.first_bytes: list[float] = []
         self.tools: dict[str, ToolUse] = defaultdict(ToolUse)
         self._toolsets: dict[Toolset, None] = {}
-        for turn in turns:
-            self.add(turn)
 
-    def add(self, turn: Turn) -> None:
+    def add(self, turn: Turn, reply_marks: Sequence[Mark]) -> None:
         usage, waited = turn.reply.usage, tool_seconds(turn)
         self.input += usage.input
         self.cached += usage.cached
@@ -56,7 +54,7 @@ class Statistics:
         for call in turn.reply.calls:
             use, answer = self.tools[call.name], turn.answers.get(call)
             use.calls += 1
-            use.failures += call_failed(turn, call)
+            use.failures += call_failed(turn, call, reply_marks)
             if answer and answer.result:
                 use.seconds += waited
                 use.result_characters += len(answer.result.text)

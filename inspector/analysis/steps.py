@@ -1,18 +1,17 @@
-"""Builds the steps of a turn's history, checking only what its parent did not already carry."""
+"""Builds the steps of a turn's history, reusing those that its parent has already."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import pairwise
 
 from msgspec.structs import replace
 
-from inspector.analysis.checker import Checker
+from inspector.analysis.id_index import IdIndex
 from inspector.analysis.lineage import HistoryReader, Lineage
 from inspector.analysis.pairing import Pairing
-from inspector.analysis.rules.reasoning import UNTIL_NEXT_PROMPT
-from inspector.analysis.thread import Thread
-from inspector.analysis.turn import Pending, Step, Turn
+from inspector.analysis.turn import SentCall, Step, Turn, Waiting
 from inspector.dialects.base import Dialect
 from inspector.model.body import BodyPool, History
-from inspector.model.canonical import Call, Layout, Message
+from inspector.model.canonical import Layout, Message, Request
 from inspector.model.jsontext import encode
 from inspector.model.pointer import replaced, resolve
 
@@ -22,103 +21,125 @@ _OPEN_CONVERSATIONS = 512
 
 
 class StepBuilder:
+    """Gives a turn its parent, its conversation and its steps. It costs as much as is new in it."""
+
     def __init__(self, lineage: Lineage) -> None:
         self._lineage = lineage
         self._pool = BodyPool()
-        self._readers: dict[Dialect, HistoryReader] = {}
-        self._thread_of = lru_cache(_OPEN_CONVERSATIONS)(lambda _conversation: Thread())
+        self._readers = cache(HistoryReader)
+        self._ids_of = lru_cache(_OPEN_CONVERSATIONS)(lambda _conversation: IdIndex())
 
-    def build(self, turn: Turn, checker: Checker) -> None:
-        """Set the turn's meaning, parent, conversation and step."""
-        request = turn.request
-        if turn.dialect not in self._readers:
-            self._readers[turn.dialect] = HistoryReader(turn.dialect)
-        reader = self._readers[turn.dialect]
-        history, first_index = self._history(turn)
-        turn.meaning = reader.meaning(history)
+    def placed(self, turn: Turn) -> tuple[Turn, list[Step]]:
+        """From a turn that knows only its request: the whole turn, and the steps that are new."""
+        reader = self._readers(turn.dialect)
+        request, history, first_index = self._history(turn)
+        meaning, parent = reader.meaning(history), None
         state = request.previous_id or request.conversation_id
         if holder := state and self._lineage.holder_of(state):
-            turn.parent, step = holder, _stored(holder)
-            turn.meaning = hash((turn.meaning, holder.number))
+            parent, step, meaning = holder, _stored(holder), hash((meaning, holder.number))
         elif request.state_at or not request.raw:
             step = _BLIND_ROOT
         else:
-            turn.parent = self._lineage.parent(reader, history)
-            step = _shared_step(turn, history, first_index, checker)
-        self._lineage.add_request(turn)
-        checker.context.thread = thread = self._thread_of(turn.conversation)
+            parent = self._lineage.parent(reader, history)
+            step = _shared_step(turn, parent, history, first_index)
+        conversation, twin, retry_of = self._lineage.place(parent, meaning, turn.conversation)
+        ids, new = self._ids_of(conversation), []
         for node in history.nodes(step.depth - step.stored) if history else ():
-            thread.move_to(step)
-            pointer = request.history_at
-            if first_index is not None:
-                pointer += f"/{first_index + node.length - 1}"
-            step = self._extend(step, node, pointer, reader, checker)
-        turn.step = step
+            ids.move_to(step)
+            index = "" if first_index is None else f"/{first_index + node.length - 1}"
+            step = self._unpaired(step, node, request.history_at + index, reader)
+            new.append(step := self._paired(step, turn.dialect, ids))
+        whole = replace(
+            turn,
+            request=request,
+            step=step,
+            meaning=meaning,
+            conversation=conversation,
+            parent=parent,
+            twin=twin,
+            first_twin=twin and (twin.first_twin or twin.number),
+            retry_of=retry_of,
+        )
+        return whole, new
 
-    def _history(self, turn: Turn) -> tuple[History | None, int | None]:
-        """The history and the index of its first item, which is None if it is not an array."""
-        request = turn.request
+    def _history(self, turn: Turn) -> tuple[Request, History | None, int | None]:
+        """Also the index of the history's first item, which is None if it is not an array."""
+        request, body = turn.request, turn.exchange.request
         left = resolve(request.raw, request.history_at) if request.raw else None
         if type(left) is not list:
-            return self._pool.extend(
-                None, [encode(left)] if type(left) in (str, dict) else []
-            ), None
-        body = turn.exchange.request
+            items = [encode(left)] if type(left) in (str, dict) else []
+            return request, self._pool.extend(None, items), None
         if body.history or body.lead or not left:
-            return body.history, len(left)
-        # Irregular spacing kept the body whole, so its items are cut out here.
-        turn.request = replace(
+            return request, body.history, len(left)
+        # The body was kept whole, for its spacing or its keys, so its items are cut out here.
+        envelope = replace(
             request,
             system=tuple(p for p in request.system if not p.pointer.startswith(request.history_at)),
             raw=replaced(request.raw, request.history_at, []),
         )
-        return self._pool.extend(None, map(encode, left)), 0
+        return envelope, self._pool.extend(None, map(encode, left)), 0
 
-    def _extend(
-        self, before: Step, node: History, pointer: str, reader: HistoryReader, checker: Checker
-    ) -> Step:
-        message, context = reader.message(node), checker.context
-        maker = None
+    def _unpaired(self, before: Step, node: History, pointer: str, reader: HistoryReader) -> Step:
+        message, origin = reader.message(node), None
         if message.hides_history:
-            message, maker = self._lineage.resolved(message)
-        step = Step(before, message, node, pointer, before.depth + 1, before.stored)
-        step.blind = before.blind or message.hides_history
-        declared = tuple(replace(tool, pointer=pointer + tool.pointer) for tool in message.tools)
-        step.tools = before.tools + declared
-        step.removed_tools = before.removed_tools + message.removed_tools
-        if declared and step.removed_tools:
-            step.removed_tools = tuple(set(step.removed_tools) - {tool.name for tool in declared})
-        if maker:
-            step.origin, step.origin_is_sure, step.is_reference = maker, True, True
-        elif message.role == "assistant":
+            message, origin = self._lineage.resolved(message)
+        is_reference = is_sure = origin is not None
+        is_intact = False
+        if message.role == "assistant" and not is_reference:
             meaning = reader.meaning_before_run(node)
-            step.origin, step.origin_is_sure = self._lineage.origin(message, meaning)
-            if step.origin is None and before.message.role == "assistant" and not message.calls:
-                step.origin, step.origin_is_sure = before.origin, before.origin_is_sure
-            step.prefix_is_intact = step.origin is not None and step.origin.meaning == meaning
-        faults = [replace(fault, pointer=pointer + fault.pointer) for fault in message.faults]
-        faults += Pairing(step, before, context.turn, context.thread, self._lineage).run()
-        faults += (*checker.tools(declared), *checker.run("step", step))
-        step.faults = before.faults
-        if step.faults and step.is_prompt:
-            step.faults = tuple(f for f in step.faults if f.rule not in UNTIL_NEXT_PROMPT)
-        step.faults += tuple(faults)
-        return step
+            origin, is_sure = self._lineage.origin(message, meaning)
+            if origin is None and before.message.role == "assistant" and not message.calls:
+                origin, is_sure = before.origin, before.origin_is_sure
+            is_intact = origin is not None and origin.meaning == meaning
+        tools, removed = before.tools, before.removed_tools + message.removed_tools
+        if message.tools:
+            tools += tuple(replace(tool, pointer=pointer + tool.pointer) for tool in message.tools)
+            removed = tuple(set(removed) - {tool.name for tool in message.tools})
+        return Step(
+            *(before, message, node, pointer, before.depth + 1, before.stored),
+            *(before.blind or message.hides_history, origin, is_sure, is_reference, is_intact),
+            waiting=before.waiting,
+            has_shared_ids=before.has_shared_ids,
+            tools=tools,
+            removed_tools=removed,
+        )
+
+    def _paired(self, step: Step, dialect: Dialect, ids: IdIndex) -> Step:
+        """With what the ids in the history before it tell."""
+        pairing = Pairing(step, dialect.constraints.result_window, ids, self._lineage)
+        message, calls = step.message, tuple(pairing.calls)
+        stray = (
+            result
+            for result in message.results
+            if result.server
+            and not ids.with_id("server-call", result.id)
+            and all(call.id != result.id for call in message.calls)
+        )
+        return replace(
+            step,
+            calls=calls,
+            links=tuple(pairing.links),
+            waiting=pairing.waiting,
+            has_shared_ids=step.has_shared_ids or any(sent.shares_id_in for sent in calls),
+            repeats_item=bool(ids.with_id("item", message.item_id)),
+            lacks_item=_lacking_item(step, ids) if message.item_id else "",
+            stray_results=tuple(stray) if dialect.has("open-server-calls") else (),
+        )
+
+
+def _lacking_item(step: Step, ids: IdIndex) -> str:
+    made = step.origin.reply.item_ids if step.origin else ()
+    before = next((a for a, b in pairwise(made) if b == step.message.item_id), "")
+    return "" if ids.with_id("item", before) else before
 
 
 def _shared_step(
-    turn: Turn, history: History | None, first_index: int | None, checker: Checker
+    turn: Turn, parent: Turn | None, history: History | None, first_index: int | None
 ) -> Step:
     """The last step of the parent's history that this turn resends byte for byte."""
-    parent = turn.parent
-    if (
-        not (parent and history and first_index is not None)
-        or parent.step.stored
-        or parent.request.state_at
-    ):
+    if not (parent and history and first_index is not None) or parent.dialect is not turn.dialect:
         return ROOT
-    same_place = (parent.dialect, parent.on_vendor_host) == (turn.dialect, turn.on_vendor_host)
-    if not same_place or checker.step_rules(parent) != checker.step_rules(turn):
+    if parent.step.stored or parent.request.state_at:
         return ROOT
     node: History | None = history
     for step in parent.step.backwards():
@@ -133,14 +154,25 @@ def _shared_step(
 
 def _stored(holder: Turn) -> Step:
     """The history that the provider keeps after a turn: its request, then its reply."""
-    before, reply = holder.step, holder.reply
-    depth = before.depth + 1
-    step = Step(before, Message("assistant", reply.parts), depth=depth, stored=depth)
-    step.origin, step.origin_is_sure = holder, True
-    step.tools = tuple(replace(t, pointer="", layout=Layout()) for t in before.tools + reply.tools)
+    before, reply, depth = holder.step, holder.reply, holder.step.depth + 1
     # A background reply was not final when it was seen.
-    step.blind = before.blind or reply.stop in ("pending", None) or not reply.complete
-    calls = (part for part in reply.parts if isinstance(part, Call) and not part.server)
-    step.calls = tuple(Pending(call, step, call) for call in calls)
-    step.waiting = tuple(p for p in before.waiting if p.call.may_wait) + step.calls
-    return step
+    blind = before.blind or reply.stop in ("pending", None) or not reply.complete
+    made = (call for call in reply.calls if not call.server)
+    calls = tuple(
+        SentCall(call, "", depth, index, holder, call, blind=blind)
+        for index, call in enumerate(made)
+    )
+    earlier = reversed(list(before.waiting.backwards())) if before.waiting else ()
+    waiting = (*(sent for link in earlier for sent in link.calls if sent.call.may_wait), *calls)
+    return Step(
+        before,
+        Message("assistant", reply.parts),
+        depth=depth,
+        stored=depth,
+        blind=blind,
+        origin=holder,
+        origin_is_sure=True,
+        calls=calls,
+        waiting=Waiting(None, waiting) if waiting else None,
+        tools=tuple(replace(t, pointer="", layout=Layout()) for t in before.tools + reply.tools),
+    )

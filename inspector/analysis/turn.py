@@ -1,6 +1,10 @@
-"""A turn, and the steps of its history."""
+"""The nodes of the graph: turns, the steps of their histories, and the calls and results in those.
 
-from collections.abc import Iterator
+Every reference points back in time, so the graph has no cycle and is freed once it is dropped.
+"""
+
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
@@ -10,44 +14,75 @@ from inspector.dialects.replies import read_reply
 from inspector.model.body import History
 from inspector.model.canonical import Call, Media, Message, Reply, Request, Result, Text, Tool
 from inspector.model.exchange import Exchange
-from inspector.model.finding import SEVERITIES, Fault, Mark, Severity, Side
+from inspector.model.finding import Side
 from inspector.model.jsontext import Json, try_loads
 from inspector.model.pointer import nearest, replaced, resolve, within
+from inspector.providers.record import Provider
 
 Outcome: TypeAlias = Literal["answered", "wrong-id", "missing"]
+LinkKind: TypeAlias = Literal["answer", "update", "duplicate", "wrong-id", "orphan"]
+"""An `update` is for a call that was no longer waiting, such as one whose result said `running`."""
 
 
-class Pending(Struct, frozen=True):
+class SentCall(Struct, frozen=True, eq=False):
     """A call in a history."""
 
     call: Call
-    step: "Step"
+    step_at: str
+    depth: int
+    """Of its step."""
+    index: int
+    """Among the calls of its step."""
+    origin: "Turn | None"
     source: Call | None
-    """The same call in the reply that made it."""
+    """The same call in the origin's reply."""
+    origin_is_sure: bool = True
+    blind: bool = False
     reuse: int = 0
     """How many earlier messages have a call with this id."""
+    shares_id_in: Literal["message", "history"] | None = None
+
+
+class Waiting(Struct, frozen=True, eq=False):
+    """The calls with no result so far, as a chain with a link for each reply that made some."""
+
+    before: "Waiting | None"
+    calls: tuple[SentCall, ...]
     cut_off_at: str | None = None
-    """The node that stands where its result was due."""
+    """The node that stands where their results were due."""
+
+    def backwards(self) -> Iterator["Waiting"]:
+        link: Waiting | None = self
+        while link:
+            yield link
+            link = link.before
 
 
 class Link(Struct, frozen=True):
-    """A result in a history, and the call that it answers."""
+    """A result in a history, and the call that it answers or was evidently meant for."""
 
     result: Result
-    pending: Pending | None
-    wrong_id: bool = False
+    sent: SentCall | None
+    kind: LinkKind = "answer"
+    cut_off_at: str | None = None
+    """What came between the call and this result, where the dialect allows nothing."""
+    dropped_from: "Turn | None" = None
+    """For an orphan: the turn that made its call."""
 
 
-class Step(Struct, eq=False):
+class Step(Struct, frozen=True, eq=False):
     """A history up to one message. Later turns share the steps that they resend."""
 
     before: "Step | None"
     message: Message
     node: History | None = None
+    """None for the root, and for a reply that the provider holds."""
     pointer: str = ""
     depth: int = 0
     stored: int = 0
     """The depth up to which the provider holds the history, and the request does not."""
+    blind: bool = False
+    """Earlier history exists that the session does not show."""
     origin: "Turn | None" = None
     """The turn whose reply this message repeats."""
     origin_is_sure: bool = False
@@ -55,16 +90,19 @@ class Step(Struct, eq=False):
     """The request names the origin's item by its id, and `message` has that item's parts."""
     prefix_is_intact: bool = False
     """What precedes it is what the origin's request held."""
-    calls: tuple[Pending, ...] = ()
+    calls: tuple[SentCall, ...] = ()
     links: tuple[Link, ...] = ()
-    waiting: tuple[Pending, ...] = ()
-    """Calls with no result so far."""
-    faults: tuple[Fault, ...] = ()
-    """Of the whole history up to here."""
+    waiting: Waiting | None = None
+    has_shared_ids: bool = False
+    """Two calls of the history up to here have one id."""
+    repeats_item: bool = False
+    lacks_item: str = ""
+    """The id of the item before this one in the origin's reply, if the history does not have it."""
+    stray_results: tuple[Result, ...] = ()
+    """Of server-run tools, with no call before them."""
     tools: tuple[Tool, ...] = ()
+    """Those that the history up to here declares."""
     removed_tools: tuple[str, ...] = ()
-    blind: bool = False
-    """Earlier history exists that the session does not show."""
 
     def backwards(self) -> Iterator["Step"]:
         step = self
@@ -82,32 +120,45 @@ class Step(Struct, eq=False):
         return spoken and not self.links
 
 
-class Answer(Struct, frozen=True):
-    """What became of a call in a later request."""
+class Answer(Struct, frozen=True, gc=False):
+    """What became of a call in a later request. It names that turn by number, to make no cycle."""
 
     outcome: Outcome
-    turn: "Turn"
-    step: Step
+    turn: int
+    sent_at: float
+    step_at: str = ""
     result: Result | None = None
 
+    @property
+    def result_at(self) -> str:
+        return self.step_at + (self.result.pointer if self.result else "")
 
-class Turn(Struct, eq=False, kw_only=True):
+
+class Turn(Struct, frozen=True, eq=False, kw_only=True):
+    """An exchange that asks a model to generate, and its place in its conversation.
+
+    Only the graph changes it, and only by adding what arrives later: the reply and the answers.
+    """
+
     number: int
     exchange: Exchange
     dialect: Dialect
     request: Request
+    provider: Provider | None
     on_vendor_host: bool
     step: Step
+    """The last of its history."""
     meaning: int = 0
     """Equal for histories that say the same."""
     conversation: int = 0
     parent: "Turn | None" = None
     """The turn that this one continues."""
-    last_child: "Turn | None" = None
+    twin: "Turn | None" = None
+    """The latest earlier turn with the same meaning."""
+    first_twin: int | None = None
     retry_of: int | None = None
     reply: Reply = field(default_factory=Reply)
-    answers: dict[Call, Answer] = field(default_factory=dict)
-    marks: list[Mark] = field(default_factory=list)
+    answers: Mapping[Call, Answer] = field(default_factory=dict)
 
     @property
     def model(self) -> str:
@@ -134,13 +185,6 @@ class Turn(Struct, eq=False, kw_only=True):
         defined = [tool for tool in named if tool.kind != "reference"]
         return (best or defined or named)[-1] if named else None
 
-    def count(self, severity: Severity) -> int:
-        return sum(mark.finding.severity == severity for mark in self.marks)
-
-    @property
-    def worst(self) -> Severity | None:
-        return next((severity for severity in SEVERITIES if self.count(severity)), None)
-
     def sent_steps(self) -> list[Step]:
         """The steps of the items that this request carries, oldest first."""
         steps = []
@@ -160,17 +204,44 @@ class Turn(Struct, eq=False, kw_only=True):
             return body
         return replaced(body, at, lead + [step.message.raw for step in self.sent_steps()])
 
-    def nearest_in_request(self, pointer: str) -> str:
-        """The pointer, or its closest ancestor that exists, without rebuilding the history."""
-        if pointer == self.request.history_at or not within(pointer, self.request.history_at):
-            return nearest(self.request.raw, pointer)
-        step = next((s for s in self.step.backwards() if within(pointer, s.pointer)), None)
-        if step is None:
-            return pointer
-        return step.pointer + nearest(step.message.raw, pointer.removeprefix(step.pointer))
-
     def reply_body(self) -> Json:
         return read_reply(self.dialect, self.exchange.status, self.exchange.response)[1]
 
     def body(self, side: Side) -> Json:
         return self.request_body() if side == "request" else self.reply_body()
+
+
+class TurnNodes:
+    """Looks up the nodes of one turn's bodies. Any number of look-ups costs one pass at most."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._steps: dict[str, Step] = {}
+        self._earlier = takewhile(lambda step: step.depth > turn.step.stored, turn.step.backwards())
+        self._bodies: dict[Side, Json] = {}
+
+    def step_at(self, pointer: str) -> Step | None:
+        """The step that holds a node of the request."""
+        history_at = self._turn.request.history_at
+        if not within(pointer, history_at):
+            return None
+        item_at = "/".join(pointer.split("/")[: history_at.count("/") + 2])
+        while item_at not in self._steps and (step := next(self._earlier, None)):
+            self._steps[step.pointer] = step
+        return self._steps.get(item_at) or self._steps.get(history_at)
+
+    def resolve(self, side: Side, pointer: str) -> Json:
+        if side == "request" and (step := self.step_at(pointer)):
+            return resolve(step.message.raw, pointer.removeprefix(step.pointer))
+        if side not in self._bodies:
+            self._bodies[side] = self._turn.body(side)
+        return resolve(self._bodies[side], pointer)
+
+    def nearest_in_request(self, pointer: str) -> str:
+        """The pointer, or its closest ancestor that exists."""
+        request = self._turn.request
+        if pointer == request.history_at or not within(pointer, request.history_at):
+            return nearest(request.raw, pointer)
+        if (step := self.step_at(pointer)) is None:
+            return pointer
+        return step.pointer + nearest(step.message.raw, pointer.removeprefix(step.pointer))

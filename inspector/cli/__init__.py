@@ -1,11 +1,21 @@
-"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+"""The command line."""
 
 import os
 import sys
 
 import click
 
-from inspector.cli import examine, live, share
+from inspector.cli.commands.audit import audit
+from inspector.cli.commands.check import check
+from inspector.cli.commands.completion import completion
+from inspector.cli.commands.demo import demo
+from inspector.cli.commands.diff import diff
+from inspector.cli.commands.export import export
+from inspector.cli.commands.open import open_
+from inspector.cli.commands.record import record
+from inspector.cli.commands.replay import replay
+from inspector.cli.commands.resend import resend
+from inspector.cli.commands.rules import rules
 
 
 class _Commands(click.Group):
@@ -39,23 +49,18 @@ def inspector() -> None:
     """
 
 
-@click.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(shell: str) -> None:
-    """Print the script for tab completion.
-
-    \b
-    Example, for ~/.bashrc:
-      eval "$(inspector completion bash)"
-    """
-    from click.shell_completion import shell_complete
-
-    shell_complete(inspector, {}, "inspector", "_INSPECTOR_COMPLETE", f"{shell}_source")
-
-
 for _command in (
-    *(live.demo, live.record, live.open_, examine.check, share.export, live.replay),
-    *(examine.audit, examine.diff, share.resend, examine.rules, completion),
+    demo,
+    record,
+    open_,
+    check,
+    export,
+    replay,
+    audit,
+    diff,
+    resend,
+    rules,
+    completion,
 ):
     inspector.add_command(_command)
 

@@ -1,23 +1,29 @@
 """Findings as compiler-style text, as JSON and as JUnit XML."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from inspector.analysis.session import Session
-from inspector.analysis.turn import Turn
+from inspector.analysis.turn import TurnNodes
 from inspector.cli.output import COLOURS, styled
-from inspector.formats.excerpt import excerpt
+from inspector.exporters.excerpt import excerpt
 from inspector.model.finding import Finding
 from inspector.model.jsontext import present
-from inspector.model.secrets import mask
-from inspector.model.text import safe_json, visible
+from inspector.privacy.display import safe_json, visible
+from inspector.privacy.secrets import mask
+from inspector.rules.replies import PROVIDER_ERROR
+from inspector.rules.session import Session
 
 
 class Located(NamedTuple):
     finding: Finding
-    turn: Turn
-    """In the session or the translation that the finding's pointer refers to."""
+    session: Session
+    """The source or the translation that the finding's pointer refers to."""
+
+
+_nodes_of = lru_cache(1)(TurnNodes)
+"""Findings are shown turn by turn, so each turn's bodies are read once."""
 
 
 def _place(finding: Finding) -> str:
@@ -28,15 +34,13 @@ def _place(finding: Finding) -> str:
 
 def located(session: Session, target: str | None) -> list[Located]:
     """The session's findings, then those that only its translation has."""
-    found = [Located(finding, session.turn(finding.turn)) for finding in session.ordered_findings()]
+    found = [Located(finding, session) for finding in session.ordered_findings()]
     if target:
-        from inspector.analysis.portability.audit import check_translation, new_findings, targets
+        from inspector.translation.audit import check_translation, new_findings, targets
 
         for dialect in targets(target, session):
             translated = check_translation(session, dialect)[0]
-            found += (
-                Located(f, translated.turn(f.turn)) for f in new_findings(session, translated)
-            )
+            found += (Located(f, translated) for f in new_findings(session, translated))
     return found
 
 
@@ -49,8 +53,8 @@ def as_text(file: str, found: Located) -> Iterator[str]:
     finding, colour = found.finding, COLOURS[found.finding.severity]
     yield headline(f"{file}: ", finding)
     yield styled(f"  at {_place(finding)}", dim=True)
-    if finding.severity != "note" and finding.rule != "provider-error":
-        for line, blamed in excerpt(found.turn, finding):
+    if finding.severity != "note" and finding.rule != PROVIDER_ERROR.id:
+        for line, blamed in excerpt(_nodes_of(found.session.turn(finding.turn)), finding):
             yield styled(f"  > {line}", colour) if blamed else styled(f"  | {line}", dim=True)
     yield f"  {styled('fix:', 'green')} {visible(finding.fix)}\n"
 

@@ -6,19 +6,19 @@ from collections.abc import Iterable
 
 import click
 
-from inspector.analysis.limits import Profile
-from inspector.analysis.session import Session
 from inspector.cli import output
 from inspector.cli.findings import headline
 from inspector.cli.terminal import TerminalState, catch_signals, is_ending
-from inspector.formats.feed import Feed
-from inspector.formats.source import Source
+from inspector.importers.session_loader import SessionLoader
+from inspector.importers.source import Source
 from inspector.model.exchange import Exchange
+from inspector.model.figures import plural
 from inspector.model.finding import SEVERITIES, Finding
-from inspector.model.text import plural
+from inspector.providers.limits import Profile
 from inspector.proxy.child import Child
 from inspector.proxy.messages import Notice, unread_advice
 from inspector.proxy.recorder import Recorder
+from inspector.rules.session import Session
 
 _POLL_SECONDS = 0.1
 _MOST_LISTED = 10
@@ -40,17 +40,15 @@ class Watcher:
         self._notices: list[Notice] = []
         self._announce = self._stopped = False
 
-    def take_over(self, feed: Feed, notices: Iterable[Notice]) -> None:
+    def take_over(self, loader: SessionLoader, notices: Iterable[Notice]) -> None:
         """Go on from where the app has stopped reading."""
         if self._source:
             self._source.close()
-        feed.read_all()
-        self._source, self._session = feed.sources[0], feed.session
-        self._resets, self._turns, self._exchanges = (
-            self._source.resets,
-            len(feed.session.turns),
-            len(feed.session.exchanges),
-        )
+        loader.read_all()
+        self._source, self._session = loader.sources[0], loader.session
+        self._resets = self._source.resets
+        self._turns = len(loader.session.turns)
+        self._exchanges = len(loader.session.exchanges)
         self._notices += notices
 
     def wait(self, child: Child | None) -> None:

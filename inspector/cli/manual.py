@@ -4,14 +4,14 @@ import textwrap
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from inspector.analysis.limits import Profile, known_limits
-from inspector.analysis.rules import GROUPS, RULES
-from inspector.analysis.rules.base import Rule
-from inspector.analysis.rules.examples import examples
 from inspector.cli.output import COLOURS, styled
 from inspector.dialects import DIALECTS
-from inspector.formats.exporters.markdown import block, code, table
+from inspector.exporters.markdown import block, code, table
 from inspector.model.errors import InspectorError
+from inspector.providers.limits import Profile, known_limits
+from inspector.rules.examples import examples
+from inspector.rules.registry import GROUPS, RULES
+from inspector.rules.rule import Rule
 
 _WIDTH = 100
 _INTRODUCTION = """# Rules
@@ -22,20 +22,16 @@ line; the tests run both. Fields that do not matter are left out.
 """
 
 
-def _groups() -> Iterator[tuple[str, list[Rule]]]:
-    for title, module in GROUPS.items():
-        yield title, [value for value in vars(module).values() if isinstance(value, Rule)]
-
-
 def _facts(rule: Rule) -> list[tuple[str, str]]:
     elsewhere = (
         ""
         if rule.any_host or rule.severity != "error"
         else " (a warning on other hosts than the vendor's)"
     )
+    dialects = (d.name for d in DIALECTS.values() if rule.holds_for(d.constraints.traits))
     facts = [
         ("Severity", rule.severity + elsewhere),
-        ("Dialects", ", ".join(rule.dialects) or "all"),
+        ("Dialects", ", ".join(dialects) if rule.needs else "all"),
         ("Fix", rule.fix),
         ("The provider says", "; ".join(map(code, rule.signatures))),
         ("Evidence", rule.evidence),
@@ -44,7 +40,7 @@ def _facts(rule: Rule) -> list[tuple[str, str]]:
 
 
 def rule_list() -> Iterator[str]:
-    for title, rules in _groups():
+    for title, rules in GROUPS.items():
         yield styled(title, bold=True)
         for rule in rules:
             summary = textwrap.shorten(
@@ -102,7 +98,7 @@ def page() -> Iterator[str]:
     yield table(
         ("Limit", "Dialects", "current", "conservative", "Confidence", "As of", "Source"), rows
     )
-    for title, rules in _groups():
+    for title, rules in GROUPS.items():
         yield f"\n## {title}"
         for rule in rules:
             example = examples()[rule.id]

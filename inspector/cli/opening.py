@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
-from inspector.formats.loading import load_profile
-from inspector.formats.source import Source
+from inspector.importers.loading import load_profile
+from inspector.importers.source import Source
 from inspector.model.errors import InspectorError
-from inspector.model.text import visible
+from inspector.privacy.display import visible
 from inspector.storage.folders import known_sessions
 
 
@@ -24,11 +24,11 @@ def open_files(files: Sequence[str], compare: bool, limits: str | None) -> None:
         return
     if "-" in files:
         _take_back_keyboard()
-    from inspector.formats.feed import Feed
+    from inspector.importers.session_loader import SessionLoader
     from inspector.tui.app import InspectorApp
 
     groups = [[source] for source in sources] if compare else [sources] if sources else []
-    app = InspectorApp([Feed(group, profile) for group in groups], profile)
+    app = InspectorApp([SessionLoader(group, profile) for group in groups], profile)
     app.run()
     if app.failure:
         raise InspectorError(app.failure)

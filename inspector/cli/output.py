@@ -4,15 +4,17 @@ import gc
 import os
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import click
 
-from inspector.analysis.limits import Profile
-from inspector.analysis.session import Session
-from inspector.formats.loading import load_exchanges
+from inspector.importers.loading import load_exchanges, load_session
 from inspector.model.exchange import Exchange
-from inspector.model.text import plural, visible
+from inspector.model.figures import plural
+from inspector.privacy.display import visible
+from inspector.providers.limits import Profile
+from inspector.rules.session import Session
 
 COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
 _QUIET_SECONDS = 0.4
@@ -52,8 +54,9 @@ def exit_status(failed: bool, *sessions: Session) -> int:
     return 1 if failed else 2 if any(session.problems for session in sessions) else 0
 
 
-def read(names: Sequence[str]) -> tuple[list[Exchange], list[str]]:
-    """Read files, with a progress bar if that takes a while, and say what could not be read."""
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[float], None] | None]:
+    """It is drawn only if reading takes a while."""
     due, drawn = time.monotonic() + _QUIET_SECONDS, False
 
     def progress(fraction: float) -> None:
@@ -66,19 +69,23 @@ def read(names: Sequence[str]) -> tuple[list[Exchange], list[str]]:
     # Nearly all that loading allocates stays alive, so frequent collections would only cost time.
     gc.set_threshold(100_000, 3, 1)
     try:
-        exchanges, problems = load_exchanges(names, progress if sys.stderr.isatty() else None)
+        yield progress if sys.stderr.isatty() else None
     finally:
         if drawn:
             click.echo("\r\x1b[K", err=True, nl=False)
+
+
+def read(names: Sequence[str]) -> list[Exchange]:
+    with _progress_bar() as progress:
+        exchanges, problems = load_exchanges(names, progress)
     for problem in problems:
         complain(problem, "yellow")
-    return exchanges, problems
+    return exchanges
 
 
 def load(names: Sequence[str], profile: Profile | None = None) -> Session:
-    exchanges, problems = read(names)
-    session = Session.of(exchanges, profile)
+    with _progress_bar() as progress:
+        session = load_session(names, profile, progress)
     for problem in session.problems:
         complain(problem, "yellow")
-    session.read_problems += problems
     return session

@@ -13,9 +13,9 @@ import click
 
 from inspector.cli import output
 from inspector.cli.headless import Watcher
-from inspector.dialects.access import ACCESS
-from inspector.formats.loading import load_profile
+from inspector.importers.loading import load_profile
 from inspector.model.errors import InspectorError
+from inspector.providers import vendors
 from inspector.proxy.child import Child
 from inspector.proxy.env_files import model_base_urls, read_env_files
 from inspector.proxy.environment import ClientEnvironment, Via, local_origins
@@ -111,7 +111,11 @@ def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
             recorder.warn(overruled)
         if serving.command:
             # An SDK refuses to start with no key, though a replay needs none.
-            names = (access.key_variables for access in ACCESS.values() if offline)
+            names = (
+                each.authentication.variables
+                for each in vendors()
+                if offline and each.authentication
+            )
             keys = {group[0]: "replay" for group in names if not any(map(os.environ.get, group))}
             child = Child(
                 serving.command,
@@ -139,18 +143,18 @@ def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
 
 
 def _run_app(watcher: Watcher, child: Child | None, lines: list[str]) -> None:
-    from inspector.formats.feed import Feed
-    from inspector.formats.source import Source
+    from inspector.importers.session_loader import SessionLoader
+    from inspector.importers.source import Source
     from inspector.tui.app import InspectorApp
-    from inspector.tui.live import Live
+    from inspector.tui.state.live import Live
 
     recorder = watcher.recorder
-    feed = Feed([Source(str(recorder.path), being_recorded=True)], watcher.profile)
+    loader = SessionLoader([Source(str(recorder.path), being_recorded=True)], watcher.profile)
     live = Live(recorder, child, lines)
-    app = InspectorApp([feed], watcher.profile, live)
+    app = InspectorApp([loader], watcher.profile, live)
     if not watcher.signals:
         app.run()
-    watcher.take_over(feed, live.notices)
+    watcher.take_over(loader, live.notices)
     if child and app.return_code:
         output.complain("the app has failed; the recording goes on until the command ends")
         recorder.send(Breakpoints(()))

@@ -9,11 +9,12 @@ import httpx
 
 from inspector.demo.script import LOOPS, RESULTS, SYSTEM, TOOLS, Loop
 from inspector.dialects import DIALECTS
-from inspector.dialects.access import ACCESS
 from inspector.dialects.replies import read_reply
 from inspector.model.canonical import Call, Request, Result, Text, Toolset
 from inspector.model.jsontext import dumps
-from inspector.proxy.routes import ROUTES
+from inspector.model.pointer import resolve
+from inspector.providers import routes
+from inspector.providers.addressing import authentication_for
 
 
 def _run_tool(call: Call, loop: Loop) -> Result:
@@ -32,11 +33,11 @@ def _with_slip(body: str, loop: Loop) -> str:
 
 def run(loop: Loop, client: httpx.Client, pause: float) -> None:
     dialect = DIALECTS[loop.dialect]
-    access, target = ACCESS[dialect.provider], urlsplit(dialect.url(loop.model, True))
+    access, target = authentication_for(dialect), urlsplit(dialect.url(loop.model, True))
     # Every route leads to the one scripted provider.
-    base = os.environ[ROUTES["anthropic"].variable]
+    base = os.environ[routes()["anthropic"].variable]
     url = base + target.path + (f"?{target.query}" if target.query else "")
-    headers = {access.key_header: access.key_prefix + "demo", "content-type": "application/json"}
+    headers = {access.header: access.prefix + "demo", "content-type": "application/json"}
     request = Request(
         model=loop.model,
         system=(Text(SYSTEM),),
@@ -44,9 +45,8 @@ def run(loop: Loop, client: httpx.Client, pause: float) -> None:
         stream=True,
         max_tokens=1024,
     )
-    body = dialect.write_request(request)
-    history = body[dialect.read_request(body, "").history_at[1:]]
-    history += dialect.write_messages("user", [Text(loop.prompt)])
+    body = dialect.opening_request(request, loop.prompt)
+    history = resolve(body, dialect.history_at(body))
     print(f"{dialect.label}: {loop.prompt}")
     careless = True
     while True:

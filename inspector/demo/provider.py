@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from inspector.analysis.session import Session
 from inspector.analysis.turn import Turn
 from inspector.demo.script import LOOPS
 from inspector.dialects.replies import write_stream
@@ -14,10 +13,13 @@ from inspector.model.body import BodyPool
 from inspector.model.canonical import Call, Reply, Usage
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import encode
+from inspector.rules.history import ORPHAN_RESULT
+from inspector.rules.reasoning import THOUGHT_SIGNATURE
+from inspector.rules.session import Session
 
 _REJECTIONS = {
-    "orphan-result": "Invalid parameter: 'tool_call_id' not found in 'tool_calls'.",
-    "thought-signature": "Function call is missing a thought_signature in functionCall parts.",
+    ORPHAN_RESULT.id: "Invalid parameter: 'tool_call_id' not found in 'tool_calls'.",
+    THOUGHT_SIGNATURE.id: "Function call is missing a thought_signature in functionCall parts.",
 }
 
 
@@ -41,9 +43,10 @@ def scripted_provider(pause: float) -> Iterator[str]:
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             body = self.rfile.read(int(self.headers["content-length"]))
-            [turn] = Session.of([Exchange(url=self.path, request=BodyPool().split(body))]).turns
+            session = Session.of([Exchange(url=self.path, request=BodyPool().split(body))])
+            [turn] = session.turns
             rejection = next(
-                filter(None, (_REJECTIONS.get(m.finding.rule) for m in turn.marks)), None
+                filter(None, (_REJECTIONS.get(f.rule) for f in session.findings)), None
             )
             if rejection:
                 chunks = [encode(turn.dialect.write_error(400, rejection))]

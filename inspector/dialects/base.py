@@ -2,26 +2,30 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from inspector.model.canonical import Media, Message, Part, Reply, Request, Role, Toolset
+from inspector.dialects.constraints import Constraints, Trait
+from inspector.dialects.field_roles import FieldRoles
+from inspector.dialects.streams.codec import StreamCodec
+from inspector.dialects.streams.json_values import JSON_ARRAY
+from inspector.dialects.streams.sse import SSE
+from inspector.model.canonical import (
+    Media,
+    Message,
+    Part,
+    Reply,
+    Request,
+    Role,
+    Text,
+    Tool,
+    Toolset,
+)
 from inspector.model.finding import Fault
 from inspector.model.jsontext import Json, Object
-
-Feature: TypeAlias = Literal[
-    "strict",
-    "custom-tools",
-    "parallel-switch",
-    "allowed-subset",
-    "validated-mode",
-    "error-results",
-    "media-results",
-    "system-messages",
-    "sampling",
-]
+from inspector.model.pointer import replaced
 
 
 class Folded(Struct):
@@ -32,25 +36,40 @@ class Folded(Struct):
     faults: Sequence[Fault] = ()
 
 
+class SocketTurns(NamedTuple):
+    """Turns over a WebSocket: the `type` of the message that opens one, and those that end it."""
+
+    opening: str
+    closing: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dialect:
+    """All that is true of one wire format. Its readers never raise: they note faults and go on."""
+
     name: str
     provider: str
+    """The name of its vendor's record."""
     label: str
     path: re.Pattern[str]
     """Matches the end of the path of a turn."""
-    vendor_host: re.Pattern[str]
     default_model: str
-    features: frozenset[Feature]
-    text_arguments: bool
-    """Arguments travel as JSON in a string."""
-    result_window: Literal["tool-messages", "next-user-turn", "next-message", "anywhere"]
-    """Where the results of a message's calls must stand."""
+    constraints: Constraints = field(default_factory=Constraints)
+    roles: FieldRoles = field(default_factory=FieldRoles)
+    tool_fields: tuple[str, ...] = ("/tools",)
+    """Where a request may declare its tools."""
+    codecs: tuple[StreamCodec, ...] = (SSE, JSON_ARRAY)
+    """The framings that are read as a stream, the usual one first."""
+    asked_codec: Callable[[str], StreamCodec | None] = lambda _url: None
+    """The framing that a URL asks for, if that is not the usual one."""
+    socket_turns: SocketTurns | None = None
     id_fields: tuple[str, str]
     """The fields that pair a call with its result."""
     field_names: dict[str, str]
     """How it spells each canonical concept."""
 
+    distinctness: int = 5
+    """Where a path or a body fits several dialects, the highest wins."""
     fits_request: Callable[[Object], bool]
     fits_reply: Callable[[Object], bool]
     """Also true of an event of its streams."""
@@ -68,7 +87,21 @@ class Dialect:
     write_messages: Callable[[Role, Sequence[Part]], list[Object]]
     write_request: Callable[[Request], Object]
     """The envelope, with no history."""
+    write_built_in: Callable[[Tool], Json] = lambda tool: tool.raw
+    """A built-in tool of its own, as an element of the list of tools."""
     write_reply: Callable[[Reply], Object]
     write_error: Callable[[int, str], Object]
     unfold: Callable[[Object], list[tuple[str, Json]]]
     """A reply body as the names and data of stream events."""
+
+    def has(self, trait: Trait) -> bool:
+        return trait in self.constraints.traits
+
+    def history_at(self, envelope: Object) -> str:
+        return self.read_request(envelope, "").history_at
+
+    def opening_request(self, request: Request, prompt: str) -> Object:
+        """The body of a request whose history is one user message."""
+        body = self.write_request(request)
+        history = self.write_messages("user", [Text(prompt)])
+        return dict(replaced(body, self.history_at(body), history))

@@ -8,7 +8,8 @@ import re
 
 from msgspec import Raw, Struct, json
 
-from inspector.dialects import by_path, host_and_path
+from inspector.dialects.detection import by_path, host_and_path
+from inspector.model.exchange import Exchange, header
 
 _UNREAD_APIS = {
     "Bedrock Converse": re.compile(r"/model/.+/converse(-stream)?$"),
@@ -47,6 +48,12 @@ def unread_api(url: str) -> str | None:
     """The name of the API, if this path asks a model to generate in one that has no dialect."""
     path = host_and_path(url)[1]
     return next((name for name, shape in _UNREAD_APIS.items() if shape.search(path)), None)
+
+
+def unread_api_of(exchange: Exchange) -> str | None:
+    """For an exchange that is no turn: the API in which it asks a model, if it does."""
+    opens_socket = header(exchange.request_headers, "upgrade").lower() == "websocket"
+    return unread_api(exchange.url) if exchange.method == "POST" or opens_socket else None
 
 
 def is_generation_path(url: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from inspector.model.finding import Fault
+from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import Json, Object, as_count, as_text
 
 
@@ -39,4 +39,4 @@ class IndexedBlocks:
 
     def _misnumbered(self, at: str, message: str) -> None:
         if not self.faults:
-            self.faults.append(Fault(at, message, rule="stream-misnumbered"))
+            self.faults.append(Fault(at, message, rule=Defect.STREAM_MISNUMBERED))

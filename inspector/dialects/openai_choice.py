@@ -2,7 +2,7 @@
 
 from inspector.dialects.reading import Notes, as_flag, note_foreign_choice
 from inspector.model.canonical import Mode, Request, ToolChoice
-from inspector.model.finding import Fault
+from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text, present
 
 _MODES: dict[str, Mode] = {"auto": "auto", "none": "none", "required": "required"}
@@ -36,7 +36,9 @@ def read_choice(body: Object, notes: Notes, *, nested: bool) -> ToolChoice:
         notes.extras.append(at)
     if raw == "any":
         message = 'OpenAI spells the tool choice "any" as "required"'
-        notes.faults.append(Fault(at, message, 'Use "required".', "choice-shape", elsewhere="note"))
+        notes.faults.append(
+            Fault(at, message, 'Use "required".', Defect.CHOICE_SHAPE, elsewhere="note")
+        )
     elif mode is None:
         one = '"function": {"name": …}' if nested else '"name": …'
         wanted = f'"auto", "none", "required" or {{"type": "function", {one}}}'

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from inspector.model.canonical import Call, Media, Message, Part, ProviderError, Role, Text, Tool
-from inspector.model.finding import Fault
+from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import (
     Json,
     Object,
@@ -38,13 +38,15 @@ class Notes:
         self.extras: list[str] = []
         self.tools: list[Tool] = []
 
-    def fault(self, rule: str, at: str, message: str, fix: str = "") -> None:
+    def fault(self, rule: Defect, at: str, message: str, fix: str = "") -> None:
         self.faults.append(Fault(at, message, fix, rule))
 
     def rest(self, node: Object, at: str, known: Set[str]) -> None:
         self.extras += unknown_fields(node, at, known)
 
-    def need(self, node: Object, at: str, key: str, *kinds: type, rule: str = "field-type") -> Any:
+    def need(
+        self, node: Object, at: str, key: str, *kinds: type, rule: Defect = Defect.FIELD_TYPE
+    ) -> Any:
         """A required field. If it is absent or of another type, that is noted and None returned."""
         value = node.get(key)
         if type(value) in kinds:
@@ -57,12 +59,14 @@ class Notes:
             self.fault(rule, at, f"the required field `{key}` is missing", f"Add it as {wanted}.")
         return None
 
-    def allow(self, node: Object, at: str, key: str, *kinds: type, rule: str = "field-type") -> Any:
+    def allow(
+        self, node: Object, at: str, key: str, *kinds: type, rule: Defect = Defect.FIELD_TYPE
+    ) -> Any:
         """Like `need`, for a field that may be absent or null."""
         return None if node.get(key) is None else self.need(node, at, key, *kinds, rule=rule)
 
     def objects(
-        self, nodes: Json, at: str, rule: str = "field-type"
+        self, nodes: Json, at: str, rule: Defect = Defect.FIELD_TYPE
     ) -> Iterator[tuple[str, Object]]:
         """The objects of an array with their pointers. Any other element is noted."""
         for index, node in enumerate(as_list(nodes)):
@@ -79,7 +83,7 @@ class Notes:
 
 def not_a_message(raw: Json) -> Message:
     message = f"this history item is {type_name(type(raw))}, but must be an object"
-    return Message("user", (), raw, (Fault("", message, rule="field-type"),))
+    return Message("user", (), raw, (Fault("", message, rule=Defect.FIELD_TYPE),))
 
 
 def set_text_arguments(call: Call, value: Json) -> Call:
@@ -173,16 +177,16 @@ def foreign_tool(tool: Object, at: str, wanted: str, notes: Notes) -> Tool:
     inner = as_object(tool.get("function")) or tool
     name = as_text(inner.get("name"))
     problem = f"has the {owner} shape" if owner else "has no shape that this API knows"
-    notes.fault("tool-shape", at, f"tool {dumps(name)} {problem}", f"Declare it as {wanted}.")
+    notes.fault(Defect.TOOL_SHAPE, at, f"tool {dumps(name)} {problem}", f"Declare it as {wanted}.")
     return Tool(name=name, kind="misshapen", pointer=at, raw=tool)
 
 
 def note_strict_in_schema(tool: Tool, notes: Notes) -> None:
     if type(as_object(tool.schema).get("strict")) is bool:
         message = f"`strict` is inside the schema of {dumps(tool.name)}, where it is ignored"
-        notes.fault("strict-misplaced", tool.schema_at + "/strict", message)
+        notes.fault(Defect.STRICT_MISPLACED, tool.schema_at + "/strict", message)
 
 
 def note_foreign_choice(choice: Json, at: str, wanted: str, notes: Notes) -> None:
     message = f"the tool choice {dumps(choice)[:80]} has no shape that this API knows"
-    notes.fault("choice-shape", at, message, f"Use {wanted}.")
+    notes.fault(Defect.CHOICE_SHAPE, at, message, f"Use {wanted}.")

@@ -1,20 +1,24 @@
 """A reply's bytes, plain or streamed, read into the canonical model and written back."""
 
 from inspector.dialects.base import Dialect, Folded
-from inspector.dialects.events import DONE, is_stream, read_events, write_sse
 from inspector.dialects.reading import read_error
+from inspector.dialects.streams import codec_of
+from inspector.dialects.streams.codec import StreamCodec
+from inspector.dialects.streams.sse import DONE
 from inspector.model.canonical import ProviderError, Reply
 from inspector.model.errors import MAX_EVENT_BYTES, MEGABYTE, InspectorError
-from inspector.model.finding import Fault
+from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import Json, Object, as_object, as_text, encode, loads, try_loads
-from inspector.model.text import clip
+
+_ERROR_PAGE_BYTES = 2_400
+"""More than is ever shown, so that a secret that is cut in half here stays out of sight."""
 
 
 def read_reply(dialect: Dialect, status: int, data: bytes) -> tuple[Reply, Json]:
     """The reply, and the body that its pointers refer to."""
     body: Json
-    if is_stream(data):
-        folded = _fold(dialect, data)
+    if codec := codec_of(data, dialect.codecs):
+        folded = _fold(dialect, codec, data)
         body = folded.body
         reply = dialect.read_reply(body)
         reply.streamed, reply.complete = True, folded.complete
@@ -25,7 +29,9 @@ def read_reply(dialect: Dialect, status: int, data: bytes) -> tuple[Reply, Json]
     reply.error = reply.error or read_error(fields)
     if status >= 300 and not reply.error:
         said = as_text(fields.get("message") or fields.get("detail"))
-        reply.error = ProviderError(said or clip(data[:2000].decode(errors="replace").strip(), 300))
+        reply.error = ProviderError(
+            said or data[:_ERROR_PAGE_BYTES].decode(errors="replace").strip()
+        )
     return reply, body
 
 
@@ -33,18 +39,18 @@ def _read_plain(dialect: Dialect, status: int, data: bytes) -> tuple[Reply, Json
     try:
         body = loads(data)
     except ValueError as problem:
-        fault = Fault("", f"the reply is not JSON: {problem}", rule="unreadable-body")
+        fault = Fault("", f"the reply is not JSON: {problem}", rule=Defect.UNREADABLE_BODY)
         reply = Reply(faults=(fault,) if data and status < 300 else ())
         return reply, data.decode(errors="replace")
     return dialect.read_reply(as_object(body)), body
 
 
-def _fold(dialect: Dialect, data: bytes) -> Folded:
+def _fold(dialect: Dialect, codec: StreamCodec, data: bytes) -> Folded:
     events: list[Object] = []
     faults: list[Fault] = []
     error: Json = None
     done = False
-    for number, (name, text, end) in enumerate(read_events(data), 1):
+    for number, (name, text, end) in enumerate(codec.read(data), 1):
         try:
             if len(text) > MAX_EVENT_BYTES:
                 raise ValueError(f"it is over the limit of {MAX_EVENT_BYTES // MEGABYTE} MiB")
@@ -58,7 +64,7 @@ def _fold(dialect: Dialect, data: bytes) -> Folded:
             cut_off = end == len(data) and not data.endswith((b"\n\n", b"\n\r\n"))
             if text and not (done or run_together or cut_off or faults):
                 message = f"event {number} of the stream is unreadable: {problem}"
-                faults.append(Fault("", message, rule="unreadable-body"))
+                faults.append(Fault("", message, rule=Defect.UNREADABLE_BODY))
             continue
         if type(event) is dict:
             events.append(event)
@@ -70,12 +76,11 @@ def _fold(dialect: Dialect, data: bytes) -> Folded:
     return Folded(folded.body, folded.complete or done or bool(error), [*faults, *folded.faults])
 
 
-def write_stream(dialect: Dialect, body: Object, *, as_array: bool = False) -> list[bytes]:
-    """A reply body as the chunks of a stream."""
+def write_stream(dialect: Dialect, body: Object, codec: StreamCodec | None = None) -> list[bytes]:
+    """A reply body as the chunks of a stream, by default in the dialect's usual framing."""
     try:
         events = dialect.unfold(body)
     except (LookupError, TypeError, AttributeError):
         raise InspectorError(f"it is not a reply that {dialect.label} could stream") from None
-    if not as_array:
-        return write_sse(events)
-    return [*((b",\r\n" if n else b"[") + encode(data) for n, (_, data) in enumerate(events)), b"]"]
+    encoded = ((name, data if type(data) is bytes else encode(data)) for name, data in events)
+    return (codec or dialect.codecs[0]).write(encoded)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from inspector.model.canonical import Call, Media, Tool
-from inspector.model.jsontext import Json, Object, dumps, present
+from inspector.model.jsontext import Object, dumps, present
 
 _FRAGMENT_LENGTH = 12
 _MOST_FRAGMENTS = 200
@@ -12,11 +12,6 @@ NO_PARAMETERS: Object = {"type": "object", "properties": {}}
 
 def arguments_text(call: Call) -> str:
     return dumps(call.arguments) if call.text is None else call.text
-
-
-def arguments_value(call: Call) -> Json:
-    """Broken arguments stay the text they were, so that the fault is still visible."""
-    return call.arguments_or_text
 
 
 def data_url(media: Media) -> str:

@@ -12,6 +12,7 @@ from typing import Self
 import msgspec
 from msgspec import Raw, Struct
 
+from inspector.model.chains import fold_chain, new_links
 from inspector.model.jsontext import Json, Object, as_object, encode, loads
 from inspector.model.pointer import replaced, resolve
 
@@ -79,7 +80,7 @@ class _Envelope(_Lists):
     request: _Lists | None = None
 
 
-HISTORY_POINTERS = ("/messages", "/contents", "/input", "/request/contents")
+_HISTORY_POINTERS = ("/messages", "/contents", "/input", "/request/contents")
 _decode_envelope = msgspec.json.Decoder(_Envelope).decode
 _HISTORY_START = re.compile(rb'"(?:messages|contents|input)"\s*:\s*\[\s*')
 _SEPARATOR = re.compile(rb"\s*,\s*")
@@ -90,7 +91,8 @@ _OFTEN_EDITED_ITEMS = 3
 
 
 def history_pointer(document: Json) -> str | None:
-    return next((at for at in HISTORY_POINTERS if type(resolve(document, at)) is list), None)
+    """Where `BodyPool.split` looks for a history. A body that has it elsewhere is kept whole."""
+    return next((at for at in _HISTORY_POINTERS if type(resolve(document, at)) is list), None)
 
 
 def _history_items(data: bytes) -> list[Raw]:
@@ -192,10 +194,9 @@ class BodyPool:
                 return Body(known.head, known.lead, history, known.separator, self.piece(cut[3]))
         return None
 
-    def assemble(self, envelope: Object, history: History | None) -> Body:
-        """A body of this history, after any lead that the envelope's own list holds."""
-        at = history_pointer(envelope)
-        if at is None:
+    def assemble(self, envelope: Object, at: str, history: History | None) -> Body:
+        """A body with this history at the pointer, after any lead that the envelope has there."""
+        if type(resolve(envelope, at)) is not list:
             return Body(self.piece(encode(envelope)))
         hole = "\0history\0"
         head, _, tail = encode(replaced(envelope, at, [hole])).partition(encode(hole))
@@ -219,7 +220,7 @@ class BodyRewriter:
     def __init__(self, rewrite: Callable[[bytes], bytes]) -> None:
         self._rewrite = rewrite
         self._pieces: dict[bytes, bytes] = {}
-        self._done: dict[History | None, History | None] = {None: None}
+        self._done: dict[History, History | None] = {}
         self.pool = BodyPool()
 
     def _piece(self, data: bytes) -> bytes:
@@ -228,14 +229,10 @@ class BodyRewriter:
         return self._pieces[data]
 
     def history(self, history: History | None) -> History | None:
-        fresh = []
-        while history and history not in self._done:
-            fresh.append(history)
-            history = history.before
-        result = self._done[history]
-        for node in reversed(fresh):
-            result = self._done[node] = self.pool.extend(result, [self._piece(node.item)])
-        return result
+        return fold_chain(history, self._done, None, self._extended)
+
+    def _extended(self, history: History | None, node: History) -> History | None:
+        return self.pool.extend(history, [self._piece(node.item)])
 
     def body(self, body: Body) -> Body:
         head, lead, tail = map(self._piece, (body.head, body.lead, body.tail))
@@ -250,10 +247,7 @@ class HistoryDeltas:
 
     def describe(self, owner: int, history: History | None) -> tuple[int | None, int, list[bytes]]:
         """The earlier owner, how many of its items are kept, and the items that follow."""
-        added = []
-        while history and history not in self._owners:
-            self._owners[history] = owner
-            added.append(history.item)
-            history = history.before
-        added.reverse()
-        return (self._owners[history], history.length, added) if history else (None, 0, added)
+        kept, new = new_links(history, self._owners)
+        self._owners.update(dict.fromkeys(new, owner))
+        added = [node.item for node in new]
+        return (self._owners[kept], kept.length, added) if kept else (None, 0, added)

@@ -55,6 +55,8 @@ class Other(Part):
 
 
 class Call(Part):
+    """The model asks for a tool to be run."""
+
     id: str | None
     name: str
     arguments: Json = None
@@ -91,6 +93,8 @@ class Call(Part):
 
 
 class Result(Part):
+    """What a tool gave back. `id` is that of the call which it claims to answer."""
+
     id: str | None
     name: str = ""
     content: tuple[Part, ...] = ()
@@ -113,6 +117,8 @@ class Result(Part):
 
 
 class Tool(Struct, eq=False, kw_only=True):
+    """One declaration. Equal declarations in a session are one object."""
+
     name: str
     kind: str = "function"
     """`function`, `custom` for free text, or the wire type of a built-in."""
@@ -163,6 +169,8 @@ class ToolChoice(Struct, frozen=True):
 
 
 class Message(Struct, eq=False, gc=False):
+    """One item of a history, read once however often it is resent."""
+
     role: Role
     parts: tuple[Part, ...] = ()
     raw: Json = None
@@ -228,6 +236,8 @@ class ProviderError(Struct, frozen=True):
 
 
 class Reply(Struct, eq=False, kw_only=True):
+    """What a response says. Its pointers are into the body, reassembled if it was streamed."""
+
     id: str = ""
     model: str = ""
     parts: tuple[Part, ...] = ()

@@ -27,6 +27,11 @@ class Failure(Struct, frozen=True):
     kind: FailureKind
     detail: str
 
+    @property
+    def lost_a_body(self) -> bool:
+        """The exchange may have gone well, but a body could not be kept."""
+        return self.kind in ("too-large", "undecodable")
+
 
 class Edit(Struct, frozen=True):
     """A change made at a breakpoint, with the body as it was before."""

@@ -1,11 +1,13 @@
 """Diagnosed problems."""
 
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import chain
 from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
 
 from inspector.model.jsontext import Object, present
-from inspector.model.secrets import mask
 
 Severity: TypeAlias = Literal["error", "warning", "note"]
 Side: TypeAlias = Literal["request", "response"]
@@ -14,14 +16,28 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 SYMBOLS: dict[Severity, str] = {"error": "✗", "warning": "▲", "note": "·"}
 
 
+class Defect(StrEnum):
+    """What a dialect's reader notes as it reads. Each is the id of the rule that reports it."""
+
+    TOOL_SHAPE = "tool-shape"
+    STRICT_MISPLACED = "strict-misplaced"
+    CHOICE_SHAPE = "choice-shape"
+    FIELD_TYPE = "field-type"
+    EMPTY_CONTENT = "empty-content"
+    UNREADABLE_BODY = "unreadable-body"
+    STREAM_INCOMPLETE = "stream-incomplete"
+    STREAM_MISNUMBERED = "stream-misnumbered"
+
+
 class Fault(Struct, frozen=True):
-    """What a reader or a rule has seen. The analysis turns it into a Finding."""
+    """What a reader or a rule has seen. The checker turns it into a Finding."""
 
     pointer: str
     message: str
     fix: str = ""
     """Empty for the rule's usual advice."""
     rule: str = ""
+    """A reader gives a Defect. A rule leaves it to the checker."""
     severity: Severity | None = None
     """None for the rule's usual severity."""
     inner: str | None = None
@@ -33,6 +49,23 @@ class Fault(Struct, frozen=True):
     """What stays the same when the fault is resent. Empty if the message does."""
     elsewhere: Severity | None = None
     """The severity on a host that is not the vendor's, where the rule's own would be wrong."""
+    explains: "Finding | None" = None
+    """For a provider's error: the finding that its words confirm."""
+    provider_message: str | None = None
+
+
+class Sighting(Struct, eq=False, gc=False):
+    """Turns that have a finding: a stretch of a list that many findings share."""
+
+    turns: list[int]
+    start: int = 0
+    stop: int | None = None
+    """None while later turns may still be added."""
+    is_own: bool = False
+    """No other finding has this list."""
+
+    def __repr__(self) -> str:
+        return f"Sighting({len(self.turns[self.start : self.stop])} turns)"
 
 
 class Finding(Struct, eq=False, kw_only=True):
@@ -49,8 +82,10 @@ class Finding(Struct, eq=False, kw_only=True):
     schema_pointer: str | None = None
     origin_turn: int | None = None
     """The turn of the reply that the faulty history item came from."""
-    turns: list[list[int]] = field(default_factory=list)
-    """Inclusive ranges of all the turns that have it."""
+    shown_pointer: str
+    shown_inner: str | None = None
+    """The two pointers with any secret in their keys masked."""
+    sightings: list[Sighting] = field(default_factory=list)
     provider_message: str | None = None
     """The provider's error that this finding explains."""
     target: str | None = None
@@ -58,13 +93,27 @@ class Finding(Struct, eq=False, kw_only=True):
 
     @property
     def last_turn(self) -> int:
-        return self.turns[-1][1] if self.turns else self.turn
+        lasts = (each.turns[-1 if each.stop is None else each.stop - 1] for each in self.sightings)
+        return max(lasts, default=self.turn)
+
+    @property
+    def turns(self) -> list[list[int]]:
+        """Inclusive ranges of all the turns that have it."""
+        ranges: list[list[int]] = []
+        for first, last in sorted(chain.from_iterable(map(_ranges, self.sightings))):
+            if ranges and first - 1 <= ranges[-1][1]:
+                ranges[-1][1] = max(last, ranges[-1][1])
+            else:
+                ranges.append([first, last])
+        return ranges
 
     def seen_in(self, turn: int) -> None:
-        if self.turns and turn - 1 <= self.turns[-1][1]:
-            self.turns[-1][1] = max(turn, self.turns[-1][1])
+        """For a fault that is found anew in a turn, and not inherited."""
+        latest = self.sightings[-1] if self.sightings else None
+        if latest and latest.is_own and latest.turns[-1] < turn:
+            latest.turns.append(turn)
         else:
-            self.turns.append([turn, turn])
+            self.sightings.append(Sighting([turn], is_own=True))
 
     def span(self) -> str:
         """`turn 3`, or `turns 3-9, 12`."""
@@ -80,17 +129,28 @@ class Finding(Struct, eq=False, kw_only=True):
             severity=self.severity,
             turn=self.turn,
             side=self.side,
-            pointer=mask(self.pointer),
-            inner_pointer=self.inner and mask(self.inner),
-            message=mask(self.message),
-            fix=mask(self.fix),
+            pointer=self.shown_pointer,
+            inner_pointer=self.shown_inner,
+            message=self.message,
+            fix=self.fix,
             last_turn=self.last_turn if resent else None,
             turns=self.turns if resent else None,
             origin_turn=self.origin_turn,
             schema_pointer=self.schema_pointer,
-            provider_message=self.provider_message and mask(self.provider_message),
+            provider_message=self.provider_message,
             target=self.target,
         )
+
+
+def _ranges(sighting: Sighting) -> Iterator[tuple[int, int]]:
+    """Halves the stretch until each part has no gap, so an unbroken one costs one step."""
+    turns = sighting.turns
+    parts = [(sighting.start, len(turns) if sighting.stop is None else sighting.stop)]
+    for start, stop in parts:
+        if turns[stop - 1] - turns[start] == stop - 1 - start:
+            yield turns[start], turns[stop - 1]
+        else:
+            parts += (start, (start + stop) // 2), ((start + stop) // 2, stop)
 
 
 class Mark(Struct, frozen=True, gc=False):

@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import msgspec
@@ -14,6 +16,8 @@ Object: TypeAlias = dict[str, Any]
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
+_SEPARATORS = re.compile(r"[\s,]*")
+_decode_at = json.JSONDecoder().raw_decode
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 
 
@@ -39,6 +43,29 @@ def try_loads(text: bytes | str) -> Json:
         return loads(text)
     except ValueError:
         return None
+
+
+class ScanError(ValueError):
+    """The value at `start` is cut off or damaged. `cause` is the parser's own error."""
+
+    def __init__(self, start: int, cause: Exception) -> None:
+        super().__init__("it is nested past the limit" if type(cause) is RecursionError else cause)
+        self.start, self.cause = start, cause
+
+
+def scan_values(
+    text: str, position: int = 0, gap: re.Pattern[str] = _SEPARATORS
+) -> Iterator[tuple[Json, int, int]]:
+    """Each of the values that follow one another, with its start and end.
+
+    It stops at a closing bracket or at the end of the text, and raises ScanError at damage.
+    """
+    while (found := gap.match(text, position)) and text[found.end() : found.end() + 1] not in "]":
+        try:
+            value, position = _decode_at(text, found.end())
+        except (ValueError, RecursionError) as problem:
+            raise ScanError(found.end(), problem) from None
+        yield value, found.end(), position
 
 
 def _refuse_constant(name: str) -> None:

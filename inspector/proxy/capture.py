@@ -5,7 +5,7 @@ from collections import deque
 
 from inspector.dialects.endpoints import asks_model
 from inspector.model.errors import MAX_BODY_BYTES
-from inspector.model.exchange import Edit, Failure, Headers
+from inspector.model.exchange import Edit, Failure, Headers, without
 from inspector.proxy.scope import Relevance
 from inspector.storage.codings import TOO_LARGE, Decoder
 
@@ -13,6 +13,8 @@ HUNG_UP = Failure("client-closed", "the client hung up before the reply ended")
 
 
 class Capture:
+    """One exchange as the client had it. The loop appends, and the saver's thread takes."""
+
     def __init__(self, method: str, url: str, headers: Headers) -> None:
         self.method, self.url, self.request_headers = method, url, headers
         self.started, self._clock = time.time(), time.perf_counter()
@@ -26,7 +28,6 @@ class Capture:
         self.duration: float | None = None
         self.failure: Failure | None = None
         self.edits: tuple[Edit, ...] = ()
-        self.reply_is_held = False
         self.relevance: Relevance = "api"
         """Nothing is noted of an exchange that is, or turns out to be, unrelated."""
         self._sizes = [0, 0]
@@ -47,6 +48,19 @@ class Capture:
             self.request.append(data)
         else:
             self.request.clear()
+
+    def replace_request(self, body: bytes) -> None:
+        kept = without(
+            self.request_headers,
+            "content-length",
+            "transfer-encoding",
+            "content-encoding",
+            "expect",
+        )
+        self.request, self.request_headers = [body], (*kept, ("Content-Length", str(len(body))))
+
+    def begin_response(self, status: int, headers: Headers) -> None:
+        self.response_headers, self.status = headers, status
 
     def add_response(self, data: bytes) -> None:
         if self._fits(1, data):

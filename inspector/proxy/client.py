@@ -11,18 +11,24 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, cast
 
+from inspector import TYPE_CHECKING
 from inspector.dialects.endpoints import is_generation_path
 from inspector.model.errors import MEGABYTE, InspectorError
 from inspector.model.exchange import Failure, Headers, without
+from inspector.proxy.admission import RefusedError, admit_to_proxy
 from inspector.proxy.capture import HUNG_UP, Capture
-from inspector.proxy.dial import dial, proxy_for
-from inspector.proxy.gate import Gate
-from inspector.proxy.guard import RefusedError, admit_to_proxy
+from inspector.proxy.connecting import connect
+from inspector.proxy.interceptors.chain import CutOffError, Flow, Passage
+from inspector.proxy.interceptors.intercepted import HeldReply, send_flow
 from inspector.proxy.origins import Origin, split_url
+from inspector.proxy.proxy_variables import proxy_for
 from inspector.proxy.request import Request
 from inspector.proxy.server import KEEP_AWAY, Entrance, Server
 from inspector.proxy.upstream import Upstream
-from inspector.proxy.wire import HEAD_END, LONGEST_HEAD, Answer, error_answer, parse_head
+from inspector.proxy.wire import HEAD_END, LONGEST_HEAD, error_reply, parse_head
+
+if TYPE_CHECKING:
+    from inspector.proxy.interceptors.sockets import InterceptedSocket
 
 _IDLE_SECONDS = 0.5
 _RESET_SECONDS = 0.02
@@ -30,8 +36,9 @@ _RESET_SECONDS = 0.02
 
 
 class Client(asyncio.Protocol):
+    """With no interceptor, a request's bytes go on in the call that brings them."""
+
     transport: asyncio.Transport
-    _gate: Gate
 
     def __init__(
         self,
@@ -48,6 +55,8 @@ class Client(asyncio.Protocol):
         """The one whose body is being read."""
         self._upstream: Upstream | None = None
         self._held: asyncio.Task[None] | None = None
+        """The interceptors' work on the request that is under way."""
+        self._socket: InterceptedSocket | None = None
         self._opaque = self._close_after_held = self._sending_ended = False
         self._idle_since: float | None = None
         self._replying = False
@@ -75,7 +84,7 @@ class Client(asyncio.Protocol):
         try:
             while data:
                 if self._opaque and self._upstream:
-                    self._upstream.send_opaque(data)
+                    (self._socket.from_client if self._socket else self._upstream.send_opaque)(data)
                     return
                 if self._request:
                     data = self._read_body(self._request, data)
@@ -105,8 +114,8 @@ class Client(asyncio.Protocol):
             return b""
         request = self._request = Request(head, self._entrance, self._server)
         self._server.saver.add(request.capture)
-        if request.gate is None:
-            self._forward(request, head.headers)
+        if not request.chain:
+            self._forward(request, head.headers, request.capture, self.write)
         elif head.fields.get("expect", "").lower() == "100-continue":
             self.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         return self._read_body(request, rest)
@@ -115,12 +124,12 @@ class Client(asyncio.Protocol):
         body, rest = request.framer.feed(data) if data and not request.framer.done else (b"", data)
         if body:
             request.pieces.append(body)
-        if request.gate is None:
+        if not request.chain:
             self._send_pieces(request)
         if request.framer.done:
             self._request = None
-            if request.gate:
-                self._hold(self._pass_gate(request, request.gate), request.capture)
+            if request.chain:
+                self._hold(self._intercept(request), request.capture)
             else:
                 request.capture.request_is_whole = True
                 if request.refusal:
@@ -132,7 +141,9 @@ class Client(asyncio.Protocol):
         if self._upstream and pieces:
             self._upstream.send(pieces)
 
-    def _forward(self, request: Request, headers: Headers) -> None:
+    def _forward(
+        self, request: Request, headers: Headers, capture: Capture, pass_on: Callable[[bytes], None]
+    ) -> None:
         """Put the request's head before its pieces, and have an upstream wait for its reply."""
         upstream, origin = self._upstream, request.origin
         if upstream is None or upstream.origin != origin:
@@ -142,18 +153,20 @@ class Client(asyncio.Protocol):
             upstream = self._upstream = Upstream(self, origin, proxy)
             self._server.spawn(self._connect(upstream))
         self._server.note_going_out(origin)
-        upstream.expect(request.capture, request.redirect_rewriter)
+        upstream.expect(capture, pass_on, request.redirect_rewriter)
         request.pieces.insert(0, request.upstream_head(headers, upstream.proxy))
 
     async def _connect(self, upstream: Upstream) -> None:
-        failure = await dial(upstream, upstream.origin, upstream.proxy)
+        failure = await connect(upstream, upstream.origin, upstream.proxy)
         if failure is None or upstream is not self._upstream or not (capture := upstream.expected):
             return
-        self._upstream, capture.reply_is_held = None, False
+        self._upstream = None
         self._resume_reading()
         request = self._request
+        if self._held:
+            capture.end(failure)
         # An SDK that is still sending would see a reset instead of the explanation.
-        if request and "expect" not in request.head.fields:
+        elif request and "expect" not in request.head.fields:
             request.refusal = failure
         else:
             self._bad_gateway(capture, failure)
@@ -168,8 +181,8 @@ class Client(asyncio.Protocol):
             capture.end(failure)
             self.upstream_lost(reset=True)
             return
-        answer = error_answer(502, f"inspector (recorder): {failure.detail}", capture.url)
-        capture.status, capture.response_headers = answer.status, answer.headers
+        answer = error_reply(502, f"inspector (recorder): {failure.detail}", capture.url)
+        capture.begin_response(answer.status, answer.headers)
         capture.add_response(answer.chunks[0][1])
         capture.end(failure)
         self.write(answer.closing())
@@ -178,7 +191,7 @@ class Client(asyncio.Protocol):
     def _refuse(self, status: int, reason: str) -> None:
         if status != 407:
             self._server.warn_once(reason)
-        answer = error_answer(status, f"inspector (recorder): {reason}")
+        answer = error_reply(status, f"inspector (recorder): {reason}")
         challenge = (("proxy-authenticate", 'Basic realm="inspector"'),) if status == 407 else ()
         self.write(answer._replace(headers=answer.headers + challenge).closing())
         self.transport.close()
@@ -202,14 +215,13 @@ class Client(asyncio.Protocol):
         if self._sending_ended and not self._pass_end_on():
             self.transport.close()
 
-    # Replay and breakpoints
+    # Interceptors
 
     def _hold(self, work: Coroutine[Any, Any, None], capture: Capture) -> None:
         def release(task: asyncio.Task[None]) -> None:
             self._held = None
             failed = task.cancelled() or task.exception()
             if failed:
-                capture.reply_is_held = False
                 capture.end(HUNG_UP)
             if failed and not task.cancelled():
                 self._refuse(502, f"an internal error stopped this request: {task.exception()!r}")
@@ -221,50 +233,53 @@ class Client(asyncio.Protocol):
         self._held = self._server.spawn(work)
         self._held.add_done_callback(release)
 
-    async def _pass_gate(self, request: Request, gate: Gate) -> None:
-        capture, headers = request.capture, without(request.head.headers, "expect")
-        verdict = await gate.request(capture)
-        if isinstance(verdict, bytes):
-            headers = without(headers, "content-length", "transfer-encoding", "content-encoding")
-            headers = capture.request_headers = (*headers, ("Content-Length", str(len(verdict))))
-            capture.request, request.pieces = [verdict], [verdict]
+    async def _intercept(self, request: Request) -> None:
+        capture, passage = request.capture, Passage(request.chain, request.capture)
+        flow = await passage.request()
         capture.request_is_whole = True
-        if isinstance(verdict, Answer):
-            await self._answer(capture, verdict)
-            self._close_after_held |= request.head.fields.get("connection", "").lower() == "close"
-            return
-        self._close_after_held, self._gate = False, gate
-        self._forward(request, headers)
+        if flow is None:
+            flow = await self._go_upstream(request, passage)
+        else:
+            flow = await passage.reply(flow)
+        if flow:
+            is_whole = await send_flow(flow, capture, self.write)
+            wants_close = request.head.fields.get("connection", "").lower() == "close"
+            self._close_after_held |= wants_close or not is_whole
+            if self._upstream and self._upstream.expected:
+                # The rest of a reply that was replaced would hold up the client's next request.
+                upstream, self._upstream = self._upstream, None
+                upstream.abandon()
+
+    async def _go_upstream(self, request: Request, passage: Passage) -> Flow | None:
+        """The reply to send, unless the upstream's own bytes have gone to the client."""
+        capture, self._close_after_held = request.capture, False
+        headers = without(capture.request_headers, "expect")
+        request.pieces = request.pieces if passage.body is None else [passage.body]
+        socket_chain = [each for each in request.chain if each.takes_socket_turns]
+        is_socket = request.head.is_websocket
+        if not (socket_chain if is_socket else passage.readers):
+            self._forward(request, headers, capture, self.write)
+            self._send_pieces(request)
+            return None
+        held = HeldReply(capture)
+        self._forward(request, headers, held, held.withhold)
         self._send_pieces(request)
+        flow = original = await held.flow()
+        if held.failure and held.failure.kind in ("connect", "tls"):
+            self._bad_gateway(capture, held.failure)
+            return None
+        if held.status == 101 and self._upstream:
+            from inspector.proxy.interceptors.sockets import InterceptedSocket
 
-    def hold_reply(self, capture: Capture, withheld: list[bytes]) -> None:
-        async def decide() -> None:
-            if answer := await self._gate.reply(capture):
-                capture.chunks.clear()
-                await self._answer(capture, answer)
-            else:
-                self.write(b"".join(withheld))
-                capture.end()
-            capture.reply_is_held = False
-
-        self._hold(decide(), capture)
-
-    async def _answer(self, capture: Capture, answer: Answer) -> None:
-        capture.response_headers, capture.status = answer.headers, answer.status
-        chunked = answer.streamed or answer.cut
-        pieces = [answer.head()] if answer.status else []
-        for due, data in answer.chunks if capture.method != "HEAD" else ():
-            if due > capture.now():
-                self.write(b"".join(pieces))
-                pieces.clear()
-                await asyncio.sleep(due - capture.now())
-            pieces.append(b"%x\r\n%s\r\n" % (len(data), data) if chunked else data)
-            capture.add_response(data)
-        self.write(b"".join((*pieces, b"0\r\n\r\n" if chunked and not answer.cut else b"")))
-        capture.end(
-            Failure("upstream-closed", "the recorded reply is cut off here") if answer.cut else None
-        )
-        self._close_after_held |= answer.cut
+            self._socket = InterceptedSocket(self._server, socket_chain, capture, held)
+            await self._socket.run(self.write, self._upstream.send)
+            return None
+        with suppress(CutOffError):
+            flow = flow and await passage.reply(flow)
+        if flow is original:
+            await held.pass_on(capture, self.write)
+            return None
+        return flow
 
     # Flow control and closing
 

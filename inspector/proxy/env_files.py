@@ -8,16 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from inspector.providers.clients import MODEL_VARIABLE
 from inspector.proxy.origins import try_split_url
 
 _TEMPLATES = (".example", ".sample", ".template", ".dist")
 _SETTINGS_FOLDERS = ("config", "configs", "conf", "env", "envs", "settings", "secrets")
 _URL_NAME = re.compile(r"URL|URI|BASE|ENDPOINT|HOST", re.IGNORECASE)
-_MODEL_NAME = re.compile(
-    r"OPENAI|OPENROUTER|ANTHROPIC|CLAUDE|GEMINI|VERTEX|LLM|LLAMA|MODEL|INFERENCE|GROQ|DEEPSEEK"
-    r"|MISTRAL|TOGETHER|MOONSHOT|DASHSCOPE|(^|_)X?AI_",
-    re.IGNORECASE,
-)
 _GENERIC_NAME = re.compile(r"(API_)?BASE_URL|API_BASE", re.IGNORECASE)
 
 
@@ -60,7 +56,7 @@ def model_base_urls(sources: Iterable[Mapping[str, str]]) -> tuple[str, ...]:
     urls: dict[str, None] = {}
     for variables in sources:
         for name, value in variables.items():
-            named = _URL_NAME.search(name) and _MODEL_NAME.search(name)
+            named = _URL_NAME.search(name) and MODEL_VARIABLE.search(name)
             versioned = _GENERIC_NAME.fullmatch(name) and value.rstrip("/").endswith("/v1")
             if (named or versioned) and try_split_url(value.strip()):
                 urls[value.strip()] = None

@@ -10,15 +10,14 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 from urllib.parse import urlsplit
 
-from inspector.proxy.guard import PROXY_USER
+from inspector.providers import PROVIDERS, routes
+from inspector.proxy.admission import PROXY_USER
 from inspector.proxy.messages import Listening, Settings
 from inspector.proxy.origins import is_loopback, split_url, try_split_url
-from inspector.proxy.routes import ROUTES
+from inspector.proxy.proxy_variables import PROXY_NAMES, exempting_loopback, has_proxy, pointing_at
 from inspector.proxy.tls import trust_variables
 
 Via: TypeAlias = Literal["auto", "both", "base-url", "proxy"]
-_PROXY_NAMES = {"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"}
-_NO_PROXY = ("NO_PROXY", "no_proxy")
 _NODE_HOOK = Path(__file__).with_name("node_proxy.cjs")
 
 
@@ -30,20 +29,22 @@ def local_origins(exported: Mapping[str, str]) -> tuple[str, ...]:
 
 
 class ClientEnvironment:
+    """The variables for one run of the recorder, for a command or for the user to paste."""
+
     def __init__(self, settings: Settings, listening: Listening, files: Mapping[str, str]) -> None:
         """`files` has the variables that the client may load from a `.env`."""
         self._settings, self._listening, self._files = settings, listening, files
 
     def for_command(self, via: Via) -> dict[str, str]:
         if via == "base-url":
-            return self._base_urls(self._possible_routes()) | self._proxy_exemption()
+            return self._base_urls(self._possible_routes()) | exempting_loopback()
         if via == "proxy":
             return self._proxy()
-        routes = self._possible_routes() if via == "both" else self._settled_routes()
+        names = self._possible_routes() if via == "both" else self._settled_routes()
         in_a_file = self._proxy_in_a_file() if via == "auto" else []
-        proxy = {} if _PROXY_NAMES.intersection(in_a_file) else self._proxy()
+        proxy = {} if PROXY_NAMES.intersection(in_a_file) else self._proxy()
         proxy = {name: value for name, value in proxy.items() if name not in in_a_file}
-        return self._relayed() | self._base_urls(routes) | proxy
+        return self._relayed() | self._base_urls(names) | proxy
 
     def _unexported(self) -> set[str]:
         """The variables, in capitals, that the client would take from a `.env`."""
@@ -52,8 +53,7 @@ class ClientEnvironment:
 
     def _proxy_in_a_file(self) -> list[str]:
         """Proxy settings that ours would overrule. We cannot tell whether the client loads them."""
-        has_proxy = any(name.upper() in _PROXY_NAMES and os.environ[name] for name in os.environ)
-        deciding = _PROXY_NAMES | {"NO_PROXY"} if has_proxy else _PROXY_NAMES
+        deciding = PROXY_NAMES | {"NO_PROXY"} if has_proxy() else PROXY_NAMES
         return [] if self._settings.settles_every_route else sorted(self._unexported() & deciding)
 
     def overruled(self, via: Via) -> Iterator[str]:
@@ -64,8 +64,12 @@ class ClientEnvironment:
                 "unread. Export it, or add --via proxy to ignore it"
             )
         unexported = self._unexported()
-        for name, route in ROUTES.items() if via == "base-url" else ():
-            if route.variable in unexported and name not in self._possible_routes():
+        for name, route in routes().items():
+            if (
+                via == "base-url"
+                and route.variable in unexported
+                and name not in self._possible_routes()
+            ):
                 yield (
                     f"{route.variable} is left to your .env, so its requests go by unread; "
                     f"--upstream {name}=URL, with that base URL, records them"
@@ -73,8 +77,8 @@ class ClientEnvironment:
 
     def for_pasting(self, via: Via) -> dict[str, str]:
         """As few as will do, since they stay in the user's shell after the recorder has gone."""
-        if via == "auto" and (routes := self._settled_routes()):
-            return self._base_urls(routes) | self._proxy_exemption()
+        if via == "auto" and (names := self._settled_routes()):
+            return self._base_urls(names) | exempting_loopback()
         # A client on another machine could not open the files that the proxy lines name.
         is_local = is_loopback(self._settings.host)
         by_proxy = via == "proxy" or (via == "auto" and is_local)
@@ -82,16 +86,18 @@ class ClientEnvironment:
 
     def _possible_routes(self) -> list[str]:
         """Those for which a base URL would not overrule a `.env`, nor mislead an SDK."""
-        settings, routes = self._settings, []
+        settings, possible = self._settings, []
         environment = {**self._files, **os.environ}
-        for name, route in ROUTES.items():
+        for name, route in routes().items():
             switches = (environment.get(switch, "").lower() for switch in route.diverted_by)
             in_a_file = route.variable in self._files and not settings.settles_every_route
-            has_default = route.default and not in_a_file and not {"1", "true"} & set(switches)
+            has_default = (
+                PROVIDERS[name].origin and not in_a_file and not {"1", "true"} & set(switches)
+            )
             is_exported = try_split_url(settings.exported.get(name, ""))
             if has_default or is_exported or name in settings.upstreams:
-                routes.append(name)
-        return routes
+                possible.append(name)
+        return possible
 
     def _settled_routes(self) -> Collection[str]:
         # Some clients send other requests when they have a base URL, so a replay keeps the way in.
@@ -99,11 +105,15 @@ class ClientEnvironment:
             return self._possible_routes()
         return self._settings.upstreams
 
-    def _base_urls(self, routes: Collection[str]) -> dict[str, str]:
+    def _base_urls(self, names: Collection[str]) -> dict[str, str]:
         """The prefix tells the routes apart."""
         settings = self._settings
         root = f"http://{settings.address}" + (f"/{settings.token}" if settings.token else "")
-        return {ROUTES[name].variable: f"{root}/_{name}{ROUTES[name].version}" for name in routes}
+        return {
+            r.variable: f"{root}/_{name}{r.version}"
+            for name, r in routes().items()
+            if name in names
+        }
 
     def _relayed(self) -> dict[str, str]:
         """The user's own local base URLs, with only the address changed."""
@@ -112,7 +122,7 @@ class ClientEnvironment:
             if try_split_url(url) and (port := self._listening.relays.get(str(split_url(url)[0]))):
                 user, at, _ = urlsplit(url).netloc.rpartition("@")
                 relay = f"http://{user}{at}127.0.0.1:{port}"
-                variables[ROUTES[name].variable] = relay + split_url(url)[1]
+                variables[routes()[name].variable] = relay + split_url(url)[1]
         return variables
 
     def _proxy(self) -> dict[str, str]:
@@ -121,26 +131,10 @@ class ClientEnvironment:
         hook = f'--require "{_NODE_HOOK.as_posix()}"'
         node_options = os.environ.get("NODE_OPTIONS", "").replace(hook, "")
         address = f"http://{user}{settings.address}"
-        # Small letters win, so with capitals alone a setting that the command makes still holds.
-        # Where no request may go elsewhere, it must not.
-        strict = settings.settles_every_route
-        lower = [name for name in ("https_proxy", "no_proxy") if strict or name in os.environ]
-        variables = {"HTTPS_PROXY": address, "HTTP_PROXY": address, "NO_PROXY": ""}
         return {
-            # The recorder applies the user's exemptions to its own connections.
-            **variables,
-            # curl reads this one in small letters only.
-            **{name: variables[name.upper()] for name in ("http_proxy", *lower)},
+            **pointing_at(address, overruling=settings.settles_every_route),
             **trust_variables(os.environ, self._files),
             "INSPECTOR_PROXY": address,
             "NODE_USE_ENV_PROXY": "1",
             "NODE_OPTIONS": f"{node_options} {hook}".strip(),
         }
-
-    def _proxy_exemption(self) -> dict[str, str]:
-        """The SDKs would send even a request for the recorder through the user's proxy."""
-        if not any(name.lower() in ("http_proxy", "all_proxy") for name in os.environ):
-            return {}
-        own = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-        exempt = own if own == "*" else ",".join(filter(None, (own, "127.0.0.1", "localhost")))
-        return dict.fromkeys(_NO_PROXY, exempt)

@@ -102,7 +102,7 @@ class Listener:
 
     def _make_room(self) -> None:
         server = self._server
-        if server.gate:
+        if server.chain:
             # Replay and breakpoints keep their state in this process, so others must wait.
             server.warn_once(f"only {self._capacity} connections fit at once; raise `ulimit -n`")
             for transport in list(server.clients):

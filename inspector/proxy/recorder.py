@@ -31,10 +31,8 @@ class Recorder:
             stderr=subprocess.DEVNULL,
             pass_fds=tuple(settings.inherited.values()),
         )
-        self._commands, self._lines = (
-            cast(IO[bytes], self._process.stdin),
-            cast(IO[bytes], self._process.stdout),
-        )
+        self._commands = cast(IO[bytes], self._process.stdin)
+        self._lines = cast(IO[bytes], self._process.stdout)
         self.send(settings)
         self._listener = threading.Thread(target=self._listen, daemon=True)
         reason = "the forwarding process ended before it listened"

@@ -5,13 +5,12 @@ from functools import partial
 from typing import NamedTuple
 from urllib.parse import SplitResult
 
-from inspector.dialects import by_path
+from inspector.dialects.detection import by_path
 from inspector.model.exchange import Failure, Headers, without
+from inspector.proxy.admission import RefusedError, admit, admit_to_proxy
 from inspector.proxy.capture import Capture
-from inspector.proxy.dial import proxy_credentials, reads_requests
+from inspector.proxy.connecting import proxy_credentials, reads_requests
 from inspector.proxy.framing import BodyFramer
-from inspector.proxy.gate import Gate
-from inspector.proxy.guard import RefusedError, admit, admit_to_proxy
 from inspector.proxy.origins import Origin, split_url
 from inspector.proxy.scope import Relevance
 from inspector.proxy.server import Entrance, Server
@@ -43,9 +42,8 @@ class Request:
         self.pieces: list[bytes] = []
         """Of the wire, not yet sent on."""
         self.refusal: Failure | None = None
-        self.gate: Gate | None = server.gate
-        if relevance == "unrelated" and not server.scope.is_known(self.origin):
-            self.gate = None
+        is_unrelated = relevance == "unrelated" and not server.scope.is_known(self.origin)
+        self.chain = () if is_unrelated else server.chain
 
     def _destination(self, entrance: Entrance) -> _Destination:
         head, server, target = self.head, self._server, self.head.target

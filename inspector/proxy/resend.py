@@ -9,24 +9,31 @@ from urllib.parse import unquote
 import httpx
 from msgspec import Struct
 
-from inspector.analysis.limits import Profile
-from inspector.analysis.portability.translate import Translator, request_headers
-from inspector.analysis.session import Session
 from inspector.analysis.standalone import StandaloneRequests
 from inspector.analysis.turn import Turn
-from inspector.dialects.access import ACCESS, RESENT_HEADERS, recorded_target
 from inspector.dialects.base import Dialect
 from inspector.model.body import BodyPool
 from inspector.model.errors import MAX_BODY_BYTES, InspectorError
 from inspector.model.exchange import Exchange, Failure, Headers
 from inspector.model.jsontext import encode, loads, pretty
-from inspector.model.text import clip
+from inspector.privacy.credentials import Scrubber
+from inspector.privacy.display import clip
+from inspector.providers import PROVIDERS, vendor_of
+from inspector.providers.addressing import (
+    authentication_for,
+    is_feature_header,
+    recorded_target,
+    request_headers,
+)
+from inspector.providers.limits import Profile
 from inspector.proxy.messages import Settings
-from inspector.proxy.origins import is_loopback, split_url
+from inspector.proxy.origins import split_url
+from inspector.proxy.proxy_variables import proxy_for
 from inspector.proxy.routes import Routes, exported_base_urls, parse_upstreams
 from inspector.proxy.tls import upstream_context
+from inspector.rules.session import Session
 from inspector.storage.codings import TOO_LARGE
-from inspector.storage.credentials import Scrubber
+from inspector.translation.translate import Translator
 
 _TIMEOUT = httpx.Timeout(30, read=900)
 
@@ -63,7 +70,7 @@ class Draft(Struct):
         kept = {
             name.lower(): value
             for name, value in exchange.request_headers
-            if name.lower() in RESENT_HEADERS and value.isascii() and value.isprintable()
+            if is_feature_header(name) and value.isascii() and value.isprintable()
         }
         return cls(
             dialect,
@@ -79,7 +86,7 @@ class Draft(Struct):
         except ValueError as problem:
             raise InspectorError(f"the request is not JSON: {problem}") from None
 
-    def checked(self, profile: Profile) -> Turn:
+    def checked(self, profile: Profile) -> Session:
         url = (
             self.url
             if self.dialect.path.search(self.url.partition("?")[0])
@@ -87,11 +94,11 @@ class Draft(Struct):
         )
         return Session.of(
             [Exchange(url=url, request=BodyPool().split(self.body()), turn=self.number)], profile
-        ).turns[0]
+        )
 
     def destination(self, upstream: str | None) -> str:
         """The upstream that the user names, by option or base URL, or the provider's own host."""
-        provider, request = self.dialect.provider, self.checked(Profile()).request
+        provider, request = self.dialect.provider, self.checked(Profile()).turns[0].request
         own, target = recorded_target(self.dialect, self.url, request.model, request.stream)
         everything, named = parse_upstreams([upstream] if upstream else [])
         named = exported_base_urls(os.environ, 0) | named
@@ -101,7 +108,8 @@ class Draft(Struct):
                 f"the turn went to {host}, and a URL from a file gets no key; name it with "
                 "--upstream"
             )
-        if provider == "openai" and not everything:
+        # A base URL that ends in a version takes the vendor's path, whatever the recording's was.
+        if PROVIDERS[provider].route.version and not everything:
             target = recorded_target(self.dialect, "", request.model, request.stream)[1]
         route = Routes(
             Settings(upstream=everything, upstreams={} if everything else named)
@@ -111,15 +119,14 @@ class Draft(Struct):
 
 def send(draft: Draft, upstream: str | None = None) -> Exchange:
     """Send a draft with the key from the environment. The exchange that returns holds no key."""
-    url, access = draft.destination(upstream), ACCESS[draft.dialect.provider]
-    key = next(
-        filter(None, (os.environ.get(name, "").strip() for name in access.key_variables)), None
-    )
-    if key is None and url.startswith(access.origin + "/"):
-        raise InspectorError(f"set {access.key_variables[0]} to send to {access.origin}")
+    url, origin = draft.destination(upstream), vendor_of(draft.dialect).origin
+    access = authentication_for(draft.dialect)
+    key = next(filter(None, (os.environ.get(name, "").strip() for name in access.variables)), None)
+    if key is None and url.startswith(origin + "/"):
+        raise InspectorError(f"set {access.variables[0]} to send to {origin}")
     if key and not (key.isascii() and key.isprintable()):
-        raise InspectorError(f"{access.key_variables[0]} has characters that no key has")
-    headers = draft.headers + (((access.key_header, access.key_prefix + key),) if key else ())
+        raise InspectorError(f"{access.variables[0]} has characters that no key has")
+    headers = draft.headers + (((access.header, access.prefix + key),) if key else ())
     scrubber, body = Scrubber(url), draft.body()
     exchange = Exchange(
         request_headers=scrubber.headers(headers), url=scrubber.url, started=time.time()
@@ -144,18 +151,21 @@ def send(draft: Draft, upstream: str | None = None) -> Exchange:
         if not exchange.status:
             raise InspectorError(detail) from None
         exchange.failure = Failure("upstream-closed", detail)
-    exchange.response, exchange.duration = (
-        scrubber.response(bytes(received)),
-        time.perf_counter() - clock,
-    )
+    exchange.response = scrubber.response(bytes(received))
+    exchange.duration = time.perf_counter() - clock
     exchange.failure = exchange.failure or scrubber.failure
     exchange.chunks = array("q", (round((first or 0) * 1e6), len(exchange.response)))
     return exchange
 
 
 def _client(url: str) -> httpx.Client:
-    local = is_loopback(split_url(url)[0].host)
-    return httpx.Client(timeout=_TIMEOUT, verify=upstream_context(), trust_env=not local)
+    proxy = proxy_for(split_url(url)[0], 0)
+    return httpx.Client(
+        timeout=_TIMEOUT,
+        verify=upstream_context(),
+        trust_env=False,
+        proxy=proxy.geturl() if proxy else None,
+    )
 
 
 def send_spans(document: Iterable[str], collector: str) -> str:

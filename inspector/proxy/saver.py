@@ -10,17 +10,19 @@ from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from inspector.dialects.events import is_sse, is_stream, read_events
+from inspector.dialects.streams import codec_of, read_events
+from inspector.dialects.streams.json_values import JSON_ARRAY
+from inspector.dialects.streams.sse import SSE
 from inspector.model.body import BodyPool
 from inspector.model.errors import MEGABYTE
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import try_loads
+from inspector.privacy.credentials import Scrubber
+from inspector.privacy.fragments import refit_chunks
 from inspector.proxy.capture import Capture
 from inspector.proxy.messages import Notice, Report, SavedReply, SavedRequest, Settings
 from inspector.proxy.websocket import WebSocketTurns
 from inspector.storage.codings import Decoder
-from inspector.storage.credentials import Scrubber
-from inspector.storage.fragments import refit_chunks
 from inspector.storage.records import ResponseRecord, pack
 from inspector.storage.writer import SessionWriter
 
@@ -78,7 +80,7 @@ class _Saving:
     def advance(self, writer: _Writer) -> bool:
         """Save what is ready. True once nothing is left."""
         capture = self.capture
-        ended = capture.duration is not None and not capture.reply_is_held
+        ended = capture.duration is not None
         if self._id is None:
             if not (capture.request_is_whole or ended):
                 return False
@@ -86,7 +88,7 @@ class _Saving:
                 capture.chunks.clear()
                 return True
             self._id = self._save_request(writer)
-        if not capture.reply_is_held and (capture.chunks or ended):
+        if capture.chunks or ended:
             self._save_reply(writer, ResponseRecord(self._id), ended)
         return ended
 
@@ -110,10 +112,8 @@ class _Saving:
         capture, scrubber = self.capture, self._scrubber
         if self._decoder is None:
             self._decoder = Decoder(capture.response_headers)
-            record.status, record.headers = (
-                capture.status,
-                scrubber.headers(capture.response_headers),
-            )
+            record.status = capture.status
+            record.headers = scrubber.headers(capture.response_headers)
         while capture.chunks:
             time, data = capture.chunks.popleft()
             if self._decoder.active:
@@ -139,10 +139,10 @@ class _Saving:
 
     def _whole_events(self) -> int:
         """How much of an unfinished reply can be saved without cutting through a credential."""
-        if not is_stream(bytes(self._unsaved[:64])):
+        if (codec := codec_of(bytes(self._unsaved[:64]), (SSE, JSON_ARRAY))) is None:
             return 0
         data = bytes(self._unsaved)
-        if is_sse(data):
+        if codec is SSE:
             length = max(
                 (data.rfind(gap) + len(gap) for gap in (b"\n\n", b"\r\n\r\n") if gap in data),
                 default=0,
@@ -164,6 +164,8 @@ class _Saving:
 
 
 class Saver:
+    """The forwarding loop only queues a capture here. Credentials go before anything is written."""
+
     def __init__(self, settings: Settings, notify: Callable[[Report], None]) -> None:
         self._path, self._notify = settings.session, notify
         self._writer: _Writer | None = None

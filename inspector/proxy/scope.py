@@ -6,15 +6,10 @@ from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from inspector.dialects.endpoints import is_generation_path, is_model_api, is_model_service
+from inspector.providers import PROVIDERS
 from inspector.proxy.messages import Settings
 from inspector.proxy.origins import Origin, try_split_url
 from inspector.proxy.wire import Head
-
-PROVIDER_HOSTS = (
-    *("api.openai.com", "*.api.openai.com", "chatgpt.com", "api.anthropic.com"),
-    *("*.openai.azure.com", "*.services.ai.azure.com", "generativelanguage.googleapis.com"),
-    *("aiplatform.googleapis.com", "*-aiplatform.googleapis.com", "cloudcode-pa.googleapis.com"),
-)
 
 Relevance: TypeAlias = Literal["api", "likely", "possible", "unrelated"]
 """
@@ -26,10 +21,13 @@ Relevance: TypeAlias = Literal["api", "likely", "possible", "unrelated"]
 
 @lru_cache(maxsize=256)
 def is_provider(origin: Origin) -> bool:
-    return origin.port == 443 and any(fnmatch(origin.host, each) for each in PROVIDER_HOSTS)
+    hosts = (host for provider in PROVIDERS.values() for host in provider.decrypted)
+    return origin.port == 443 and any(fnmatch(origin.host, each) for each in hosts)
 
 
 class Scope:
+    """Knows the providers' hosts, and those that the user names by a base URL or `--decrypt`."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._base_paths: dict[tuple[str, int], list[str]] = {}

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
-from inspector.proxy.gate import Gate
+from inspector.proxy.interceptors.chain import Interceptor
 from inspector.proxy.messages import Notice, Report, Settings
 from inspector.proxy.origins import Origin, is_loopback
 from inspector.proxy.redirects import Redirects
@@ -29,10 +29,12 @@ class Entrance(NamedTuple):
 
 
 class Server:
+    """It lives in the forwarding process, and is used only from its loop."""
+
     def __init__(self, settings: Settings, saver: Saver, report: Callable[[Report], None]) -> None:
         self.settings, self.saver, self.report = settings, saver, report
         self.routes, self.scope, self.redirects = Routes(settings), Scope(settings), Redirects()
-        self.gate: Gate | None = None
+        self.chain: tuple[Interceptor, ...] = ()
         self.entrances: dict[int, Entrance] = {}
         """By the port that is listened on."""
         self.sockets: WeakSet[socket.socket] = WeakSet()

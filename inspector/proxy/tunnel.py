@@ -10,14 +10,15 @@ from functools import partial
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Failure
 from inspector.proxy.client import Client
-from inspector.proxy.dial import dial, proxy_for
+from inspector.proxy.connecting import connect
 from inspector.proxy.messages import Notice
 from inspector.proxy.origins import Origin
 from inspector.proxy.pipe import Pipe
+from inspector.proxy.proxy_variables import proxy_for
 from inspector.proxy.scope import is_provider
 from inspector.proxy.server import KEEP_AWAY, Entrance, Server
 from inspector.proxy.tls import server_context
-from inspector.proxy.wire import REQUEST_LINE, error_answer
+from inspector.proxy.wire import REQUEST_LINE, error_reply
 
 _OPEN = b"HTTP/1.1 200 Connection established\r\n\r\n"
 _TLS_HELLO = b"\x16"
@@ -114,9 +115,9 @@ class _Tunnel:
             self._answered = True
             await self._loop.sock_sendall(self._connection, data)
 
-    async def _dial(self, far: Pipe, *, raw: bool) -> Failure | None:
+    async def _connect(self, far: Pipe, *, raw: bool) -> Failure | None:
         proxy = proxy_for(self._origin, self._server.settings.port)
-        return await dial(far, self._origin, proxy, raw=raw)
+        return await connect(far, self._origin, proxy, raw=raw)
 
     async def _read(self) -> None:
         await self._answer(_OPEN)
@@ -138,7 +139,7 @@ class _Tunnel:
     async def _probe(self) -> tuple[Pipe | None, str]:
         """A connection for the client's requests, or why only the client itself can make one."""
         far, started, origin = Pipe(), self._loop.time(), self._origin
-        if failure := await self._dial(far, raw=False):
+        if failure := await self._connect(far, raw=False):
             # The client may trust, by a setting in its code, a certificate that we do not.
             advice = f"{failure.detail}. Name its CA in SSL_CERT_FILE to record it"
             return None, advice if failure.kind == "tls" else ""
@@ -176,9 +177,9 @@ class _Tunnel:
     async def _pass_on(self) -> None:
         near, far = Pipe(), Pipe()
         self._server.note_going_out(self._origin)
-        if failure := await self._dial(far, raw=True):
+        if failure := await self._connect(far, raw=True):
             await self._answer(
-                error_answer(502, f"inspector (recorder): {failure.detail}").closing()
+                error_reply(502, f"inspector (recorder): {failure.detail}").closing()
             )
             self._connection.close()
             return

@@ -26,12 +26,13 @@ class Downstream(Protocol):
 
     def write(self, data: bytes) -> None: ...
     def reply_ended(self) -> None: ...
-    def hold_reply(self, capture: Capture, withheld: list[bytes]) -> None: ...
     def upstream_is_opaque(self) -> None: ...
     def upstream_lost(self, *, reset: bool) -> None: ...
 
 
 class Upstream(asyncio.Protocol):
+    """One connection to an origin, for one client. It parses replies only to note them down."""
+
     def __init__(self, client: Downstream, origin: Origin, proxy: SplitResult | None) -> None:
         self.origin, self.proxy = origin, proxy
         self.transport: asyncio.Transport | None = None
@@ -40,8 +41,8 @@ class Upstream(asyncio.Protocol):
         self._client: Downstream | None = client
         self._socket: Capture | None = None
         """The exchange that upgraded this connection to a WebSocket."""
-        self._withheld: list[bytes] | None = None
-        """The reply's bytes, while a breakpoint may want them."""
+        self._pass_on: Callable[[bytes], None] = client.write
+        """Where the reply's bytes go."""
         self._rewrite_redirect: Callable[[bytes], bytes] | None = None
         self._redirect = b""
         self._unsent: list[bytes] = []
@@ -61,9 +62,13 @@ class Upstream(asyncio.Protocol):
         )
         return parser
 
-    def expect(self, capture: Capture, rewrite_redirect: Callable[[bytes], bytes] | None) -> None:
-        self.expected, self._rewrite_redirect = capture, rewrite_redirect
-        self._withheld = [] if capture.reply_is_held else None
+    def expect(
+        self,
+        capture: Capture,
+        pass_on: Callable[[bytes], None],
+        rewrite_redirect: Callable[[bytes], bytes] | None,
+    ) -> None:
+        self.expected, self._pass_on, self._rewrite_redirect = capture, pass_on, rewrite_redirect
 
     def send(self, pieces: list[bytes]) -> None:
         if self.transport is None:
@@ -90,7 +95,7 @@ class Upstream(asyncio.Protocol):
 
     def _end(self, failure: Failure) -> None:
         if capture := self.expected:
-            self.expected, capture.reply_is_held = None, False
+            self.expected = None
             capture.end(failure)
         if self._socket:
             self._socket.end()
@@ -123,10 +128,7 @@ class Upstream(asyncio.Protocol):
                 return
             length = end.end() if end else 0
             passed = self._rewrite_redirect(data[:length]) + data[length:]
-        if self._withheld is None:
-            self._client.write(passed)
-        else:
-            self._withheld.append(passed)
+        self._pass_on(passed)
         if not self._opaque:
             self._parse(data, self._client)
         elif self._socket:
@@ -141,8 +143,7 @@ class Upstream(asyncio.Protocol):
         except httptools.HttpParserError as problem:
             # The client may understand more than we do, so the bytes go on passing.
             self._opaque = True
-            client.write(b"".join(self._withheld or ()))
-            self._withheld = None
+            self._pass_on = client.write
             self._end(Failure("undecodable", f"the reply is not valid HTTP: {problem}"))
             client.upstream_is_opaque()
         if self._body:
@@ -163,7 +164,8 @@ class Upstream(asyncio.Protocol):
         status, capture = self._parser.get_status_code(), self.expected
         if capture is None or (status < 200 and status != 101):
             return
-        capture.response_headers, capture.status, self._rewrite_redirect = headers, status, None
+        capture.begin_response(status, headers)
+        self._rewrite_redirect = None
         self._ends_at_close = not any(
             name.lower() in ("content-length", "transfer-encoding") for name, _ in headers
         )
@@ -181,12 +183,8 @@ class Upstream(asyncio.Protocol):
         if self._body:
             self._keep_body()
         self.expected, self._ends_at_close = None, False
-        if self._withheld is not None:
-            withheld, self._withheld = self._withheld, None
-            self._client.hold_reply(capture, withheld)
-        else:
-            capture.end()
-            self._client.reply_ended()
+        capture.end()
+        self._client.reply_ended()
 
     def pause_writing(self) -> None:
         if self._client:
@@ -205,5 +203,4 @@ class Upstream(asyncio.Protocol):
         closed = Failure("upstream-closed", f"{self.origin} {how} the connection {when}")
         self._end(HUNG_UP if self._sending_ended else closed)
         if self._client:
-            self._client.write(b"".join(self._withheld or ()))
             self._client.upstream_lost(reset=exc is not None)

@@ -1,21 +1,28 @@
-"""Responses over WebSocket as turns: a `response.create` message, and the events that answer it."""
+"""Turns over a WebSocket: a message that opens one, and the events that answer it."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from wsproto import ConnectionType, events
 from wsproto.connection import Connection
 from wsproto.extensions import Extension, PerMessageDeflate
 
+from inspector.dialects import DIALECTS
+from inspector.dialects.base import SocketTurns
+from inspector.dialects.streams.sse import SSE
 from inspector.model.errors import MAX_BODY_BYTES
 from inspector.model.exchange import Failure, header
 from inspector.model.jsontext import as_count, as_object, encode, try_loads
 from inspector.proxy.capture import Capture
 
-_CLOSING = ("response.completed", "response.incomplete", "response.failed", "error")
+EVENT_HEADERS = (("content-type", SSE.content_type),)
+CLOSED_EARLY = Failure("upstream-closed", "the WebSocket closed before the reply ended")
 
 
-def _parser(kind: ConnectionType, negotiated: str) -> Connection:
+def connection(kind: ConnectionType, socket: Capture) -> Connection:
+    """One end of an upgraded connection."""
+    negotiated = header(socket.response_headers, "sec-websocket-extensions")
     extensions: list[Extension] = []
     if PerMessageDeflate.name in negotiated:
         extensions.append(deflate := PerMessageDeflate())
@@ -23,55 +30,88 @@ def _parser(kind: ConnectionType, negotiated: str) -> Connection:
     return Connection(kind, extensions)
 
 
+def opened_turn(socket: Capture, text: bytes) -> tuple[Capture, SocketTurns] | None:
+    """The turn that a client's message opens, if it does."""
+    kind = as_object(try_loads(text)).get("type")
+    for protocol in (dialect.socket_turns for dialect in DIALECTS.values()):
+        if protocol and protocol.opening == kind:
+            turn = Capture("WS", socket.url, socket.request_headers)
+            turn.request = [text]
+            return turn, protocol
+    return None
+
+
+class SocketEvent(NamedTuple):
+    """A server's message, as a part of its turn's reply."""
+
+    status: int
+    """The turn's, if this is its first."""
+    chunk: bytes
+    is_last: bool
+
+    @classmethod
+    def of(cls, text: bytes, protocol: SocketTurns) -> "SocketEvent":
+        event = as_object(try_loads(text))
+        status = (event.get("type") == "error" and as_count(event.get("status"))) or 200
+        [chunk] = SSE.write([("", encode(event) if b"\n" in text else text)])
+        return cls(status, chunk, event.get("type") in protocol.closing)
+
+
+class Messages:
+    """Joins the frames of each text message."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection, self._text = connection, ""
+
+    def read(self, data: bytes) -> Iterator[bytes | events.Event]:
+        """Whole texts, and every other event as it is."""
+        self.connection.receive_data(data)
+        for event in self.connection.events():
+            if not isinstance(event, events.TextMessage):
+                yield event
+                continue
+            self._text = (self._text + event.data)[:MAX_BODY_BYTES]
+            if event.message_finished:
+                text, self._text = self._text.encode(), ""
+                yield text
+
+
 class WebSocketTurns:
+    """Reads the turns of a WebSocket from its frames, after they have passed."""
+
     def __init__(self, socket: Capture, add: Callable[[Capture], None]) -> None:
         self._socket, self._add = socket, add
-        negotiated = header(socket.response_headers, "sec-websocket-extensions")
         # Each parser plays the side that receives the frames.
-        self._parsers = {
-            True: _parser(ConnectionType.SERVER, negotiated),
-            False: _parser(ConnectionType.CLIENT, negotiated),
-        }
-        self._texts = {True: "", False: ""}
-        self._open: deque[tuple[float, Capture]] = deque()
+        self._from_client = Messages(connection(ConnectionType.SERVER, socket))
+        self._from_server = Messages(connection(ConnectionType.CLIENT, socket))
+        self._open: deque[tuple[float, Capture, SocketTurns]] = deque()
 
     def advance(self, *, ended: bool) -> None:
         while self._socket.frames:
             time, from_client, data = self._socket.frames.popleft()
-            parser = self._parsers[from_client]
-            parser.receive_data(data)
-            for event in parser.events():
-                if isinstance(event, events.TextMessage):
-                    self._texts[from_client] = (self._texts[from_client] + event.data)[
-                        :MAX_BODY_BYTES
-                    ]
-                    if event.message_finished:
-                        text, self._texts[from_client] = self._texts[from_client].encode(), ""
-                        (self._request if from_client else self._event)(time, text)
-        for began, turn in self._open if ended else ():
-            turn.failure = self._socket.failure or Failure(
-                "upstream-closed", "the WebSocket closed before the reply ended"
-            )
-            turn.duration = self._socket.now() - began
+            for text in (self._from_client if from_client else self._from_server).read(data):
+                if isinstance(text, bytes):
+                    (self._request if from_client else self._event)(time, text)
+        if ended:
+            for began, turn, _ in self._open:
+                turn.failure = self._socket.failure or CLOSED_EARLY
+                turn.duration = self._socket.now() - began
 
     def _request(self, time: float, text: bytes) -> None:
-        socket = self._socket
-        if as_object(try_loads(text)).get("type") == "response.create":
-            turn = Capture("WS", socket.url, socket.request_headers)
-            turn.started, turn.request, turn.request_is_whole = socket.started + time, [text], True
-            self._open.append((time, turn))
+        if opened := opened_turn(self._socket, text):
+            turn = opened[0]
+            turn.started, turn.request_is_whole = self._socket.started + time, True
+            self._open.append((time, *opened))
             self._add(turn)
 
     def _event(self, time: float, text: bytes) -> None:
         if not self._open:
             return
-        (began, turn), event = self._open[0], as_object(try_loads(text))
+        began, turn, protocol = self._open[0]
+        event = SocketEvent.of(text, protocol)
         if not turn.status:
-            turn.response_headers = (("content-type", "text/event-stream"),)
-            turn.status = (event.get("type") == "error" and as_count(event.get("status"))) or 200
-        turn.chunks.append(
-            (time - began, b"data: %s\n\n" % (encode(event) if b"\n" in text else text))
-        )
-        if event.get("type") in _CLOSING:
+            turn.begin_response(event.status, EVENT_HEADERS)
+        turn.chunks.append((time - began, event.chunk))
+        if event.is_last:
             turn.duration = time - began
             self._open.popleft()

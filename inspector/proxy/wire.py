@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import httptools
 
-from inspector.dialects import by_path
+from inspector.dialects import DIALECTS
 from inspector.dialects.base import Dialect
-from inspector.dialects.chat import CHAT
+from inspector.dialects.detection import by_path
 from inspector.model.exchange import Headers, without
 from inspector.model.jsontext import encode
 
@@ -65,7 +65,17 @@ def write_head(first_line: str, headers: Headers) -> bytes:
     return "\r\n".join((first_line, *map(": ".join, headers), "", "")).encode("latin-1")
 
 
-class Answer(NamedTuple):
+def reply_head(status: int, headers: Headers, length: int | None) -> bytes:
+    """With no length, the body is chunked."""
+    # Headers from a file are untrusted: one that could break the head is left out.
+    safe = tuple(h for h in without(headers, *_FRAMING) if _SAFE_HEADER.fullmatch(": ".join(h)))
+    framing = (
+        ("transfer-encoding", "chunked") if length is None else ("content-length", str(length))
+    )
+    return write_head(f"HTTP/1.1 {status} {_PHRASES.get(status, '')}", (*safe, framing))
+
+
+class LocalReply(NamedTuple):
     """A reply that does not come from an upstream."""
 
     status: int
@@ -76,27 +86,19 @@ class Answer(NamedTuple):
     cut: bool = False
     """The connection closes before the reply is complete. With no status, before it begins."""
 
-    def head(self) -> bytes:
-        # Headers from a file are untrusted: one that could break the head is left out.
-        safe = tuple(
-            h for h in without(self.headers, *_FRAMING) if _SAFE_HEADER.fullmatch(": ".join(h))
-        )
-        length = "content-length", str(sum(len(data) for _, data in self.chunks))
-        framing = ("transfer-encoding", "chunked") if self.streamed or self.cut else length
-        return write_head(
-            f"HTTP/1.1 {self.status} {_PHRASES.get(self.status, '')}", (*safe, framing)
-        )
-
     def closing(self) -> bytes:
         """All of it, as the last reply on its connection."""
         body = b"".join(data for _, data in self.chunks)
-        return self.head()[:-2] + b"connection: close\r\n\r\n" + body
+        head = reply_head(self.status, self.headers, len(body))
+        return head[:-2] + b"connection: close\r\n\r\n" + body
 
 
-def error_answer(
+def error_reply(
     status: int, message: str, url: str = "", dialect: Dialect | None = None
-) -> Answer:
+) -> LocalReply:
     """An error in the provider's own shape, so that an SDK shows its message."""
-    body = (dialect or by_path(url) or CHAT).write_error(status, message)
+    body = (dialect or by_path(url) or next(iter(DIALECTS.values()))).write_error(status, message)
     no_retry = (("x-should-retry", "false"),) if status < 500 else ()
-    return Answer(status, (("content-type", "application/json"), *no_retry), [(0.0, encode(body))])
+    return LocalReply(
+        status, (("content-type", "application/json"), *no_retry), [(0.0, encode(body))]
+    )

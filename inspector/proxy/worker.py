@@ -21,7 +21,7 @@ from inspector.proxy.saver import Saver
 from inspector.proxy.server import Server
 
 if TYPE_CHECKING:
-    from inspector.proxy.breakpoints import Breakpoints
+    from inspector.proxy.interceptors.breakpoints import Breakpoints
 
 _decode = msgspec.json.Decoder(Command).decode
 _SWITCH_SECONDS = 0.0005
@@ -61,15 +61,16 @@ class _Commands:
 
     def _set_breakpoints(self, conditions: tuple[str, ...]) -> None:
         if conditions and self._breakpoints is None:
-            from inspector.formats.loading import load_profile
-            from inspector.proxy.breakpoints import Breakpoints
+            from inspector.importers.loading import load_profile
+            from inspector.proxy.interceptors.breakpoints import Breakpoints
 
             self._breakpoints = Breakpoints(
                 load_profile(self._server.settings.limits), self._server.report
             )
         if self._breakpoints:
             self._breakpoints.conditions = conditions
-            self._server.gate = self._breakpoints if conditions else None
+            others = tuple(each for each in self._server.chain if each is not self._breakpoints)
+            self._server.chain = (self._breakpoints, *others) if conditions else others
             if not conditions:
                 self._breakpoints.release_all()
 
@@ -77,9 +78,9 @@ class _Commands:
 async def _serve(server: Server) -> None:
     settings, replay = server.settings, None
     if settings.replay:
-        from inspector.proxy.replay import Replay
+        from inspector.proxy.interceptors.replay import Replay
 
-        server.gate = replay = Replay(settings.replay, server.report)
+        server.chain += (replay := Replay(settings.replay, server.report),)
         server.scope.add(replay.origins)
     commands = _Commands(server)
     commands.obey(messages.Breakpoints(settings.breakpoints))

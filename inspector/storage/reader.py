@@ -137,10 +137,8 @@ class SessionReader:
     def _response(self, record: ResponseRecord) -> None:
         exchange = self._open[record.id]
         if record.status:
-            exchange.status, exchange.response_headers = (
-                record.status,
-                self._headers(record.headers),
-            )
+            exchange.status = record.status
+            exchange.response_headers = self._headers(record.headers)
         exchange.response += unpack(record.data)
         exchange.chunks.extend(record.chunks[: len(record.chunks) & ~1])
         if record.duration is not None:

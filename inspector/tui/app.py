@@ -11,28 +11,33 @@ from textual.app import App, SystemCommand
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from inspector.analysis.limits import Profile
-from inspector.formats.feed import Feed
-from inspector.model.text import clip, visible
-from inspector.tui.keys import all_keys, shown
-from inspector.tui.live import Live
-from inspector.tui.themes import (
+from inspector.importers.session_loader import SessionLoader
+from inspector.privacy.display import clip, visible
+from inspector.providers.limits import Profile
+from inspector.tui.drawing.themes import (
     DEFAULT_THEME,
     Palette,
     load_palettes,
     remember_theme,
     remembered_theme,
 )
-from inspector.tui.workbench import Workbench
+from inspector.tui.keys import all_keys, shown
+from inspector.tui.messages import Copy, LoadFailed, OpenSession, Tell
+from inspector.tui.screens.session import SessionScreen
+from inspector.tui.state.live import Live
 
 
 class InspectorApp(App[None]):
+    """It opens the loaders as one session, compared if there are several, or else the library."""
+
     TITLE = "inspector"
     CSS = "ToastRack { margin-bottom: 2; }"
 
-    def __init__(self, feeds: Sequence[Feed], profile: Profile, live: Live | None = None) -> None:
+    def __init__(
+        self, loaders: Sequence[SessionLoader], profile: Profile, live: Live | None = None
+    ) -> None:
         super().__init__()
-        self.profile, self._feeds, self._live = profile, feeds, live
+        self.profile, self._loaders, self._live = profile, loaders, live
         self.failure: str | None = None
         """Why the file that the app was started on is unusable."""
         self._palettes, self._theme_problems = load_palettes()
@@ -48,8 +53,8 @@ class InspectorApp(App[None]):
 
     def on_mount(self) -> None:
         self._end_on_signals()
-        if self._feeds:
-            self.push_screen(Workbench(self._feeds, self._live))
+        if self._loaders:
+            self.push_screen(SessionScreen(self._loaders, self._live))
         else:
             self.action_library()
         for problem in self._theme_problems:
@@ -73,24 +78,36 @@ class InspectorApp(App[None]):
         seconds = 2 if severity == "information" else 10
         self.notify(visible(clip(text, 500)), severity=severity, timeout=seconds, markup=False)
 
-    def fail(self, reason: str) -> None:
-        """A file has turned out to be unusable."""
-        if self._feeds and len(self.screen_stack) == 2:
-            self.failure = reason
+    def on_tell(self, message: Tell) -> None:
+        self.tell(message.text, message.severity)
+
+    def on_copy(self, message: Copy) -> None:
+        self.copy_to_clipboard(message.text)
+
+    def on_open_session(self, message: OpenSession) -> None:
+        self.push_screen(SessionScreen([message.loader], None))
+
+    def on_leave_session(self) -> None:
+        if len(self.screen_stack) > 2:
+            self.action_library()
+
+    def on_load_failed(self, message: LoadFailed) -> None:
+        if self._loaders and len(self.screen_stack) == 2:
+            self.failure = message.reason
             self.exit()
         else:
             self.pop_screen()
-            self.tell(reason, "error")
+            self.tell(message.reason, "error")
 
     def action_library(self) -> None:
-        from inspector.tui.library import Library
+        from inspector.tui.screens.library import LibraryScreen
 
         if self._live:
             self.tell("Open other sessions in another terminal while this one records")
-        elif any(isinstance(screen, Library) for screen in self.screen_stack):
+        elif any(isinstance(screen, LibraryScreen) for screen in self.screen_stack):
             self.pop_screen()
         else:
-            self.push_screen(Library())
+            self.push_screen(LibraryScreen(self.profile))
 
     def use_theme(self, name: str) -> None:
         self.theme = name
@@ -113,12 +130,12 @@ class InspectorApp(App[None]):
             self.push_screen(Confirm("Your command is still running. Stop it and quit?", self.exit))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for key in all_keys() if isinstance(screen, Workbench) else ():
-            if not key.action.startswith(("move", "page", "app.command_palette")):
+        for key in all_keys():
+            if key.in_palette and isinstance(screen, SessionScreen):
                 yield SystemCommand(
                     key.description,
                     shown(key).replace("[", "\\["),
-                    partial(screen.run_action, key.action),
+                    partial(screen.run_action, key.textual_action),
                 )
         for name in self._palettes:
             yield SystemCommand(

@@ -1,20 +1,29 @@
-"""Every key of the workbench. The bindings, the help screen and the palette are made from this."""
+"""Every key of a session's screen. The bindings, the help and the palette are made from this."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 from textual.binding import Binding
+from textual.keys import key_to_character
 
-from inspector.tui.rows import Span
+from inspector.tui.actions import jumping, moving, playback, showing
+from inspector.tui.state.session import SessionState
+from inspector.tui.views.registry import VIEWS
 
-LARGEST_COPY = 1_000_000
-"""Characters. Terminals drop a larger clipboard without a word."""
+Action: TypeAlias = Callable[[SessionState], None]
 
 
 class Key(NamedTuple):
     keys: str
-    action: str
+    action: Action | str
+    """A string names an action of the screen or the app."""
     description: str
+    in_palette: bool = True
+
+    @property
+    def textual_action(self) -> str:
+        return self.action if isinstance(self.action, str) else f"key({self.keys!r})"
 
 
 _SHOWN = {
@@ -24,79 +33,58 @@ _SHOWN = {
     "right": "→",
     "pageup": "PgUp",
     "pagedown": "PgDn",
-    "left_square_bracket": "[",
-    "right_square_bracket": "]",
+    "escape": "Esc",
     "slash": "/",
-    "colon": ":",
-    "question_mark": "?",
-    "less_than_sign": "<",
-    "greater_than_sign": ">",
     "plus": "+",
     "minus": "-",
-    "escape": "Esc",
-    "enter": "Enter",
-    "tab": "Tab",
-    "space": "Space",
-    "home": "Home",
-    "end": "End",
 }
 
 KEYS = {
     "Getting around": (
-        Key("n", "next(1)", "Next finding, or search hit"),
-        Key("N", "next(-1)", "Previous finding, or search hit"),
-        Key("down,j", "move(1)", "Down"),
-        Key("up,k", "move(-1)", "Up"),
-        Key("pagedown,ctrl+d", "page(1)", "Page down"),
-        Key("pageup,ctrl+u", "page(-1)", "Page up"),
-        Key("home,g", "edge(-1)", "To the top"),
-        Key("end,G", "edge(1)", "To the end, and follow a recording"),
-        Key("right,l", "column(1)", "Next pane"),
-        Key("left,h", "column(-1)", "Previous pane"),
-        Key("tab", "switch_focus", "Between the list and the view"),
-        Key("right_square_bracket", "turn(1)", "Next turn"),
-        Key("left_square_bracket", "turn(-1)", "Previous turn"),
+        Key("n", partial(jumping.to_next, direction=1), "Next finding, or search hit"),
+        Key("N", partial(jumping.to_next, direction=-1), "Previous finding, or search hit"),
+        Key("down,j", partial(moving.move, rows=1), "Down", False),
+        Key("up,k", partial(moving.move, rows=-1), "Up", False),
+        Key("pagedown,ctrl+d", partial(moving.page, direction=1), "Page down", False),
+        Key("pageup,ctrl+u", partial(moving.page, direction=-1), "Page up", False),
+        Key("home,g", partial(moving.edge, direction=-1), "To the top"),
+        Key("end,G", partial(moving.edge, direction=1), "To the end, and follow a recording"),
+        Key("right,l", partial(moving.next_column, direction=1), "Next pane"),
+        Key("left,h", partial(moving.next_column, direction=-1), "Previous pane"),
+        Key("tab", moving.switch_focus, "Between the list and the view"),
+        Key("right_square_bracket", partial(moving.next_turn, direction=1), "Next turn"),
+        Key("left_square_bracket", partial(moving.next_turn, direction=-1), "Previous turn"),
         Key("colon", "ask_turn", "Go to a turn"),
-        Key("r", "to_result", "From a call to its result"),
-        Key("c", "to_call", "From a result or finding to its call"),
-        Key("d", "to_declaration", "From a call to its declaration"),
-        Key("s", "to_keyword", "From a violation to its schema keyword"),
+        Key("r", jumping.to_result, "From a call to its result"),
+        Key("c", jumping.to_call, "From a result or finding to its call"),
+        Key("d", jumping.to_declaration, "From a call to its declaration"),
+        Key("s", jumping.to_keyword, "From a violation to its schema keyword"),
         Key("slash", "ask_search", "Search the session"),
         Key("f", "ask_filter", "Filter the turns"),
-        Key("escape", "back", "End a search, filter, zoom or playback"),
+        Key("escape", moving.back, "End a search, filter, zoom or playback"),
     ),
     "Views": tuple(
-        Key(str(number), f"view('{name}')", f"{name}: {what}")
-        for number, (name, what) in enumerate(
-            (
-                ("Panes", "the turn on three providers"),
-                ("Findings", "causes and fixes"),
-                ("Transcript", "the conversation"),
-                ("Raw", "headers and bodies"),
-                ("Events", "the stream, with times"),
-                ("Changes", "since the previous turn"),
-                ("Overview", "time, tokens and tools"),
-                ("Output", "of the recorded command"),
-            ),
-            1,
-        )
+        Key(str(number), partial(moving.show_view, view=view), f"{view.name}: {view.summary}")
+        for number, view in enumerate(VIEWS, 1)
     ),
     "In a view": (
-        Key("enter", "activate", "Fold, unfold or follow"),
-        Key("u", "unfold_strings", "Unfold JSON inside strings"),
-        Key("w", "wrap", "Wrap long lines"),
-        Key("z", "zoom", "Zoom to one pane"),
-        Key("v", "switch_dialect", "Switch the pane's dialect"),
-        Key("y", "copy('value')", "Copy the value"),
-        Key("p", "copy('pointer')", "Copy its pointer"),
-        Key("Y", "copy('pane')", "Copy the pane's request and reply"),
+        Key("enter", moving.activate, "Fold, unfold or follow"),
+        Key("u", showing.unfold_strings, "Unfold JSON inside strings"),
+        Key("w", showing.wrap, "Wrap long lines"),
+        Key("z", moving.zoom, "Zoom to one pane"),
+        Key("v", showing.switch_dialect, "Switch the pane's dialect"),
+        Key("y", showing.copy_value, "Copy the value"),
+        Key("p", showing.copy_pointer, "Copy its pointer"),
+        Key("Y", showing.copy_pane, "Copy the pane's request and reply"),
     ),
     "Playback": (
-        Key("space", "play", "Play or pause"),
-        Key("greater_than_sign", "step_event(1)", "Step an event forward"),
-        Key("less_than_sign", "step_event(-1)", "Step an event back"),
-        Key("plus", "speed(2.0)", "Faster"),
-        Key("minus", "speed(0.5)", "Slower"),
+        Key("space", playback.play, "Play or pause"),
+        Key(
+            "greater_than_sign", partial(playback.step_event, direction=1), "Step an event forward"
+        ),
+        Key("less_than_sign", partial(playback.step_event, direction=-1), "Step an event back"),
+        Key("plus", partial(playback.speed, factor=2.0), "Faster"),
+        Key("minus", partial(playback.speed, factor=0.5), "Slower"),
     ),
     "The session": (
         Key("e", "export", "Export"),
@@ -104,7 +92,7 @@ KEYS = {
         Key("b", "ask_breakpoints", "Set breakpoints while recording"),
         Key("o", "app.library", "Open another session"),
         Key("t", "app.next_theme", "Next theme"),
-        Key("ctrl+p", "app.command_palette", "Command palette"),
+        Key("ctrl+p", "app.command_palette", "Command palette", False),
         Key("question_mark", "help", "Keys"),
         Key("q,ctrl+c", "app.quit", "Quit"),
     ),
@@ -115,20 +103,21 @@ def all_keys() -> Iterator[Key]:
     return (key for group in KEYS.values() for key in group)
 
 
+ACTIONS = {key.keys: key.action for key in all_keys() if not isinstance(key.action, str)}
+
+
 def bindings() -> list[Binding]:
-    return [Binding(key.keys, key.action, key.description, show=False) for key in all_keys()]
+    return [
+        Binding(key.keys, key.textual_action, key.description, show=False) for key in all_keys()
+    ]
+
+
+def _shown(name: str) -> str:
+    if name.startswith("ctrl+"):
+        return "^" + name.removeprefix("ctrl+")
+    character = key_to_character(name)
+    return _SHOWN.get(name) or (character if character and character.strip() else name.title())
 
 
 def shown(key: Key) -> str:
-    return " ".join(_SHOWN.get(name, name.replace("ctrl+", "^")) for name in key.keys.split(","))
-
-
-def hints(pairs: Iterable[tuple[str, str]], width: int = 1000) -> list[Span]:
-    """As many keys with their labels as fit."""
-    spans: list[Span] = []
-    for key, label in pairs:
-        width -= len(key) + len(label) + 3
-        if width < 0:
-            break
-        spans += [(key, "*accent"), (f" {label}  ", "text")]
-    return spans
+    return " ".join(map(_shown, key.keys.split(",")))

@@ -8,7 +8,7 @@ import yaml
 
 from inspector import api
 from tests.benchmarks.measure import INSPECTOR, row, run, table, timed
-from tests.test_imports import tnetstring
+from tests.importers.test_imports import tnetstring
 
 COMMANDS = {
     "check": ("check",),

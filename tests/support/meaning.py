@@ -7,7 +7,7 @@ from functools import cache
 from msgspec.structs import replace
 from pydantic import ConfigDict, TypeAdapter
 
-from inspector.analysis.compare import result_value
+from inspector.analysis.comparison import result_value
 from inspector.dialects import DIALECTS
 from inspector.model.canonical import Call, Text
 
@@ -28,14 +28,11 @@ def _call(call: Call):
 def calls_and_results(turn):
     """The history's calls with their results, then the reply's calls."""
     links = [
-        link
-        for step in reversed(list(turn.step.backwards()))
-        for link in step.links
-        if link.pending
+        link for step in reversed(list(turn.step.backwards())) for link in step.links if link.sent
     ]
     texts = [
         (
-            _call(link.pending.call),
+            _call(link.sent.call),
             result_value(replace(link.result, content=(Text(link.result.text),))),
         )
         for link in links

@@ -4,12 +4,12 @@ import copy
 
 from msgspec.structs import replace
 
-from inspector.analysis.session import Session
 from inspector.model.body import BodyPool
 from inspector.model.canonical import Call, Reply, Request, Result, Text, Tool, Toolset
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import encode
 from inspector.model.pointer import resolve
+from inspector.rules.session import Session
 
 
 def padded(session, turns=100, tools=50):

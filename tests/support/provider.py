@@ -7,13 +7,13 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-from inspector.analysis.session import Session
-from inspector.dialects import by_path
+from inspector.dialects.detection import by_path
 from inspector.dialects.replies import write_stream
 from inspector.model.body import BodyPool
 from inspector.model.canonical import Call, Reply, Text, Usage
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import encode
+from inspector.rules.session import Session
 
 
 class Seen(NamedTuple):

@@ -6,7 +6,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from inspector.formats.loading import load_session
+from inspector.importers.loading import load_session
 from inspector.proxy.environment import ClientEnvironment
 from inspector.proxy.messages import Settings
 from inspector.proxy.recorder import Recorder

@@ -4,17 +4,17 @@ import asyncio
 from contextlib import asynccontextmanager
 from functools import wraps
 
-from inspector.analysis.limits import Profile
-from inspector.formats.feed import Feed
-from inspector.formats.source import Source
+from inspector.importers.session_loader import SessionLoader
+from inspector.importers.source import Source
+from inspector.providers.limits import Profile
 from inspector.tui.app import InspectorApp
-from inspector.tui.workbench import Workbench
+from inspector.tui.screens.session import SessionScreen
 
 
 def app_on(*files, live=None):
     profile = Profile()
     return InspectorApp(
-        [Feed([Source(str(file), follow=True)], profile) for file in files], profile, live
+        [SessionLoader([Source(str(file), follow=True)], profile) for file in files], profile, live
     )
 
 
@@ -23,9 +23,11 @@ class Terminal:
         self.pilot, self.app = pilot, pilot.app
 
     @property
-    def bench(self):
+    def state(self):
         return next(
-            screen for screen in reversed(self.app.screen_stack) if isinstance(screen, Workbench)
+            screen.state
+            for screen in reversed(self.app.screen_stack)
+            if isinstance(screen, SessionScreen)
         )
 
     @property
@@ -34,7 +36,7 @@ class Terminal:
 
     @property
     def place(self):
-        return self.bench.sheet.cell.place
+        return self.state.viewport.cell.place
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
@@ -47,10 +49,9 @@ class Terminal:
     async def settle(self):
         await self.pilot.pause()
         for screen in self.app.screen_stack:
-            while isinstance(screen, Workbench) and (
-                screen.browser.jobs or any(f.busy for f in screen.browser.feeds)
-            ):
+            while isinstance(screen, SessionScreen) and screen.state.is_busy:
                 await self.pilot.pause(0.01)
+        await self.pilot.pause()
 
     async def shows(self, wanted):
         for _ in range(1000):

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from zlib import crc32
 
-from inspector.analysis.session import Session
 from inspector.dialects import DIALECTS
 from inspector.dialects.replies import write_stream
 from inspector.model.body import BodyPool
 from inspector.model.canonical import Call, Reply, Request, Result, Text, Tool, Toolset, Usage
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import encode
+from inspector.rules.session import Session
 from inspector.storage.writer import save_session
 
 ROOT = Path(__file__).parents[2]

@@ -3,7 +3,9 @@
 import re
 
 from inspector.dialects.anthropic import read, stream, write
+from inspector.dialects.anthropic.constraints import CONSTRAINTS
 from inspector.dialects.base import Dialect
+from inspector.dialects.field_roles import FieldRoles
 
 ANTHROPIC = Dialect(
     name="anthropic",
@@ -13,14 +15,18 @@ ANTHROPIC = Dialect(
         r"/v1/messages$|/publishers/anthropic/models/[^/]+:(stream)?[rR]awPredict$"
         r"|/model/[^/]*anthropic[^/]*/invoke$"
     ),
-    vendor_host=re.compile(
-        r"(^|\.)(anthropic\.com|services\.ai\.azure\.com)$|aiplatform\.googleapis\.com$"
-        r"|^bedrock-.*\.(amazonaws\.com|api\.aws)$"
-    ),
     default_model="claude-sonnet-5",
-    features=frozenset({"strict", "parallel-switch", "error-results", "media-results"}),
-    text_arguments=False,
-    result_window="next-user-turn",
+    constraints=CONSTRAINTS,
+    roles=FieldRoles(
+        enums=("anthropic_version", "keep"),
+        names=("tool_name", "toolset_name"),
+        figures=("max_uses", r"web_\w+_requests"),
+        content=("system",),
+        data=("input_examples", "partial_json"),
+        results=(("tool_result", "content"), ("mcp_tool_result", "content")),
+        fragments=("partial_json", "thinking"),
+        required=("messages", "max_tokens", "anthropic_version", "content", "stop_reason"),
+    ),
     id_fields=("id", "tool_use_id"),
     field_names={
         "tool name": "tools[].name",
@@ -32,6 +38,7 @@ ANTHROPIC = Dialect(
         "result id": "tool_result.tool_use_id",
         "result": "tool_result.content",
     },
+    distinctness=1,
     fits_request=read.fits_request,
     fits_reply=lambda body: (
         body.get("type") in ("message", "message_start", "content_block_start")

@@ -37,6 +37,7 @@ from inspector.model.canonical import (
     Toolset,
     Usage,
 )
+from inspector.model.finding import Defect
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
 from inspector.model.pointer import resolve
 
@@ -79,8 +80,10 @@ def fits_request(body: Object) -> bool:
 
 def read_tools(body: Object) -> Toolset:
     notes = Notes()
-    declared = notes.allow(body, "", "tools", list, rule="tool-shape")
-    tools = [_tool(raw, at, notes) for at, raw in notes.objects(declared, "/tools", "tool-shape")]
+    declared = notes.allow(body, "", "tools", list, rule=Defect.TOOL_SHAPE)
+    tools = [
+        _tool(raw, at, notes) for at, raw in notes.objects(declared, "/tools", Defect.TOOL_SHAPE)
+    ]
     return Toolset(tuple(tools), "/tools", tuple(notes.faults))
 
 
@@ -93,10 +96,10 @@ def _tool(raw: Object, at: str, notes: Notes) -> Tool:
         return Tool(name=name or kind, kind=kind, deferred=deferred, pointer=at, raw=raw)
     if raw.get("input_schema") is None:
         fix = 'Add it; a tool with no parameters takes {"type": "object"}.'
-        notes.fault("tool-shape", at, f"tool {dumps(name)} has no `input_schema`", fix)
+        notes.fault(Defect.TOOL_SHAPE, at, f"tool {dumps(name)} has no `input_schema`", fix)
     tool = Tool(
         name=name,
-        description=notes.allow(raw, at, "description", str, rule="tool-shape") or "",
+        description=notes.allow(raw, at, "description", str, rule=Defect.TOOL_SHAPE) or "",
         schema=raw.get("input_schema"),
         strict=as_flag(raw.get("strict")),
         deferred=deferred,
@@ -113,11 +116,9 @@ def read_request(body: Object, url: str) -> Request:
     notes = Notes()
     notes.rest(body, "", _REQUEST_KEYS)
     if "parallel_tool_calls" in body:
-        message, fix = (
-            "`parallel_tool_calls` is OpenAI's",
-            "Use `tool_choice.disable_parallel_tool_use`.",
-        )
-        notes.fault("choice-shape", "/parallel_tool_calls", message, fix)
+        message = "`parallel_tool_calls` is OpenAI's"
+        fix = "Use `tool_choice.disable_parallel_tool_use`."
+        notes.fault(Defect.CHOICE_SHAPE, "/parallel_tool_calls", message, fix)
     in_url = _MODEL_IN_URL.search(url)
     lead = as_list(notes.need(body, "", "messages", list))[:1]
     system = _content(body.get("system") or None, "/system", notes)
@@ -166,19 +167,21 @@ def read_message(raw: Json) -> Message:
     if role is None:
         message = f"{dumps(raw.get('role'))} is not an Anthropic role"
         fix = "Send results as `tool_result` blocks in a `user` message."
-        notes.fault("field-type", "/role" if "role" in raw else "", message, fix)
+        notes.fault(Defect.FIELD_TYPE, "/role" if "role" in raw else "", message, fix)
     elif raw.get("tool_calls"):
         message = "`tool_calls` belongs to Chat Completions"
-        notes.fault("field-type", "/tool_calls", message, "Send `tool_use` blocks in `content`.")
+        notes.fault(
+            Defect.FIELD_TYPE, "/tool_calls", message, "Send `tool_use` blocks in `content`."
+        )
     else:
         notes.need(raw, "", "content", str, list)
     parts = _content(raw.get("content"), "/content", notes)
     for part in parts:
         if isinstance(part, Text) and not part.text and type(raw["content"]) is list:
-            notes.fault("empty-content", part.pointer, "this text block is empty")
+            notes.fault(Defect.EMPTY_CONTENT, part.pointer, "this text block is empty")
         elif isinstance(part, Call) and role == "user":
             notes.fault(
-                "field-type",
+                Defect.FIELD_TYPE,
                 part.pointer,
                 "a call is in a user message",
                 "Send it as the assistant's.",
@@ -221,7 +224,7 @@ def _block(block: Object, at: str, notes: Notes) -> Part:
             notes.tools.append(Tool(name=name, kind="reference", pointer=at + "/tool"))
     elif kind in ("", "function_call", "function_call_output", "image_url", "input_text"):
         what = f"a `{kind}` block belongs to another API" if kind else "this block has no `type`"
-        notes.fault("field-type", at, what, "Use Anthropic's block types; send data as text.")
+        notes.fault(Defect.FIELD_TYPE, at, what, "Use Anthropic's block types; send data as text.")
     return Other(kind, pointer=at)
 
 

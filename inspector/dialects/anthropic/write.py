@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from inspector.dialects.writing import NO_PARAMETERS, arguments_value
+from inspector.dialects.writing import NO_PARAMETERS
 from inspector.model.canonical import (
     Call,
     Media,
@@ -51,7 +51,7 @@ def _block(part: Part) -> Object | None:
             "type": "tool_use",
             "id": part.id,
             "name": part.name,
-            "input": arguments_value(part),
+            "input": part.arguments_or_text,
         }
     if isinstance(part, Result):
         fields = present(content=_content(part.content) or "", is_error=part.is_error or None)

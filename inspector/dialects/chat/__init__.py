@@ -4,31 +4,32 @@ import re
 
 from inspector.dialects.base import Dialect
 from inspector.dialects.chat import read, stream, write
+from inspector.dialects.field_roles import FieldRoles
+from inspector.dialects.openai_constraints import OPENAI_CONSTRAINTS
 from inspector.dialects.writing import openai_error
 
-OPENAI_HOSTS = re.compile(
-    r"(^|\.)(openai\.com|chatgpt\.com|(openai|cognitiveservices|services\.ai)\.azure\.com)$"
-)
+_RESULT_ADVICE = "Put the `tool` messages directly after the assistant message with the calls."
 
 CHAT = Dialect(
     name="openai-chat",
     provider="openai",
     label="OpenAI Chat",
     path=re.compile(r"/chat/completions$"),
-    vendor_host=OPENAI_HOSTS,
     default_model="gpt-5.5",
-    features=frozenset(
-        {
-            "strict",
-            "custom-tools",
-            "parallel-switch",
-            "allowed-subset",
-            "system-messages",
-            "sampling",
-        }
+    constraints=OPENAI_CONSTRAINTS.plus(
+        *("reasoning-effort", "call-signatures", "needs-tools-for-choice", "takes-some-long-ids"),
+        result_window="tool-messages",
+        result_advice=_RESULT_ADVICE,
     ),
-    text_arguments=True,
-    result_window="tool-messages",
+    roles=FieldRoles(
+        enums=("function_call",),
+        tokens=("logprobs", "logit_bias"),
+        results=(("tool", "content"), ("function", "content")),
+        fragments=("input", "refusal", "reasoning", "reasoning_content"),
+        required=("messages", "choices"),
+        incidental=("stream_options", "safety_identifier", "prompt_cache_key"),
+    ),
+    tool_fields=("/tools", "/functions"),
     id_fields=("id", "tool_call_id"),
     field_names={
         "tool name": "tools[].function.name",
@@ -40,6 +41,7 @@ CHAT = Dialect(
         "result id": "tool_call_id",
         "result": "messages[role=tool].content",
     },
+    distinctness=0,
     fits_request=lambda body: type(body.get("messages")) is list,
     fits_reply=lambda body: type(body.get("choices")) is list,
     read_tools=read.read_tools,

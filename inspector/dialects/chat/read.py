@@ -35,7 +35,7 @@ from inspector.model.canonical import (
     Toolset,
     Usage,
 )
-from inspector.model.finding import Fault
+from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
 from inspector.model.pointer import resolve
 
@@ -72,8 +72,10 @@ _STOPS: dict[str, Stop] = {
 
 def read_tools(body: Object) -> Toolset:
     notes = Notes()
-    declared = notes.allow(body, "", "tools", list, rule="tool-shape")
-    tools = [_tool(raw, at, notes) for at, raw in notes.objects(declared, "/tools", "tool-shape")]
+    declared = notes.allow(body, "", "tools", list, rule=Defect.TOOL_SHAPE)
+    tools = [
+        _tool(raw, at, notes) for at, raw in notes.objects(declared, "/tools", Defect.TOOL_SHAPE)
+    ]
     for at, raw in notes.objects(body.get("functions"), "/functions"):
         tools.append(_function(raw, raw, at, Layout("", "/name", "/parameters"), notes))
     legacy = body.get("functions") and not declared
@@ -87,10 +89,10 @@ def _tool(raw: Object, at: str, notes: Notes) -> Tool:
         tool.extras += tuple(unknown_fields(raw, at, {"type", "function"}))
         if kind != "function":
             message = f'tool {dumps(tool.name)} lacks "type": "function", which OpenAI requires'
-            notes.faults.append(Fault(at, message, "Add it.", "tool-shape", elsewhere="note"))
+            notes.faults.append(Fault(at, message, "Add it.", Defect.TOOL_SHAPE, elsewhere="note"))
         if "strict" in raw:
             message = f"`strict` of {dumps(tool.name)} is beside `function`, not inside it"
-            notes.fault("strict-misplaced", at + "/strict", message)
+            notes.fault(Defect.STRICT_MISPLACED, at + "/strict", message)
         return tool
     if custom := as_object(raw.get("custom")):
         return Tool(
@@ -111,7 +113,8 @@ def _function(raw: Object, function: Object, at: str, layout: Layout, notes: Not
     inner_at = at + layout.name.removesuffix("/name")
     tool = Tool(
         name=as_text(function.get("name")),
-        description=notes.allow(function, inner_at, "description", str, rule="tool-shape") or "",
+        description=notes.allow(function, inner_at, "description", str, rule=Defect.TOOL_SHAPE)
+        or "",
         schema=function.get("parameters"),
         strict=as_flag(function.get("strict")),
         pointer=at,
@@ -126,7 +129,9 @@ def _function(raw: Object, function: Object, at: str, layout: Layout, notes: Not
             message = (
                 f"the schema of {dumps(tool.name)} is under `{key}`, so the model never sees it"
             )
-            notes.fault("tool-shape", f"{inner_at}/{key}", message, "Rename it to `parameters`.")
+            notes.fault(
+                Defect.TOOL_SHAPE, f"{inner_at}/{key}", message, "Rename it to `parameters`."
+            )
     note_strict_in_schema(tool, notes)
     return tool
 
@@ -157,7 +162,7 @@ def read_message(raw: Json) -> Message:
     role = _ROLES.get(as_text(raw.get("role")))
     if role is None:
         at = "/role" if "role" in raw else ""
-        notes.fault("field-type", at, f"{dumps(raw.get('role'))} is not a Chat role")
+        notes.fault(Defect.FIELD_TYPE, at, f"{dumps(raw.get('role'))} is not a Chat role")
     if role == "tool":
         return notes.message(role, [_result(raw, notes)], raw)
     return notes.message(role or "user", _parts(raw, "", notes), raw)
@@ -174,7 +179,7 @@ def _result(raw: Object, notes: Notes) -> Result:
             "a tool message holds only text",
             "Send the media in a user message after it.",
         )
-        notes.faults.append(Fault(part.pointer, message, fix, "field-type", elsewhere="note"))
+        notes.faults.append(Fault(part.pointer, message, fix, Defect.FIELD_TYPE, elsewhere="note"))
     identifier, name = as_id(raw.get("tool_call_id")), as_text(raw.get("name"))
     return Result(identifier, name, tuple(content), layout=_RESULT)
 
@@ -193,7 +198,7 @@ def _parts(raw: Object, at: str, notes: Notes) -> list[Part]:
     calls = notes.allow(raw, at, "tool_calls", list)
     if calls == []:
         message = "`tool_calls` is an empty array"
-        notes.fault("empty-content", at + "/tool_calls", message, "Leave the field out.")
+        notes.fault(Defect.EMPTY_CONTENT, at + "/tool_calls", message, "Leave the field out.")
     parts += (_call(call, where, notes) for where, call in notes.objects(calls, at + "/tool_calls"))
     if any((legacy := as_object(raw.get("function_call"))).values()):
         layout, name = Layout("", "/name", "/arguments"), as_text(legacy.get("name"))
@@ -217,7 +222,7 @@ def _call(raw: Object, at: str, notes: Notes) -> Call:
     if "type" not in raw:
         message = "the required field `type` is missing"
         notes.faults.append(
-            Fault(at, message, 'Add "type": "function".', "field-type", elsewhere="note")
+            Fault(at, message, 'Add "type": "function".', Defect.FIELD_TYPE, elsewhere="note")
         )
     call = Call(identifier, as_text(function.get("name")), layout=_CALL, pointer=at)
     call.signature = as_text(resolve(raw, "/extra_content/google/thought_signature"))
@@ -250,7 +255,7 @@ def _block(block: Object, at: str, notes: Notes) -> Part:
     if not kind or kind in _FOREIGN_BLOCKS:
         what = f"a `{kind}` block belongs to another API" if kind else "this block has no `type`"
         fix = "Send calls in `tool_calls`, and each result as text in a `tool` message."
-        notes.fault("field-type", at, what, fix)
+        notes.fault(Defect.FIELD_TYPE, at, what, fix)
     return Other(kind, pointer=at)
 
 
@@ -283,11 +288,9 @@ def read_reply(body: Object) -> Reply:
         extras=(*notes.extras, *(f"/choices/{index}" for index in range(1, len(choices)))),
     )
     if message.get("refusal"):
-        reply.stop, reply.stop_at, reply.stop_text = (
-            "refusal",
-            reply.parts_at + "/refusal",
-            "refusal",
-        )
+        reply.stop = "refusal"
+        reply.stop_at = reply.parts_at + "/refusal"
+        reply.stop_text = "refusal"
     if "MALFORMED_FUNCTION_CALL" in finish + as_text(first.get("native_finish_reason")):
         reply.stop = "failed"
     if error := as_object(first.get("error")):

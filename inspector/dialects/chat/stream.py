@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from inspector.dialects.base import Folded
-from inspector.dialects.events import DONE
+from inspector.dialects.streams.sse import DONE
 from inspector.dialects.writing import fragments
-from inspector.model.finding import Fault
+from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
 
 
@@ -126,7 +126,7 @@ def fold(events: list[Object]) -> Folded:
         Fault(
             f"/choices/{place}/message/tool_calls/{position}",
             f"the streamed call {dumps(choices[index].calls[position].get('id'))} {problem}",
-            rule="stream-misnumbered",
+            rule=Defect.STREAM_MISNUMBERED,
         )
         for place, index in enumerate(ordered)
         for position, problem in choices[index].misnumbered.items()

@@ -3,22 +3,49 @@
 import re
 
 from inspector.dialects.base import Dialect
+from inspector.dialects.field_roles import FieldRoles
 from inspector.dialects.gemini import read, stream, write
-
-GOOGLE_HOSTS = re.compile(r"\.googleapis\.com$")
+from inspector.dialects.gemini.constraints import GOOGLE_CONSTRAINTS, OPENAPI_KEYWORDS
+from inspector.dialects.streams.json_values import JSON_ARRAY
 
 GEMINI = Dialect(
     name="gemini",
     provider="gemini",
     label="Gemini",
     path=re.compile(r":(generateContent|streamGenerateContent)$"),
-    vendor_host=GOOGLE_HOSTS,
     default_model="gemini-3.6-flash",
-    features=frozenset(
-        {"allowed-subset", "validated-mode", "error-results", "media-results", "sampling"}
+    constraints=GOOGLE_CONSTRAINTS.plus(
+        *("call-signatures", "needs-call-signatures", "openapi-subset", "needs-array-items"),
+        *(
+            "needs-history",
+            "needs-opening-prompt",
+            "needs-mode-for-names",
+            "takes-calls-without-ids",
+        ),
+        result_window="next-message",
+        result_advice="Put all the responses together in the content that follows the calls.",
+        openapi_keywords=OPENAPI_KEYWORDS,
     ),
-    text_arguments=False,
-    result_window="next-message",
+    roles=FieldRoles(
+        enums=(r"\w+(Type|Reason|Level|Modalities)", "modality"),
+        ids=("responseId",),
+        names=("allowed_?[fF]unction_?[nN]ames", "toolType"),
+        models=("modelVersion", "model_version"),
+        figures=(r"\w+(Tokens|TokenCount)", "tokenCount", "candidateCount", "thinkingBudget"),
+        codes=("finishReason", "mode"),
+        schemas=("parameters_?[jJ]son_?[sS]chema",),
+        data=("args", "numberValue", "stringValue"),
+        tokens=("logprobsResult",),
+        blobs=("thought_?[sS]ignature",),
+        errors=("finishMessage",),
+        result_holders=("functionResponse", "function_response", "toolResponse"),
+        fragments=("stringValue",),
+        required=("contents", "candidates", "request", "response", "project"),
+        incidental=("user_prompt_id", "project"),
+        constants=(write.SKIP_SIGNATURE,),
+    ),
+    tool_fields=("/tools", "/request/tools"),
+    asked_codec=lambda url: None if "alt=sse" in url else JSON_ARRAY,
     id_fields=("id", "functionResponse.id"),
     field_names={
         "tool name": "tools[].functionDeclarations[].name",
@@ -30,6 +57,7 @@ GEMINI = Dialect(
         "result id": "functionResponse.id",
         "result": "functionResponse.response (object)",
     },
+    distinctness=4,
     fits_request=lambda body: "contents" in read.unwrap(body, "request")[0],
     fits_reply=lambda body: bool(
         {"candidates", "promptFeedback"} & read.unwrap(body, "response")[0].keys()
@@ -43,6 +71,7 @@ GEMINI = Dialect(
     write_media=write.write_media,
     write_messages=write.write_messages,
     write_request=write.write_request,
+    write_built_in=lambda tool: {tool.name: tool.raw},
     write_reply=write.write_reply,
     write_error=write.write_error,
     unfold=stream.unfold,

@@ -35,6 +35,7 @@ from inspector.model.canonical import (
     Toolset,
     Usage,
 )
+from inspector.model.finding import Defect
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
 
 _SHAPE = '{"functionDeclarations": [{"name", "description", "parametersJsonSchema"}]}'
@@ -97,21 +98,21 @@ def unwrap(body: Object, key: str) -> tuple[Object, str]:
     return (body[key], "/" + key) if type(body.get(key)) is dict else (body, "")
 
 
-def _one_or_many(value: Json, at: str, notes: Notes, rule: str) -> list[tuple[str, Object]]:
+def _one_or_many(value: Json, at: str, notes: Notes, rule: Defect) -> list[tuple[str, Object]]:
     return [(at, value)] if type(value) is dict else list(notes.objects(value, at, rule))
 
 
 def read_tools(body: Object) -> Toolset:
     body, root = unwrap(body, "request")
     notes = Notes()
-    declared = notes.allow(body, root, "tools", list, dict, rule="tool-shape")
-    for at, group in _one_or_many(declared, root + "/tools", notes, "tool-shape"):
+    declared = notes.allow(body, root, "tools", list, dict, rule=Defect.TOOL_SHAPE)
+    for at, group in _one_or_many(declared, root + "/tools", notes, Defect.TOOL_SHAPE):
         if "name" in group or "type" in group or tool_shape_of(group) not in (None, "Gemini"):
             notes.tools.append(foreign_tool(group, at, _SHAPE, notes))
             continue
         for key, value in group.items():
             if key in _spellings("functionDeclarations"):
-                for where, raw in _one_or_many(value, f"{at}/{key}", notes, "tool-shape"):
+                for where, raw in _one_or_many(value, f"{at}/{key}", notes, Defect.TOOL_SHAPE):
                     notes.tools.append(_function(raw, where, notes))
             elif value is not None and key.isidentifier():
                 notes.tools.append(Tool(name=key, kind=key, pointer=f"{at}/{key}", raw=value))
@@ -126,13 +127,15 @@ def _function(raw: Object, at: str, notes: Notes) -> Tool:
         key = "parameters"
     elif raw.get("parameters") is not None:
         message = f"tool {dumps(name)} has both `parameters` and `{key}`"
-        notes.fault("tool-shape", at + "/parameters", message, "Keep one of them.")
+        notes.fault(Defect.TOOL_SHAPE, at + "/parameters", message, "Keep one of them.")
     if "strict" in raw:
         message = f"tool {dumps(name)} has `strict`, a field that Gemini does not know"
-        notes.fault("tool-shape", at + "/strict", message, "Remove it; use the mode VALIDATED.")
+        notes.fault(
+            Defect.TOOL_SHAPE, at + "/strict", message, "Remove it; use the mode VALIDATED."
+        )
     return Tool(
         name=name,
-        description=notes.allow(raw, at, "description", str, rule="tool-shape") or "",
+        description=notes.allow(raw, at, "description", str, rule=Defect.TOOL_SHAPE) or "",
         schema=raw.get(key),
         openapi=key == "parameters",
         pointer=at,
@@ -199,16 +202,16 @@ def read_message(raw: Json) -> Message:
     role = _ROLES.get(as_text(raw.get("role")).lower() or "user")
     if role is None:
         message = f"{dumps(raw['role'])} is not a Gemini role"
-        notes.fault("field-type", "/role", message, 'Use "user" or "model".')
+        notes.fault(Defect.FIELD_TYPE, "/role", message, 'Use "user" or "model".')
     if notes.need(raw, "", "parts", list, dict) == []:
-        notes.fault("empty-content", "/parts", "this content has no parts")
+        notes.fault(Defect.EMPTY_CONTENT, "/parts", "this content has no parts")
     parts = _parts(raw, "", notes)
     spoke = any(isinstance(part, Call) for part in parts)
     return notes.message(role or ("assistant" if spoke else "user"), parts, raw)
 
 
 def _parts(content: Object, at: str, notes: Notes) -> list[Part]:
-    found = _one_or_many(content.get("parts"), at + "/parts", notes, "field-type")
+    found = _one_or_many(content.get("parts"), at + "/parts", notes, Defect.FIELD_TYPE)
     return [_part(part, where, notes) for where, part in found]
 
 
@@ -244,7 +247,9 @@ def _result(fields: Object, key: str, at: str, notes: Notes) -> Part:
     notes.rest(fields, inner_at, {"id", "name", "response", "parts"})
     name = notes.need(fields, inner_at, "name", str) or ""
     if fields.get("name") == "":
-        notes.fault("field-type", inner_at + "/name", "`name` is empty", "Copy it from the call.")
+        notes.fault(
+            Defect.FIELD_TYPE, inner_at + "/name", "`name` is empty", "Copy it from the call."
+        )
     notes.allow(fields, inner_at, "response", dict)
     value: Json = fields.get("response")
     keys = list(as_object(value))

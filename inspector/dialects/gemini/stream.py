@@ -7,7 +7,7 @@ from inspector.dialects.base import Folded
 from inspector.dialects.gemini.read import field, key_in, unwrap
 from inspector.dialects.writing import fragments
 from inspector.model.errors import MAX_NESTING
-from inspector.model.finding import Fault
+from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text
 
 _PATH_STEP = re.compile(r"""\.([^.\[]+)|\[(\d{1,9})\]|\[['"](.*?)['"]\]""")
@@ -67,10 +67,8 @@ class _Candidate:
         steps = [int(n) if n else name or quoted for name, n, quoted in _PATH_STEP.findall(path)]
         values = (field(piece, key) for key in ("stringValue", "numberValue", "boolValue"))
         value = next((value for value in values if value is not None), None)
-        continued, self.open_path = (
-            self.open_path == path,
-            path if field(piece, "willContinue") else "",
-        )
+        continued = self.open_path == path
+        self.open_path = path if field(piece, "willContinue") else ""
         for depth, step in enumerate(steps[: MAX_NESTING // 2], 1):
             if type(node) is list and type(step) is int and step <= len(node):
                 node += [None] * (step == len(node))
@@ -109,7 +107,7 @@ def fold(events: list[Object]) -> Folded:
         Fault(
             f"{root}/candidates/{place}/content/parts/{len(candidate.parts) - 1}",
             "the stream finishes while this call's arguments are still open",
-            rule="stream-incomplete",
+            rule=Defect.STREAM_INCOMPLETE,
         )
         for place, candidate in enumerate(ordered)
         if finished and candidate.open_call is not None

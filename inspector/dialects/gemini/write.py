@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from inspector.dialects.writing import arguments_value
 from inspector.model.canonical import Call, Media, Part, Reply, Request, Result, Role, Text, Tool
 from inspector.model.jsontext import Object, present, try_loads
 
@@ -51,7 +50,7 @@ def _response(result: Result) -> Object:
 
 def _part(part: Part) -> Object | None:
     if isinstance(part, Call):
-        call = present(id=part.id, name=part.name, args=arguments_value(part))
+        call = present(id=part.id, name=part.name, args=part.arguments_or_text)
         return present(functionCall=call, thoughtSignature=part.signature or None)
     if isinstance(part, Result):
         media = [write_media(inner) for inner in part.content if isinstance(inner, Media)]
@@ -103,7 +102,7 @@ def write_reply(reply: Reply) -> Object:
     }
     if broken := [call for call in reply.calls if type(call.arguments) is not dict]:
         # Gemini never delivers broken arguments. This is how it reports them.
-        said = "; ".join(f"{call.name}({arguments_value(call)})" for call in broken)
+        said = "; ".join(f"{call.name}({call.arguments_or_text})" for call in broken)
         candidate["finishReason"] = "MALFORMED_FUNCTION_CALL"
         candidate["finishMessage"] = f"Malformed function call: {said}"
     return {

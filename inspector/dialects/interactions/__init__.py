@@ -3,7 +3,9 @@
 import re
 
 from inspector.dialects.base import Dialect
+from inspector.dialects.field_roles import FieldRoles
 from inspector.dialects.gemini import GEMINI
+from inspector.dialects.gemini.constraints import GOOGLE_CONSTRAINTS
 from inspector.dialects.gemini.write import ORIGIN
 from inspector.dialects.interactions import read, stream, write
 
@@ -12,11 +14,13 @@ INTERACTIONS = Dialect(
     provider="gemini",
     label="Gemini Interactions",
     path=re.compile(r"/v\d\w*/(.*/)?interactions$"),
-    vendor_host=GEMINI.vendor_host,
     default_model=GEMINI.default_model,
-    features=GEMINI.features,
-    text_arguments=False,
-    result_window="anywhere",
+    constraints=GOOGLE_CONSTRAINTS.plus(
+        "stored-replies", "kept-thinking", "needs-result-names", "takes-loose-schemas"
+    ),
+    roles=FieldRoles(
+        models=("agent",), results=(("function_result", "result"),), required=("input", "steps")
+    ),
     id_fields=("id", "call_id"),
     field_names={
         "tool name": "tools[].name",
@@ -28,6 +32,7 @@ INTERACTIONS = Dialect(
         "result id": "function_result.call_id",
         "result": "function_result.result",
     },
+    distinctness=3,
     fits_request=read.fits_request,
     fits_reply=lambda body: type(body.get("steps")) is list or "event_type" in body,
     read_tools=read.read_tools,

@@ -32,6 +32,7 @@ from inspector.model.canonical import (
     Toolset,
     Usage,
 )
+from inspector.model.finding import Defect
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text
 
 _TOOL = Layout("", "/name", "/parameters")
@@ -74,8 +75,10 @@ def fits_request(body: Object) -> bool:
 
 def read_tools(body: Object) -> Toolset:
     notes = Notes()
-    declared = notes.allow(body, "", "tools", list, rule="tool-shape")
-    tools = [_tool(raw, at, notes) for at, raw in notes.objects(declared, "/tools", "tool-shape")]
+    declared = notes.allow(body, "", "tools", list, rule=Defect.TOOL_SHAPE)
+    tools = [
+        _tool(raw, at, notes) for at, raw in notes.objects(declared, "/tools", Defect.TOOL_SHAPE)
+    ]
     return Toolset(tuple(tools), "/tools", tuple(notes.faults))
 
 
@@ -203,7 +206,7 @@ def _block(raw: Object, at: str, notes: Notes) -> Part:
         return result
     if kind in ("", "function_call_output", "tool_use", "tool_result"):
         what = f"a `{kind}` step belongs to another API" if kind else "this step has no `type`"
-        notes.fault("field-type", at, what, "Use `function_call` and `function_result` steps.")
+        notes.fault(Defect.FIELD_TYPE, at, what, "Use `function_call` and `function_result` steps.")
     return Other(kind, pointer=at)
 
 

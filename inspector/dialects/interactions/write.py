@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from inspector.dialects.gemini.write import MODES
-from inspector.dialects.writing import arguments_value
 from inspector.model.canonical import (
     Call,
     Media,
@@ -46,7 +45,7 @@ def _content(parts: Sequence[Part]) -> list[Json]:
 
 def _step(part: Call | Result) -> Object:
     if isinstance(part, Call):
-        arguments = arguments_value(part)
+        arguments = part.arguments_or_text
         return {"type": "function_call", "id": part.id, "name": part.name, "arguments": arguments}
     plain = len(part.content) <= 1 and all(isinstance(inner, Text) for inner in part.content)
     return present(

@@ -2,8 +2,9 @@
 
 import re
 
-from inspector.dialects.base import Dialect
-from inspector.dialects.chat import OPENAI_HOSTS
+from inspector.dialects.base import Dialect, SocketTurns
+from inspector.dialects.field_roles import FieldRoles
+from inspector.dialects.openai_constraints import OPENAI_CONSTRAINTS
 from inspector.dialects.responses import read, stream, write
 from inspector.dialects.writing import openai_error
 from inspector.model.jsontext import as_text
@@ -13,21 +14,31 @@ RESPONSES = Dialect(
     provider="openai",
     label="OpenAI Responses",
     path=re.compile(r"/responses$"),
-    vendor_host=OPENAI_HOSTS,
     default_model="gpt-5.5",
-    features=frozenset(
-        {
-            "strict",
-            "custom-tools",
-            "parallel-switch",
-            "allowed-subset",
-            "media-results",
-            "system-messages",
-            "sampling",
-        }
+    constraints=OPENAI_CONSTRAINTS.plus(
+        *("media-results", "item-ids", "stored-replies", "needs-well-formed-ids"),
+        *("takes-duplicate-results", "takes-loose-schemas"),
+        item_prefixes={
+            "function_call": "fc",
+            "custom_tool_call": "ctc",
+            "reasoning": "rs",
+            "message": "msg",
+        },
     ),
-    text_arguments=True,
-    result_window="anywhere",
+    roles=FieldRoles(
+        enums=("summary", "context", "scope"),
+        ids=("conversation",),
+        names=("namespace",),
+        figures=("sequence_number", "(created|completed|expires)_at", "max_tool_calls"),
+        data=("variables", "attributes", "actions?", "operation"),
+        blobs=("encrypted_content",),
+        results=(("function_call_output", "output"), ("custom_tool_call_output", "output")),
+        required=("input", "output"),
+        incidental=("type", "client_metadata"),
+    ),
+    socket_turns=SocketTurns(
+        "response.create", ("response.completed", "response.incomplete", "response.failed", "error")
+    ),
     id_fields=("call_id", "call_id"),
     field_names={
         "tool name": "tools[].name",
@@ -39,6 +50,7 @@ RESPONSES = Dialect(
         "result id": "function_call_output.call_id",
         "result": "function_call_output.output",
     },
+    distinctness=2,
     fits_request=lambda body: "model" in body and type(body.get("input")) in (str, list),
     fits_reply=lambda body: (
         type(body.get("output")) is list or as_text(body.get("type")).startswith("response.")

@@ -34,6 +34,7 @@ from inspector.model.canonical import (
     Toolset,
     Usage,
 )
+from inspector.model.finding import Defect
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
 from inspector.model.pointer import resolve
 
@@ -66,12 +67,12 @@ _STOPS: dict[str, Stop] = {
 
 def read_tools(body: Object) -> Toolset:
     notes = Notes()
-    _declare(notes.allow(body, "", "tools", list, rule="tool-shape"), "/tools", notes)
+    _declare(notes.allow(body, "", "tools", list, rule=Defect.TOOL_SHAPE), "/tools", notes)
     return Toolset(tuple(notes.tools), "/tools", tuple(notes.faults))
 
 
 def _declare(declared: Json, list_at: str, notes: Notes, namespace: str = "") -> None:
-    for at, raw in notes.objects(declared, list_at, "tool-shape"):
+    for at, raw in notes.objects(declared, list_at, Defect.TOOL_SHAPE):
         kind = as_text(raw.get("type"))
         if kind == "namespace":
             _declare(raw.get("tools"), at + "/tools", notes, as_text(raw.get("name")))
@@ -81,7 +82,7 @@ def _declare(declared: Json, list_at: str, notes: Notes, namespace: str = "") ->
             tool = Tool(
                 name=as_text(raw.get("name")),
                 kind=kind,
-                description=notes.allow(raw, at, "description", str, rule="tool-shape") or "",
+                description=notes.allow(raw, at, "description", str, rule=Defect.TOOL_SHAPE) or "",
                 schema=raw.get("parameters"),
                 strict=as_flag(raw.get("strict")),
                 deferred=raw.get("defer_loading") is True,
@@ -103,7 +104,7 @@ def read_request(body: Object, _url: str) -> Request:
     notes.rest(as_object(body.get("text")), "/text", set())
     if "messages" in body and "input" not in body:
         message = "the history is under `messages`, as for Chat Completions"
-        notes.fault("field-type", "/messages", message, "Send it as `input`.")
+        notes.fault(Defect.FIELD_TYPE, "/messages", message, "Send it as `input`.")
     lead = as_list(notes.allow(body, "", "input", str, list))[:1]
     system = [moved(part, "/input/0") for raw in lead for part in read_message(raw).parts]
     if instructions := as_text(body.get("instructions")):
@@ -168,10 +169,12 @@ def _message(raw: Object, at: str, notes: Notes) -> tuple[Role, list[Part]]:
     role = _ROLES.get(as_text(raw.get("role")))
     if role is None:
         message = f"{dumps(raw.get('role'))} is not a Responses role"
-        notes.fault("field-type", at + "/role", message, "Send results as `function_call_output`.")
+        notes.fault(
+            Defect.FIELD_TYPE, at + "/role", message, "Send results as `function_call_output`."
+        )
     elif raw.get("tool_calls"):
         message = "`tool_calls` belongs to Chat Completions"
-        notes.fault("field-type", at + "/tool_calls", message, "Send `function_call` items.")
+        notes.fault(Defect.FIELD_TYPE, at + "/tool_calls", message, "Send `function_call` items.")
     else:
         notes.need(raw, at, "content", str, list)
     return role or "user", _content(raw.get("content") or None, at + "/content", notes)
@@ -247,7 +250,9 @@ def _block(block: Object, at: str, notes: Notes) -> Part:
         return media_from_url(as_text(url), at, mime)
     if kind in ("", "text", "image_url", "tool_use", "tool_result"):
         message = f"{dumps(block.get('type'))} is not a Responses content type"
-        notes.fault("field-type", at, message, "Use `input_text`, `output_text` or `input_image`.")
+        notes.fault(
+            Defect.FIELD_TYPE, at, message, "Use `input_text`, `output_text` or `input_image`."
+        )
     if kind in ("input_text", "output_text", "text", "refusal"):
         return Text(as_text(block.get("text") or block.get("refusal")), pointer=at)
     return Other(kind, pointer=at)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from inspector.dialects.base import Folded
 from inspector.dialects.reading import parsed_or_text
 from inspector.dialects.writing import fragments
-from inspector.model.finding import Fault
+from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text, dumps
 
 _CLOSING = ("response.completed", "response.incomplete", "response.failed", "response.done")
@@ -64,7 +64,7 @@ class _Output:
 
     def misnumbered(self, at: str, message: str) -> None:
         if not self.faults:
-            self.faults.append(Fault(at, message, rule="stream-misnumbered"))
+            self.faults.append(Fault(at, message, rule=Defect.STREAM_MISNUMBERED))
 
     def finish(self) -> list[Object]:
         for (position, key), pieces in self.deltas.items():

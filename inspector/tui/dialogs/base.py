@@ -1,7 +1,7 @@
 """The frame that the dialogs share."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -9,12 +9,8 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
-from inspector.tui.canvas import Bar
-from inspector.tui.keys import hints
-from inspector.tui.rows import Cell
-
-if TYPE_CHECKING:
-    from inspector.tui.app import InspectorApp
+from inspector.tui.drawing.rows import Cell, hints
+from inspector.tui.widgets.canvas import Bar
 
 
 class Dialog(ModalScreen[None]):
@@ -26,24 +22,18 @@ class Dialog(ModalScreen[None]):
     }
     Dialog Bar { height: 1; }
     Dialog #status { height: 2; }
-    Dialog Sheet, Dialog TextArea { height: 1fr; }
+    Dialog RowTable, Dialog TextArea { height: 1fr; }
     Dialog Input { margin: 0 1; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
 
     def __init__(self, title: str, keys: Iterable[tuple[str, str]]) -> None:
         super().__init__()
-        self.heading, self.status, self._keys = (
-            Bar(id="heading"),
-            Bar(id="status"),
-            Bar(id="keys", ground="surface"),
-        )
+        self.heading = Bar(id="heading")
+        self.status = Bar(id="status")
+        self._keys = Bar(id="keys", ground="surface")
         self.heading.cells = [Cell([(title, "*accent")])]
         self._keys.cells = [Cell(hints(keys))]
-
-    @property
-    def inspector(self) -> "InspectorApp":
-        return cast("InspectorApp", self.app)
 
     def content(self) -> Iterable[Widget]:
         return ()

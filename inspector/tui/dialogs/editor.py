@@ -8,10 +8,11 @@ from textual.app import SuspendNotSupported
 from textual.binding import Binding, BindingType
 from textual.widgets import TextArea
 
-from inspector.formats.masking import MaskedText
 from inspector.model.errors import InspectorError
+from inspector.model.figures import size
 from inspector.model.jsontext import loads
-from inspector.model.text import escape_unsafe, size
+from inspector.privacy.display import escape_unsafe
+from inspector.privacy.masking import MaskedText
 from inspector.tui.dialogs.base import Dialog
 
 _LARGEST_IN_PLACE = 60_000

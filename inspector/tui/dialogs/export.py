@@ -13,19 +13,19 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from inspector.dialects import DIALECTS
-from inspector.formats.destination import write_export
-from inspector.formats.exporters import EXPORTERS
-from inspector.formats.feed import Feed
-from inspector.formats.sharing import Options, Shareable
+from inspector.exporters import EXPORTERS
+from inspector.exporters.destination import write_export
+from inspector.exporters.sharing import Options, Shareable
+from inspector.importers.session_loader import SessionLoader
 from inspector.model.errors import InspectorError
-from inspector.model.text import size
+from inspector.model.figures import size
 from inspector.storage.folders import unused_path
-from inspector.tui.canvas import Bar
 from inspector.tui.dialogs.base import Dialog
 from inspector.tui.dialogs.prompt import Confirm, line_input
-from inspector.tui.keys import LARGEST_COPY
-from inspector.tui.rows import Cell, Span, line
-from inspector.tui.sheet import Sheet
+from inspector.tui.drawing.rows import Cell, Span, line
+from inspector.tui.messages import LARGEST_COPY, Tell
+from inspector.tui.widgets.canvas import Bar
+from inspector.tui.widgets.row_table import RowTable
 
 _T = TypeVar("_T")
 _PREVIEW_CHARACTERS = 70_000
@@ -62,7 +62,7 @@ class ExportDialog(Dialog):
         Binding("enter", "save"),
     ]
 
-    def __init__(self, feed: Feed, turn: int) -> None:
+    def __init__(self, loader: SessionLoader, turn: int) -> None:
         super().__init__(
             "Export",
             [
@@ -73,11 +73,13 @@ class ExportDialog(Dialog):
                 ("Esc", "cancel"),
             ],
         )
-        self._feed, self._turn = feed, turn
+        self._loader, self._turn = loader, turn
         self._format, self._options = "trace", Options()
-        self._choices, self._preview, self._path = Bar(id="choices"), Sheet(), line_input()
+        self._choices, self._preview, self._path = Bar(id="choices"), RowTable(), line_input()
         self._stem = (
-            "stdin" if feed.name == "-" else Path(feed.sources[0].name).stem.removesuffix(".trace")
+            "stdin"
+            if loader.name == "-"
+            else Path(loader.sources[0].name).stem.removesuffix(".trace")
         )
 
     def content(self) -> Iterable[Widget]:
@@ -139,11 +141,11 @@ class ExportDialog(Dialog):
         self.run_worker(partial(self._make_preview, self._format, options), thread=True)
 
     def _prepared(self, name: str, options: Options) -> Shareable:
-        session = self._feed.session
+        session = self._loader.session
         return EXPORTERS[name].prepare(session.exchanges[:], options, session.profile)
 
     def _make_preview(self, name: str, options: Options) -> None:
-        turns, shortened = self._feed.session.turns, options
+        turns, shortened = self._loader.session.turns, options
         if len(turns) > _PREVIEW_TURNS and not (
             options.turns or options.minimize or name == "markdown"
         ):
@@ -152,10 +154,8 @@ class ExportDialog(Dialog):
             )
         try:
             shared = self._prepared(name, shortened)
-            text, remark = (
-                _opening(EXPORTERS[name].write(shared), _PREVIEW_CHARACTERS),
-                ("; ".join(shared.remarks), "muted"),
-            )
+            text = _opening(EXPORTERS[name].write(shared), _PREVIEW_CHARACTERS)
+            remark = ("; ".join(shared.remarks), "muted")
         except InspectorError as problem:
             text, remark = "", (str(problem), "error")
         title = (
@@ -171,9 +171,7 @@ class ExportDialog(Dialog):
         if made_for == (self._format, self._options):
             role = "json" if EXPORTERS[self._format].suffix.endswith((".json", ".har")) else "text"
             self._preview.show(
-                [line((each[:600], role)) for each in text.split("\n")[:2000]],
-                [[(title, "muted")]],
-                keep=False,
+                [line((each[:600], role)) for each in text.split("\n")[:2000]], [[(title, "muted")]]
             )
             self.say(*remark)
 
@@ -200,7 +198,7 @@ class ExportDialog(Dialog):
             pieces = EXPORTERS[self._format].write(self._prepared(self._format, self._options))
             text = ""
             if path:
-                write_export(path, pieces, (Path(source.name) for source in self._feed.sources))
+                write_export(path, pieces, (Path(source.name) for source in self._loader.sources))
             elif len(text := _opening(pieces, LARGEST_COPY)) >= LARGEST_COPY:
                 raise InspectorError("it is too large to copy; save it, or minimize it")
         except InspectorError as problem:
@@ -211,6 +209,6 @@ class ExportDialog(Dialog):
     def _delivered(self, path: Path | None, text: str) -> None:
         if path is None:
             self.app.copy_to_clipboard(text)
-        self.inspector.tell(f"Saved {path}" if path else f"Copied {size(len(text))}")
+        self.app.post_message(Tell(f"Saved {path}" if path else f"Copied {size(len(text))}"))
         if self.is_current:
             self.dismiss()

@@ -10,7 +10,7 @@ from inspector.model.errors import InspectorError
 from inspector.proxy.messages import Held, Release
 from inspector.proxy.recorder import Recorder
 from inspector.tui.dialogs.editor import EditorDialog
-from inspector.tui.rows import Cell
+from inspector.tui.drawing.rows import Cell
 
 
 class HeldDialog(EditorDialog):

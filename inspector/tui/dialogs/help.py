@@ -8,9 +8,9 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 
 from inspector.tui.dialogs.base import Dialog
+from inspector.tui.drawing.rows import Cell, Row
 from inspector.tui.keys import KEYS, shown
-from inspector.tui.rows import Cell, Row
-from inspector.tui.sheet import Sheet
+from inspector.tui.widgets.row_table import RowTable
 
 _LEGEND = "✗ error   ▲ warning   · note   ↯ lost in translation   ↻ retry of   ✎ edited   ≠ differs"
 
@@ -38,10 +38,10 @@ class Help(Dialog):
 
     def __init__(self) -> None:
         super().__init__("Keys", [("↑↓", "scroll"), ("Esc", "close")])
-        self._sheet = Sheet()
+        self._table = RowTable()
 
     def content(self) -> Iterable[Widget]:
-        yield self._sheet
+        yield self._table
 
     def on_mount(self) -> None:
         groups = list(KEYS)
@@ -50,10 +50,8 @@ class Help(Dialog):
             if self.app.size.width >= 104
             else [_cells(groups)]
         )
-        self._sheet.show(
-            [Row(cells) for cells in zip_longest(*columns)], [()] * len(columns), keep=False
-        )
+        self._table.show([Row(cells) for cells in zip_longest(*columns)], [()] * len(columns))
         self.say(_LEGEND)
 
     def action_scroll(self, rows: int) -> None:
-        self._sheet.scroll_rows(rows)
+        self._table.scroll_rows(rows)

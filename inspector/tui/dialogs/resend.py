@@ -10,39 +10,38 @@ from textual import events
 from textual.binding import Binding, BindingType
 from textual.widget import Widget
 
-from inspector.analysis.compare import reply_lines
-from inspector.analysis.limits import Profile
-from inspector.analysis.session import Session
 from inspector.analysis.turn import Turn
 from inspector.dialects import DIALECTS
 from inspector.dialects.base import Dialect
 from inspector.model.errors import InspectorError
 from inspector.model.finding import SYMBOLS
 from inspector.proxy.resend import Draft, send
+from inspector.rules.session import Session
 from inspector.storage.writer import save_session
+from inspector.translation.diff import reply_lines
 from inspector.tui.dialogs.editor import EditorDialog
 from inspector.tui.dialogs.prompt import line_input
-from inspector.tui.rows import Cell, Row
-from inspector.tui.sheet import Sheet
+from inspector.tui.drawing.rows import Cell, Row
+from inspector.tui.widgets.row_table import RowTable
 
 
 class ResendDialog(EditorDialog):
-    DEFAULT_CSS = "ResendDialog Sheet { height: 9; display: none; }"
+    DEFAULT_CSS = "ResendDialog RowTable { height: 9; display: none; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+s", "send", priority=True),
         Binding("ctrl+t", "next_dialect", priority=True),
         Binding("escape", "dismiss", priority=True),
     ]
 
-    def __init__(self, turn: Turn, dialect: Dialect, profile: Profile, upstream: str) -> None:
+    def __init__(self, turn: Turn, session: Session, dialect: Dialect, upstream: str) -> None:
         super().__init__(
             "", [("^s", "send"), ("^t", "dialect"), ("Tab", "upstream"), ("Esc", "close")]
         )
-        self._turn, self._profile, self._draft = turn, profile, Draft.of(turn, dialect)
+        self._turn, self._session, self._draft = turn, session, Draft.of(turn, dialect)
         self._upstream = line_input(
             upstream, placeholder="upstream URL; leave it empty for the provider's own host"
         )
-        self._replies = Sheet()
+        self._replies = RowTable()
         self._sending = False
 
     def content(self) -> Iterable[Widget]:
@@ -73,11 +72,8 @@ class ResendDialog(EditorDialog):
     def on_text_area_changed(self) -> None:
         try:
             self._draft.text = self.edited_text()
-            found = [
-                m.finding
-                for m in self._draft.checked(self._profile).marks
-                if m.finding.severity != "note"
-            ]
+            checked = self._draft.checked(self._session.profile)
+            found = checked.faults_in(checked.turns[0])
         except InspectorError as problem:
             self.say(str(problem), "error")
             return
@@ -107,22 +103,21 @@ class ResendDialog(EditorDialog):
     def _send(self, upstream: str | None) -> None:
         try:
             exchange = send(self._draft, upstream)
-            [turn] = Session.of([exchange], self._profile).turns
-            self.post_message(events.Callback(partial(self._compare, turn)))
+            resent = Session.of([exchange], self._session.profile)
+            self.post_message(events.Callback(partial(self._compare, resent)))
             said = f"Saved as {save_session([exchange], None)}", "muted"
         except InspectorError as problem:
             said = str(problem), "error"
         self._sending = False
         self.post_message(events.Callback(partial(self.say, *said)))
 
-    def _compare(self, resent: Turn) -> None:
+    def _compare(self, resent: Session) -> None:
         columns = [
-            [Cell([(text, "text")], wraps=True) for text in reply_lines(turn)]
-            for turn in (self._turn, resent)
+            [Cell([(text, "text")], wraps=True) for text in reply_lines(turn, session)]
+            for turn, session in ((self._turn, self._session), (resent.turns[0], resent))
         ]
         self._replies.display = True
         self._replies.show(
             [Row(cells) for cells in zip_longest(*columns)],
             [[("Recorded", "*text")], [("Resent", "*accent")]],
-            keep=False,
         )

@@ -1,0 +1,71 @@
+"""`inspector audit`."""
+
+import sys
+
+import click
+
+from inspector.cli import options
+
+
+@click.command()
+@options.files
+@click.option(
+    "--target",
+    type=options.TARGET,
+    default="all",
+    metavar="PROVIDER|all",
+    help="A provider or dialect. All by default.",
+)
+@click.option(
+    "--format", "format_", type=options.formats("text", "markdown", "json"), default="text"
+)
+@click.option(
+    "--fix", is_flag=True, help="Print the tools, rewritten so that the target accepts them."
+)
+@click.option(
+    "--strict/--no-strict",
+    default=None,
+    help="With --fix: make the tools strict, or not. By default they are on OpenAI.",
+)
+@options.limits
+def audit(
+    files: tuple[str, ...],
+    target: str,
+    format_: str,
+    fix: bool,
+    strict: bool | None,
+    limits: str | None,
+) -> None:
+    """Say whether a loop or its tools would work on other providers.
+
+    FILE is a session, a request body, a list of tools in any dialect, or an MCP tools/list
+    result. The exit status is 1 if a target would reject it.
+
+    \b
+    Examples:
+      inspector audit tools.json
+      inspector audit run.session --target gemini --format markdown
+      inspector audit tools.json --fix --target openai > fixed.json
+    """
+    from inspector.cli import audits, output
+    from inspector.importers.loading import load_profile
+    from inspector.privacy.display import safe_json
+    from inspector.translation.audit import audit as audit_for
+    from inspector.translation.audit import targets
+
+    if fix and target == "all":
+        raise click.UsageError("--fix needs one --target")
+    session = output.load(files, load_profile(limits))
+    dialects = targets(target, session)
+    if fix:
+        sys.exit(output.exit_status(audits.print_fixed(session, dialects[0], strict), session))
+    results = [audit_for(session, dialect) for dialect in dialects]
+    if format_ == "json":
+        click.echo(
+            safe_json({"file": ", ".join(files), "targets": [*map(audits.as_json, results)]})
+        )
+    else:
+        show = audits.as_markdown if format_ == "markdown" else audits.as_text
+        click.echo("\n".join(line for result in results for line in show(result)), nl=False)
+    failed = any(finding.severity == "error" for result in results for finding in result.findings)
+    sys.exit(output.exit_status(failed, session))

@@ -1,0 +1,65 @@
+"""`inspector check`."""
+
+import sys
+
+import click
+
+from inspector.cli import options
+
+
+@click.command()
+@options.files
+@click.option("--format", "format_", type=options.formats("text", "json", "junit"), default="text")
+@click.option(
+    "--target",
+    type=options.TARGET,
+    metavar="PROVIDER|all",
+    help="Also check the translation to this provider or dialect.",
+)
+@options.limits
+def check(files: tuple[str, ...], format_: str, target: str | None, limits: str | None) -> None:
+    """Say what is wrong in saved traffic.
+
+    The exit status is 0 if no error is found, 1 if one is, and 2 if a file is unusable.
+
+    \b
+    Examples:
+      inspector check run.session
+      inspector check --format junit cassettes/*.yaml > report.xml
+      inspector check --target all --limits conservative request.json
+    """
+    from inspector.cli import findings, output
+    from inspector.importers.loading import load_profile
+    from inspector.model.errors import InspectorError
+
+    profile, status = load_profile(limits), 0
+    reports, unreadable = [], {}
+    for file in files:
+        try:
+            session = output.load([file], profile)
+        except InspectorError as problem:
+            output.complain(str(problem))
+            unreadable[file], status = str(problem), 2
+            continue
+        found = findings.located(session, target)
+        failed = any(each.finding.severity == "error" for each in found)
+        status = max(status, output.exit_status(failed, session))
+        if session.problems:
+            unreadable[file] = "; ".join(session.problems[:10])
+        if format_ == "json":
+            click.echo(findings.as_json(file, found, session.problems))
+        elif format_ == "junit":
+            reports.append(
+                (file, [turn.number for turn in session.turns], [each.finding for each in found])
+            )
+        else:
+            for each in found:
+                click.echo("\n".join(findings.as_text(file, each)))
+            added = sum(each.finding.target is not None for each in found)
+            output.say(
+                f"{file}: {output.tally(session)}"
+                + (f"; {added} more in translation" if target else "")
+            )
+    if format_ == "junit":
+        click.echo(findings.as_junit(reports, unreadable))
+    sys.exit(status)

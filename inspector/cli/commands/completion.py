@@ -1,0 +1,23 @@
+"""`inspector completion`."""
+
+import click
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script for tab completion.
+
+    \b
+    Example, for ~/.bashrc:
+      eval "$(inspector completion bash)"
+    """
+    from click.shell_completion import shell_complete
+
+    shell_complete(
+        click.get_current_context().find_root().command,
+        {},
+        "inspector",
+        "_INSPECTOR_COMPLETE",
+        f"{shell}_source",
+    )

@@ -1,0 +1,25 @@
+"""`inspector demo`."""
+
+import sys
+
+import click
+
+
+@click.command()
+@click.option(
+    "-o", "--output", type=click.Path(), metavar="FILE", help="Keep the session in this file."
+)
+@click.option("--headless", is_flag=True, help="No app: print the loop and its findings.")
+def demo(output: str | None, headless: bool) -> None:
+    """Watch a scripted loop with faults go through the real recorder.
+
+    It needs no key and no network.
+
+    \b
+    Examples:
+      inspector demo
+      inspector demo --headless -o demo.session
+    """
+    from inspector.cli.serving import Serving, run_demo
+
+    sys.exit(run_demo(Serving(output=output, headless=headless)))

@@ -1,0 +1,42 @@
+"""`inspector diff`."""
+
+import sys
+
+import click
+
+from inspector.cli import options
+
+
+@click.command()
+@click.argument("first", type=options.FILE, metavar="A")
+@click.argument("second", type=options.FILE, metavar="B")
+@click.option("--format", "format_", type=options.formats("text", "json"), default="text")
+def diff(first: str, second: str, format_: str) -> None:
+    """Say where two runs of one loop part, whatever their dialects and ids.
+
+    Tools, calls, arguments and results are compared, turn by turn. The exit status is 0 if they
+    are the same, 1 if they differ, and 2 if a file is unusable.
+
+    \b
+    Example:
+      inspector diff on-openai.session on-gemini.session
+    """
+    from inspector.cli import output
+    from inspector.privacy.display import safe_json
+    from inspector.privacy.secrets import mask
+    from inspector.translation.diff import differences
+
+    sessions = output.load([first]), output.load([second])
+    found = list(differences(*sessions))
+    if format_ == "json":
+        click.echo(mask(safe_json({"differences": [each._asdict() for each in found]})))
+    else:
+        for each in found:
+            what = "in one run only" if each.kind == "turn" else f"{each.kind} {each.subject}"
+            turns = "/".join(map(str, dict.fromkeys(filter(None, each.turns))))
+            click.echo(output.styled(f"turn {turns}: {what}".rstrip(), bold=True))
+            click.echo(output.styled(f"- {each.left}", "red"))
+            click.echo(output.styled(f"+ {each.right}", "green"))
+    if not (status := output.exit_status(bool(found), *sessions)):
+        output.say("the runs have the same tools, calls, arguments and results")
+    sys.exit(status)

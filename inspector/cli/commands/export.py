@@ -1,0 +1,104 @@
+"""`inspector export`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from inspector.cli import options
+
+
+@click.command()
+@options.files
+@click.option(
+    "-o",
+    "--output",
+    "destination",
+    type=options.FILE,
+    metavar="FILE|DIR/",
+    help="Standard output by default. DIR/ gets a file for each input.",
+)
+@click.option(
+    "--format",
+    "format_",
+    type=options.formats("trace", "markdown", "har", "curl", "otlp"),
+    help="By default the one that -o ends with, else trace.",
+)
+@options.dialect
+@options.model
+@click.option("--turns", metavar="3-5", help="Only these turns, such as 3-5 or 2,7-.")
+@click.option("--minimize", is_flag=True, help="Shrink to what still gives the first error.")
+@click.option("--finding", metavar="RULE[@TURN]", help="Minimize to this finding instead.")
+@click.option("--anonymize", is_flag=True, help="Replace prompts, values, results and media.")
+@click.option(
+    "--redact", multiple=True, metavar="REGEX", help="Also remove what matches. Repeatable."
+)
+@click.option("--send", metavar="URL", help="Post the spans to this OTLP/HTTP collector.")
+@options.limits
+def export(
+    files: tuple[str, ...],
+    destination: str | None,
+    format_: str | None,
+    send: str | None,
+    limits: str | None,
+    **chosen: Any,
+) -> None:
+    """Write a trace, a bug report, a HAR, a curl script or OTLP spans.
+
+    Credentials, secrets and account data are always removed. Prompts, arguments and results
+    remain, unless you add --anonymize.
+
+    \b
+    Examples:
+      inspector export run.session -o run.trace.json
+      inspector export run.session --minimize --anonymize --format markdown
+      inspector export run.session --turns 3 --as gemini --format curl
+    """
+    from inspector.cli import output
+    from inspector.exporters import EXPORTERS, format_for
+    from inspector.exporters.destination import write_export
+    from inspector.exporters.sharing import Options
+    from inspector.importers.loading import load_profile
+    from inspector.model.errors import InspectorError
+
+    if send and (destination or format_ not in (None, "otlp")):
+        raise click.UsageError("--send posts OTLP, and goes with neither -o nor another --format")
+    exporter = EXPORTERS["otlp" if send else format_ or format_for(destination or "")]
+    profile, failed = load_profile(limits), False
+    for names, path in _jobs(files, destination, exporter.suffix):
+        try:
+            shared = exporter.prepare(output.read(names), Options(**chosen), profile)
+            if send:
+                from inspector.proxy.resend import send_spans
+
+                shared.remarks.append(f"sent to {send_spans(exporter.write(shared), send)}")
+            elif path:
+                write_export(path, exporter.write(shared), map(Path, files))
+            else:
+                sys.stdout.writelines(exporter.write(shared))
+                sys.stdout.flush()
+            for remark in shared.remarks:
+                output.say(f"{path}: {remark}" if path else remark)
+        except InspectorError as problem:
+            output.complain(str(problem))
+            failed = True
+    sys.exit(2 if failed else 0)
+
+
+def _jobs(
+    files: tuple[str, ...], destination: str | None, suffix: str
+) -> list[tuple[tuple[str, ...], Path | None]]:
+    """Into a folder, each input is exported alone. Otherwise they become one session."""
+    if destination in (None, "-") or not destination:
+        return [(files, None)]
+    if not (destination.endswith(("/", os.sep)) or Path(destination).is_dir()):
+        return [(files, Path(destination))]
+    jobs: dict[Path, str] = {}
+    for file in files:
+        stem = Path(Path(file).name.removesuffix(".gz")).stem.removesuffix(".trace")
+        path = Path(destination, ("stdin" if file == "-" else stem) + suffix)
+        if jobs.setdefault(path, file) != file:
+            raise click.UsageError(f"{jobs[path]} and {file} would both be written to {path}")
+    return [((file,), path) for path, file in jobs.items()]

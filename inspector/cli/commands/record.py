@@ -1,0 +1,34 @@
+"""`inspector record`."""
+
+from typing import Any
+
+import click
+
+from inspector.cli import options
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@options.serving
+@click.option(
+    "--break",
+    "breakpoints",
+    multiple=True,
+    metavar="WHEN",
+    help="Hold traffic in the app: error, always or tool:NAME. Repeatable.",
+)
+@click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
+def record(**chosen: Any) -> None:
+    """Record the traffic of a COMMAND, or of any client that you point here.
+
+    Headless, with a COMMAND, it ends when that does, with its exit status.
+
+    \b
+    Examples:
+      inspector record -- python agent.py
+      inspector record --headless -- claude        then `inspector open` elsewhere
+      inspector record --upstream openai=http://localhost:11434/v1
+    """
+    from inspector.cli.serving import Serving, serve
+    from inspector.cli.terminal import exit_as_command_did
+
+    exit_as_command_did(serve(Serving(**chosen)))

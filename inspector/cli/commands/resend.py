@@ -1,0 +1,96 @@
+"""`inspector resend`."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from inspector.cli import options
+
+
+@click.command()
+@click.argument("file", type=options.FILE)
+@click.option("--turn", "number", type=int, required=True, metavar="N", help="The turn to send.")
+@options.dialect
+@options.model
+@click.option("--edit", is_flag=True, help="Edit the request in $EDITOR first.")
+@click.option(
+    "--upstream", metavar="URL", help="Send it, and the key, here instead of to the provider."
+)
+@click.option(
+    "--dry-run", is_flag=True, help="Print the request and its findings, and send nothing."
+)
+@click.option(
+    "-o",
+    "--output",
+    "destination",
+    type=click.Path(path_type=Path),
+    help="Save the exchange as a new session.",
+)
+@options.limits
+def resend(
+    file: str,
+    number: int,
+    dialect: str | None,
+    model: str | None,
+    edit: bool,
+    upstream: str | None,
+    dry_run: bool,
+    destination: Path | None,
+    limits: str | None,
+) -> None:
+    """Send a turn again, edited or translated, and compare the replies.
+
+    The key comes from OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY. The exit status is 1
+    if the new turn has an error.
+
+    \b
+    Examples:
+      inspector resend run.session --turn 7 --edit
+      inspector resend run.session --turn 7 --as anthropic --model claude-sonnet-5
+    """
+    from inspector.cli import findings, output
+    from inspector.dialects import named
+    from inspector.importers.loading import load_profile
+    from inspector.privacy.display import escape_unsafe
+    from inspector.privacy.masking import MaskedText
+    from inspector.privacy.secrets import PLACEHOLDER
+    from inspector.proxy.resend import Draft, send
+    from inspector.rules.session import Session
+    from inspector.storage.writer import save_session
+    from inspector.translation.diff import reply_lines
+
+    profile = load_profile(limits)
+    session = output.load([file], profile)
+    recorded = session.turn(number)
+    if destination and os.path.lexists(destination):
+        raise click.UsageError(f"{destination} already exists, and is never overwritten")
+    draft = Draft.of(recorded, named(dialect) if dialect else None, model)
+    masked = MaskedText(draft.text)
+    if edit:
+        draft.text = masked.restore(click.edit(masked.text, extension=".json") or masked.text)
+    before = draft.checked(profile)
+    for found in findings.located(before, None):
+        if found.finding.severity != "note":
+            click.echo("\n".join(findings.as_text("request", found)), err=True)
+    if PLACEHOLDER.search(draft.text):
+        output.complain(
+            "the request holds [redacted:…] placeholders; --edit lets you fill them in", "yellow"
+        )
+    if dry_run:
+        click.echo(escape_unsafe(MaskedText(draft.text).text))
+        sys.exit(before.counts["error"] > 0)
+    if before.counts["error"] and sys.stdin.isatty():
+        click.confirm("Send it anyway?", abort=True, err=True)
+    exchange = send(draft, upstream)
+    after = Session.of([exchange], profile)
+    if destination:
+        save_session([exchange], destination)
+    for title, lines in (
+        (f"recorded, turn {number}", reply_lines(recorded, session)),
+        (f"resent to {exchange.url}", reply_lines(after.turns[0], after)),
+    ):
+        click.echo(output.styled(title, bold=True))
+        click.echo("\n".join(output.styled(f"  {line}") for line in lines))
+    sys.exit(after.counts["error"] > 0)

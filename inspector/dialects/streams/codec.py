@@ -1,0 +1,17 @@
+"""How a stream frames its events."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeAlias
+
+Event: TypeAlias = tuple[str, bytes, int]
+"""Its name, its data, and the offset at which it ends."""
+
+
+class StreamCodec(NamedTuple):
+    """Events are always read from all the bytes so far, so how they were cut cannot matter."""
+
+    content_type: str
+    fits: Callable[[bytes], object]
+    read: Callable[[bytes], Iterator[Event]]
+    write: Callable[[Iterable[tuple[str, bytes]]], list[bytes]]
+    """Names and data, as the chunks to send."""

@@ -1,0 +1,38 @@
+"""Server-sent events."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from inspector.dialects.streams.codec import Event, StreamCodec
+
+DONE = b"[DONE]"
+_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:data|event|id|retry)?:")
+
+
+def _read(data: bytes) -> Iterator[Event]:
+    name, lines = b"", list[bytes]()
+    unmarked = data.removeprefix(b"\xef\xbb\xbf")
+    end = len(data) - len(unmarked)
+    # Bytes split only at CR and LF. Text would also split at U+2028 inside a JSON string.
+    for line in unmarked.splitlines(keepends=True):
+        end += len(line)
+        if line.startswith(b"data:"):
+            lines.append(line[5:].strip())
+        elif line.startswith(b"event:"):
+            name = line[6:].strip()
+        elif line.isspace():
+            if lines:
+                yield name.decode(errors="replace"), b"\n".join(lines), end
+            name, lines = b"", []
+    if lines:
+        yield name.decode(errors="replace"), b"\n".join(lines), end
+
+
+def _write(events: Iterable[tuple[str, bytes]]) -> list[bytes]:
+    return [
+        (f"event: {name}\n".encode() if name else b"") + b"data: %s\n\n" % data
+        for name, data in events
+    ]
+
+
+SSE = StreamCodec("text/event-stream", _START.match, _read, _write)

@@ -1,0 +1,251 @@
+"""From a session to what is exported: chosen, translated, redacted, shrunk and checked again."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from msgspec.structs import replace
+
+from inspector.analysis.standalone import StandaloneRequests
+from inspector.analysis.turn import Turn
+from inspector.dialects import DIALECTS, named
+from inspector.dialects.detection import dialect_of, host_and_path
+from inspector.dialects.endpoints import is_model_api
+from inspector.model.errors import InspectorError
+from inspector.model.exchange import Exchange
+from inspector.model.figures import plural
+from inspector.model.finding import SEVERITIES, Finding
+from inspector.privacy.redaction import Redactor, count_redactions, describe_redactions
+from inspector.providers import locate
+from inspector.providers.limits import Profile
+from inspector.rules.registry import RULES
+from inspector.rules.replies import PROVIDER_ERROR
+from inspector.rules.session import Session
+from inspector.translation.adapt import Loss
+from inspector.translation.translate import Translator
+
+_REFERS_BACK = b'"previous_response_id"'
+_RANGE = re.compile(r"\s*(\d{1,9})\s*(-\s*(\d{1,9})?)?\s*")
+
+
+@dataclass(frozen=True)
+class Options:
+    turns: str | None = None
+    """Such as `3-5,9` or `12-`."""
+    dialect: str | None = None
+    model: str | None = None
+    minimize: bool = False
+    finding: str | None = None
+    """What to keep when minimizing: a rule, a turn, or `RULE@TURN`."""
+    anonymize: bool = False
+    redact: tuple[str, ...] = ()
+    standalone: bool = False
+    """Each request must work alone over HTTP, as in a script that sends it again."""
+
+
+@dataclass
+class Shareable:
+    session: Session
+    redactions: dict[str, int]
+    losses: list[Loss] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    """What the user should be told about the export."""
+    caveats: list[str] = field(default_factory=list)
+    """Those of the remarks that its reader needs too: how it differs from the recording."""
+
+
+def _numbered(exchanges: Sequence[Exchange]) -> dict[int, Exchange]:
+    turns, number = {}, 0
+    for exchange in filter(dialect_of, exchanges):
+        number = max(exchange.turn or 0, number + 1)
+        turns[number] = exchange
+    return turns
+
+
+def _chosen_turns(spec: str, numbers: list[int]) -> set[int]:
+    chosen: set[int] = set()
+    for piece in spec.split(","):
+        if not (found := _RANGE.fullmatch(piece)):
+            raise InspectorError(f"{spec!r} is not a range of turns, such as 3-5 or 2,7-")
+        first = int(found[1])
+        last = int(found[3] or numbers[-1]) if found[2] else first
+        chosen |= {number for number in numbers if first <= number <= last}
+    if not chosen:
+        raise InspectorError(f"no turn is in {spec}; the turns are {numbers[0]} to {numbers[-1]}")
+    return chosen
+
+
+def chosen_finding(spec: str | None, session: Session) -> Finding:
+    """By default the first error. A provider's error comes after the finding that explains it."""
+    rule, _, turn = (spec or "").rpartition("@") if "@" in (spec or "") else (spec or "", "", "")
+    rule, turn = ("", rule) if rule.isdecimal() else (rule, turn)
+    candidates = [
+        finding
+        for finding in session.ordered_findings()
+        if rule in ("", finding.rule)
+        and turn in ("", str(finding.turn))
+        and (spec or finding.severity != "note")
+    ]
+    if not candidates:
+        raise InspectorError(
+            f"no finding matches {spec!r}"
+            if spec
+            else "there is no error or warning to minimize to"
+        )
+    return min(
+        candidates, key=lambda f: SEVERITIES.index("error" if _explains(f, session) else f.severity)
+    )
+
+
+def _explains(finding: Finding, session: Session) -> bool:
+    rejected = (
+        f for f in session.findings if f.rule == PROVIDER_ERROR.id and f.turn == finding.turn
+    )
+    return finding.severity == "warning" and finding.side == "request" and any(rejected)
+
+
+def _selected(exchanges: Sequence[Exchange], options: Options) -> tuple[list[Exchange], list[Loss]]:
+    """Chosen turns keep their numbers. A whole session keeps its providers' other exchanges."""
+    turns = _numbered(exchanges)
+    chosen = _chosen_turns(options.turns or "0-", list(turns))
+    if options.dialect:
+        translator = Translator(named(options.dialect), options.model)
+        source = Session.of(exchanges, check=False)
+        return translator.exchanges(
+            t for t in source.turns if t.number in chosen
+        ), translator.losses
+    if options.model:
+        raise InspectorError("a model is for a translation; name the dialect too")
+    if options.turns:
+        return [replace(turns[number], turn=number) for number in sorted(chosen)], []
+    hosts = {host_and_path(exchange.url)[0] for exchange in turns.values()}
+    return [e for e in exchanges if host_and_path(e.url)[0] in hosts or _is_vendors_api(e.url)], []
+
+
+def _is_vendors_api(url: str) -> bool:
+    """A client may list models on another of its vendor's hosts, and do so again in a replay."""
+    return is_model_api(url) and any(locate(each, url)[1] for each in DIALECTS.values())
+
+
+def _rules(findings: Iterable[Finding]) -> Counter[tuple[str, int]]:
+    return Counter((f.rule, f.turn) for f in findings if f.severity != "note")
+
+
+def _recheck(doing: str, before: Session, after: Session) -> list[str]:
+    old, new = _rules(before.findings), _rules(after.findings)
+    return [
+        *(f"{doing} could not keep {rule} in turn {turn}" for rule, turn in old - new),
+        *(f"{doing} added {rule} in turn {turn}" for rule, turn in new - old),
+    ]
+
+
+def _standalone(recorded: Sequence[Exchange]) -> tuple[Sequence[Exchange], list[str]]:
+    if not any(e.method == "WS" or _REFERS_BACK in e.request.envelope() for e in recorded):
+        return recorded, []
+    session, requests = Session.of(recorded, check=False), StandaloneRequests()
+    written = {turn.exchange: requests.exchange(turn) for turn in session.turns}
+    changed = any(old is not new for old, new in written.items())
+    remarks = ["history that only a connection held is written out, for plain HTTP"] * changed
+    if lacking := next(filter(requests.is_incomplete, session.turns), None):
+        remarks.append(
+            f"turn {lacking.number} continues a conversation whose start is not in the file, so it "
+            "cannot be sent alone"
+        )
+    return [written.get(exchange, exchange) for exchange in recorded], remarks
+
+
+def _unexplained_error(session: Session, turn: Turn) -> Finding | None:
+    """The provider's refusal of this turn, if no rule accounts for it."""
+    errors = (
+        mark.finding for mark in session.reply_marks(turn) if mark.finding.rule == PROVIDER_ERROR.id
+    )
+    return next((error for error in errors if error.fix == PROVIDER_ERROR.fix), None)
+
+
+def _minimized(session: Session, spec: str | None) -> tuple[Session, str]:
+    from inspector.privacy.minimize import minimize, rejected_turn
+
+    finding = chosen_finding(spec, session)
+    unexplained = _unexplained_error(session, session.turn(finding.turn))
+    if unexplained and spec in (None, str(finding.turn)):
+        finding = unexplained
+
+    def findings_of(exchanges: list[Exchange]) -> list[Finding]:
+        return Session.of(exchanges, session.profile).findings
+
+    small: list[Exchange] | None = rejected_turn(session.turn(finding.turn))
+    if finding.rule != PROVIDER_ERROR.id:
+        small = minimize(session.graph, finding, session.findings, findings_of)
+    if small is None:
+        return session, f"not minimized: {finding.rule} could not be kept without the other turns"
+    remark = f"minimized to {plural(len(small), 'turn')}, keeping "
+    if finding.rule == PROVIDER_ERROR.id:
+        remark += f"the request of turn {finding.turn} whole: any part of it could be the cause"
+    else:
+        remark += f"{finding.rule} of turn {finding.turn}"
+        is_refused = session.turn(finding.turn).reply.error and finding.side == "request"
+        if is_refused and not finding.provider_message:
+            remark += "; the provider's words do not confirm that it is the cause"
+    return Session.of(small, session.profile), remark
+
+
+def _anonymous_turns(session: Session, whole: Session) -> list[Exchange]:
+    from inspector.privacy.anonymize import anonymize
+
+    phrases = (phrase for rule in RULES.values() for phrase in rule.signatures)
+    return anonymize(session.turns, session.findings, whole=whole.turns, error_phrases=phrases)
+
+
+def _anonymized(session: Session, whole: Session) -> tuple[Session, list[str]]:
+    anonymous = Session.of(_anonymous_turns(session, whole), session.profile)
+    remarks = _recheck("anonymizing", session, anonymous)
+    if refused := next(filter(partial(_unexplained_error, session), session.turns), None):
+        remarks.append(
+            f"anonymized; no rule explains the error of turn {refused.number}, so its cause may be "
+            "among the values that were replaced"
+        )
+    return anonymous, remarks or ["anonymized, and every error and warning is kept"]
+
+
+def _anonymous_losses(recorded: Sequence[Exchange], options: Options) -> list[Loss]:
+    """A loss quotes the source, so these are the losses of the anonymized source."""
+    source = Session.of(recorded, check=False)
+    return _selected(_anonymous_turns(source, source), options)[1]
+
+
+def prepare(
+    recorded: Sequence[Exchange], options: Options, profile: Profile | None = None
+) -> Shareable:
+    recorded, remarks = _standalone(recorded) if options.standalone else (recorded, [])
+    exchanges, losses = _selected(recorded, options)
+    redactor = Redactor(options.redact)
+    session = whole = Session.of(redactor.exchanges(exchanges), profile)
+    if redactor.changed_a_body:
+        remarks += _recheck("redacting", Session.of(exchanges, profile), session)
+    if options.minimize or options.finding:
+        session, remark = _minimized(session, options.finding)
+        remarks.append(remark)
+    if options.anonymize:
+        session, checked = _anonymized(session, whole)
+        remarks += checked
+        losses = losses and _anonymous_losses(recorded, options)
+    losses = [
+        replace(loss, what=redactor.text(loss.what), pointer=redactor.text(loss.pointer))
+        for loss in losses
+    ]
+    caveats = remarks[:]
+    redactions = count_redactions(session.exchanges)
+    if redactions:
+        remarks.append(f"redacted: {describe_redactions(redactions)}")
+    if losses:
+        remarks.append(
+            f"{plural(len(losses), 'thing')} did not cross unchanged; the trace and `inspector "
+            "audit` list them"
+        )
+    if not options.anonymize:
+        remarks.append(
+            "prompts, arguments and results remain: read them before you post, or anonymize"
+        )
+    return Shareable(session, redactions, losses, remarks, caveats)

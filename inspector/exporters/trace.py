@@ -1,0 +1,278 @@
+"""The canonical trace. docs/trace.md describes it, and trace.schema.json defines it."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from inspector.analysis.turn import Step, Turn
+from inspector.exporters.sharing import Shareable
+from inspector.exporters.times import iso_time, milliseconds
+from inspector.importers.trace import FORMAT, VERSION
+from inspector.model.body import HistoryDeltas
+from inspector.model.canonical import (
+    Call,
+    Media,
+    Message,
+    Other,
+    Part,
+    Reasoning,
+    Request,
+    Result,
+    Text,
+    Tool,
+)
+from inspector.model.exchange import Exchange, Headers, without
+from inspector.model.finding import Defect
+from inspector.model.jsontext import Json, Object, as_list, as_object, encode, present
+from inspector.model.pointer import child, replaced, resolve
+from inspector.privacy.display import safe_json
+from inspector.storage.records import pack
+
+_SHORTEST_SHARED = 12
+_FRAMING_HEADERS = (
+    "content-length",
+    "transfer-encoding",
+    "content-encoding",
+    "connection",
+    "keep-alive",
+)
+
+
+def _call(call: Call) -> Object:
+    fields = {
+        "id": call.id or None,
+        "name": call.name,
+        "kind": call.kind,
+        "arguments": call.arguments,
+    }
+    return fields | ({"raw_arguments": call.text} if call.problem else {})
+
+
+def _part(part: Part) -> Object:
+    if isinstance(part, Call):
+        return {"type": "call", **_call(part)}
+    if isinstance(part, Result):
+        content = [_part(inner) for inner in part.content]
+        return {
+            "type": "result",
+            "id": part.id,
+            **present(is_error=part.is_error or None),
+            "content": content,
+        }
+    if isinstance(part, Text | Reasoning):
+        return {"type": "text" if isinstance(part, Text) else "reasoning", "text": part.text}
+    if isinstance(part, Media):
+        return {"type": "media", "mime": part.mime}
+    return {"type": "other", "kind": part.kind if isinstance(part, Other) else ""}
+
+
+def _nodes(node: Json, at: str) -> Iterator[tuple[str, Json]]:
+    """The large values of a neutral entry, which its wire form need not repeat."""
+    children: Iterable[tuple[str | int, Json]] = as_object(node).items() or enumerate(as_list(node))
+    for key, value in children:
+        if key in ("schema", "arguments", "text", "description"):
+            if type(value) in (str, dict) and len(encode(value)) >= _SHORTEST_SHARED:
+                yield child(at, key), value
+        else:
+            yield from _nodes(value, child(at, key))
+
+
+def _with_wire(entry: Object, wire: Json) -> Object:
+    """Add the wire form, with null wherever `shared` says that the entry has the same value."""
+    sources = {id(value): at for at, value in _nodes(entry, "")}
+    shared: dict[str, str] = {}
+
+    def thinned(node: Json, at: str) -> Json:
+        if at and id(node) in sources:
+            shared[at] = sources[id(node)]
+            return None
+        if type(node) is dict:
+            return {key: thinned(value, child(at, key)) for key, value in node.items()}
+        if type(node) is list:
+            return [thinned(value, f"{at}/{index}") for index, value in enumerate(node)]
+        return node
+
+    return entry | {"wire": thinned(wire, "")} | present(shared=shared or None)
+
+
+def _lines(headers: Headers) -> list[str]:
+    return [f"{name}: {value}" for name, value in without(headers, *_FRAMING_HEADERS)]
+
+
+def _data(data: bytes) -> Json:
+    return msgspec.to_builtins(pack(data))
+
+
+def _chunks(exchange: Exchange) -> list[list[Json]]:
+    """Timed pieces, each extended to the end of its line, so that each is readable text."""
+    chunks: list[tuple[float, bytearray]] = []
+    for time, data in exchange.timed_chunks():
+        if chunks and not chunks[-1][1].endswith(b"\n"):
+            chunks[-1][1].extend(data)
+        else:
+            chunks.append((time, bytearray(data)))
+    return [[milliseconds(time), _data(bytes(data))] for time, data in chunks]
+
+
+class _Pools:
+    """Each distinct tool, envelope and message, once."""
+
+    def __init__(self) -> None:
+        self.tools: list[Object] = []
+        self.envelopes: list[Object] = []
+        self.messages: list[Object] = []
+        self._indexes: dict[object, int] = {}
+        self._deltas = HistoryDeltas()
+
+    def _index(self, pool: list[Object], entry: Object) -> int:
+        key = id(pool), encode(entry)
+        if key not in self._indexes:
+            self._indexes[key] = len(pool)
+            pool.append(entry)
+        return self._indexes[key]
+
+    def _tool(self, tool: Tool) -> int:
+        if tool not in self._indexes:
+            entry = present(
+                name=tool.name,
+                kind=tool.kind,
+                description=tool.description or None,
+                schema=tool.schema,
+                strict=tool.strict,
+            )
+            self._indexes[tool] = self._index(self.tools, _with_wire(entry, tool.raw))
+        return self._indexes[tool]
+
+    def envelope(self, request: Request) -> int:
+        if request not in self._indexes:
+            body = request.raw
+            tools = {tool.pointer: self._tool(tool) for tool in request.toolset.tools}
+            for at in tools:
+                body = replaced(body, at, None)
+            self._indexes[request] = self._index(
+                self.envelopes, present(body=body, tools=tools or None)
+            )
+        return self._indexes[request]
+
+    def message(self, step: Step) -> int:
+        message: Message = step.message
+        if message not in self._indexes:
+            entry: Object = {"role": message.role, "parts": [_part(part) for part in message.parts]}
+            unreadable = step.node and any(
+                fault.rule == Defect.UNREADABLE_BODY for fault in message.faults
+            )
+            entry = (
+                entry | {"text": _data(step.node.item)}
+                if unreadable and step.node
+                else _with_wire(entry, message.raw)
+            )
+            self._indexes[message] = self._index(self.messages, entry)
+        return self._indexes[message]
+
+    def request(self, turn: Turn) -> Object:
+        if not turn.request.raw:
+            return {"text": _data(bytes(turn.exchange.request))}
+        written = {"envelope": self.envelope(turn.request)}
+        if type(resolve(turn.request.raw, turn.request.history_at)) is not list:
+            return written
+        base, keep, items = self._deltas.describe(turn.number, turn.step.node)
+        added = [step for step, _ in zip(turn.step.backwards(), items, strict=False)][::-1]
+        history = present(from_turn=base, keep=keep or None, add=[self.message(s) for s in added])
+        return {**written, "history": history}
+
+
+def _exchange(exchange: Exchange, body: Object) -> Object:
+    edits = [{"side": edit.side, "original": _data(edit.original)} for edit in exchange.edits]
+    return {
+        "started": iso_time(exchange.started),
+        "duration_ms": milliseconds(exchange.duration),
+        "request": {
+            "method": exchange.method,
+            "url": exchange.url,
+            "headers": _lines(exchange.request_headers),
+            **body,
+        },
+        "response": present(
+            status=exchange.status,
+            headers=_lines(exchange.response_headers),
+            failure=msgspec.to_builtins(exchange.failure),
+            chunks=_chunks(exchange),
+        ),
+        **present(edits=edits or None),
+    }
+
+
+def _turn(turn: Turn, pools: _Pools) -> Object:
+    reply, calls = turn.reply, []
+    for call in (*reply.calls, *reply.other_calls):
+        entry = _call(call)
+        if answer := turn.answers.get(call):
+            entry["result"] = {"outcome": answer.outcome, "turn": answer.turn}
+        calls.append(entry)
+    choice = turn.request.choice
+    return {
+        "turn": turn.number,
+        "dialect": turn.dialect.name,
+        "model": turn.model,
+        "conversation": turn.conversation,
+        **present(
+            continues=turn.parent and turn.parent.number,
+            tool_choice=present(
+                mode=choice.mode, names=choice.names or None, parallel=choice.parallel
+            )
+            if choice.pointer or choice.parallel_at
+            else None,
+            text=reply.text or None,
+            stop="calls"
+            if reply.stop == "end" and any(not c.server for c in reply.calls)
+            else reply.stop,
+            usage=msgspec.to_builtins(reply.usage)
+            if reply.usage.input or reply.usage.output
+            else None,
+            error=reply.error and reply.error.message,
+        ),
+        "calls": calls,
+        **_exchange(turn.exchange, pools.request(turn)),
+    }
+
+
+def _section(name: str, entries: Iterable[str]) -> Iterator[str]:
+    yield f',\n"{name}": ['
+    separator = "\n"
+    for entry in entries:
+        yield separator + entry
+        separator = ",\n"
+    yield "]" if separator == "\n" else "\n]"
+
+
+def _spread(turn: Object) -> str:
+    """A turn on a few lines: its summary, its calls, its request and its response."""
+    text = ""
+    for key, value in turn.items():
+        gap = ",\n  " if key in ("calls", "request", "response") else ","
+        text += f'{gap if text else " {"}"{key}":{safe_json(value)}'
+    return text + "}"
+
+
+def write(shared: Shareable) -> Iterator[str]:
+    session, pools = shared.session, _Pools()
+    others = [each for each in session.exchanges if each not in session.turn_of]
+    yield f'{{"format": "{FORMAT}", "version": {VERSION},\n'
+    yield f'"redacted": {safe_json(shared.redactions)}'
+    yield from _section(
+        "findings", (" " + safe_json(f.to_json()) for f in session.ordered_findings())
+    )
+    yield from _section("turns", (_spread(_turn(turn, pools)) for turn in session.turns))
+    sections = {
+        "tools": pools.tools,
+        "envelopes": pools.envelopes,
+        "messages": pools.messages,
+        "other_exchanges": [
+            _exchange(each, {"text": _data(bytes(each.request))}) for each in others
+        ],
+        "losses": msgspec.to_builtins(shared.losses),
+    }
+    for name, entries in sections.items():
+        if entries or name not in ("other_exchanges", "losses"):
+            yield from _section(name, (" " + safe_json(entry) for entry in entries))
+    yield "}\n"

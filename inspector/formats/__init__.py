@@ -1,1 +1,0 @@
-"""Importers, exporters, and what makes an export safe to share."""

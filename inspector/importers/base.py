@@ -1,0 +1,129 @@
+"""What the importers share."""
+
+from array import array
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import IO, NamedTuple
+
+from inspector.model.body import BodyPool
+from inspector.model.errors import MAX_BODY_BYTES
+from inspector.model.exchange import Exchange, Failure, Headers, header, without
+from inspector.model.jsontext import Json, as_count, as_list, as_object, as_text, encode
+from inspector.privacy.credentials import Scrubber
+from inspector.storage.codings import TOO_LARGE, Decoder
+
+_ASSET_TYPES = (
+    "image/",
+    "font/",
+    "video/",
+    "text/css",
+    "text/javascript",
+    "application/javascript",
+)
+_LATEST_TIME = 4e9
+
+
+class Import:
+    """Turns what a file holds into exchanges, free of credentials."""
+
+    def __init__(self, problems: list[str]) -> None:
+        self.problems = problems
+        self.pool = BodyPool()
+        self._last_start = 0.0
+
+    def exchange(
+        self,
+        *,
+        method: Json = "POST",
+        url: Json = "",
+        request_headers: Headers = (),
+        request: bytes = b"",
+        status: Json = 0,
+        response_headers: Headers = (),
+        response: bytes = b"",
+        started: Json = None,
+        first_byte: Json = None,
+        duration: Json = 0.0,
+        still_encoded: bool = False,
+        failure: Failure | None = None,
+    ) -> Exchange:
+        """Times are in seconds. With `still_encoded`, bodies are as they were on the wire."""
+        sent = _kept(request, request_headers if still_encoded else ())
+        received = _kept(response, response_headers if still_encoded else ())
+        request, response = sent or b"", received or b""
+        if sent is None or received is None:
+            failure = TOO_LARGE
+            if not url:  # With neither a URL nor a body, there is no turn to carry a finding.
+                self.problems.append(TOO_LARGE.detail)
+        if header(response_headers, "content-type").startswith(_ASSET_TYPES):
+            response = b""
+        self._last_start = _timestamp(started) or self._last_start
+        scrubber = Scrubber(as_text(url))
+        exchange = Exchange(
+            method=as_text(method).upper() or "POST",
+            request_headers=scrubber.headers(without(request_headers, "content-encoding")),
+            request=scrubber.request(request, self.pool),
+            response_headers=scrubber.headers(without(response_headers, "content-encoding")),
+            response=scrubber.response(response),
+            url=scrubber.url,
+            status=int(status)
+            if type(status) is str and status.isdecimal() and len(status) == 3
+            else as_count(status),
+            started=self._last_start,
+            duration=seconds(duration),
+            failure=failure or scrubber.failure,
+        )
+        if first_byte is not None and response:
+            exchange.chunks = array("q", (round(seconds(first_byte) * 1e6), len(exchange.response)))
+        return exchange
+
+
+class Importer(NamedTuple):
+    name: str
+    fits: Callable[[bytes], object]
+    """Given the start of the file, as UTF-8."""
+    read: Callable[[IO[bytes], Import], Iterator[Exchange]]
+
+
+def _kept(body: bytes, headers: Headers) -> bytes | None:
+    """The body decoded, or None if it is past the limit."""
+    decoder = Decoder(headers)
+    # Tools differ on whether they save a body decoded, and keep the header either way.
+    body = decoder.feed(body) or body
+    return None if decoder.failure is TOO_LARGE or len(body) > MAX_BODY_BYTES else body
+
+
+def seconds(value: Json, per_second: int = 1) -> float:
+    return value / per_second if type(value) in (int, float) and 0 < value < _LATEST_TIME else 0.0
+
+
+def _timestamp(value: Json) -> float:
+    if type(value) is not str:
+        return seconds(value)
+    parsers: Iterable[Callable[[str], datetime]] = datetime.fromisoformat, parsedate_to_datetime
+    for parse in parsers:
+        with suppress(ValueError, OverflowError):
+            moment = parse(value.strip().upper())
+            return seconds(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    return 0.0
+
+
+def headers_of(value: Json) -> Headers:
+    """From HAR's list of names and values, or from a mapping to one value or several."""
+    pairs = [(as_object(p).get("name"), as_object(p).get("value")) for p in as_list(value)]
+    for name, values in as_object(value).items():
+        pairs += ((name, each) for each in as_list(values) or [values])
+    return tuple((text_of(name), text_of(each)) for name, each in pairs if name)
+
+
+def text_of(value: Json) -> str:
+    return body_of(value).decode(errors="replace")
+
+
+def body_of(value: Json) -> bytes:
+    """A body that a file holds as bytes, as text, or parsed."""
+    if type(value) is str:
+        return value.encode(errors="backslashreplace")
+    return value if type(value) is bytes else b"" if value is None else encode(value)

@@ -1,0 +1,133 @@
+"""JSON and JSON Lines: bare bodies, lists of tools, logs, and the formats that are JSON."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import IO
+
+from inspector.dialects.detection import by_reply, by_request
+from inspector.dialects.streams.sse import SSE
+from inspector.dialects.tool_lists import tool_list_request
+from inspector.importers import cassette, claude_tap, har, trace
+from inspector.importers.base import Import, Importer, body_of, seconds
+from inspector.model.errors import InspectorError
+from inspector.model.exchange import Exchange
+from inspector.model.jsontext import Json, Object, as_list, as_object, loads, scan_values, try_loads
+
+_SPACE = re.compile(r"\s*")
+
+
+def _documents(file: IO[bytes], problems: list[str]) -> Iterator[Json]:
+    """Each line of a JSON Lines file, or each value of a file of indented ones."""
+    opening = list(islice((line for line in file if line.strip()), 3))
+    if sum(type(try_loads(line)) is dict and not line[:1].isspace() for line in opening) < min(
+        2, len(opening)
+    ):
+        yield from _values(b"".join((*opening, file.read())), problems)
+        return
+    for number, line in enumerate(chain(opening, (line for line in file if line.strip())), 1):
+        try:
+            yield loads(line)
+        except ValueError as problem:
+            problems.append(f"record {number} is not JSON: {problem}")
+
+
+def _values(data: bytes, problems: list[str]) -> Iterator[Json]:
+    if (whole := try_loads(data)) is not None:
+        yield whole
+        return
+    try:
+        text, end = data.decode(), 0
+    except UnicodeDecodeError as problem:
+        raise InspectorError(f"it is not UTF-8 (byte {problem.start}); save it as UTF-8") from None
+    try:
+        for _, start, stop in scan_values(text, gap=_SPACE):
+            yield loads(text[start:stop])
+            end = stop
+        if text[end:].strip():
+            loads(text)
+    except ValueError as problem:
+        if not end:
+            raise InspectorError(f"it is cut off or not valid JSON: {problem}") from None
+        problems.append(f"the rest is cut off or not valid JSON: {problem}")
+
+
+class _Log:
+    """Pairs each bare request with the reply that follows it."""
+
+    def __init__(self, sink: Import) -> None:
+        self._sink = sink
+        self._request: Json = None
+
+    def flush(self, reply: Json = None) -> Iterator[Exchange]:
+        request, self._request = self._request, None
+        if request is not None or reply is not None:
+            yield self._pair({"request": request, "response": reply})
+
+    def _pair(self, entry: Object) -> Exchange:
+        reply = entry.get("response")
+        error = as_object(as_object(reply).get("error"))
+        return self._sink.exchange(
+            url=entry.get("url"),
+            request=body_of(entry.get("request")),
+            status=entry.get("status") or (0 if reply is None else 400 if error else 200),
+            response=body_of(reply),
+            started=entry.get("timestamp"),
+            duration=seconds(entry.get("duration_ms"), 1000),
+        )
+
+    def take(self, document: Json) -> Iterator[Exchange]:
+        fields, sink = as_object(document), self._sink
+        request = as_object(fields.get("request"))
+        first = as_object(document[0]) if as_list(document) else fields
+        if fields.get("format") == trace.FORMAT:
+            yield from trace.read(fields, sink)
+        elif claude_tap.BUNDLE_KEY in fields:
+            yield from claude_tap.bundle(fields, sink)
+        elif "interactions" in fields:
+            yield from cassette.interactions(fields, sink)
+        elif "entries" in as_object(fields.get("log")):
+            yield from har.exchanges(as_list(fields["log"]["entries"]), sink)
+        elif "body" in request:
+            yield claude_tap.record(fields, sink)
+        elif "response" in fields and by_request(request):
+            yield self._pair(fields)
+        elif by_reply(first) or first.get("error"):
+            yield from self.flush(document)
+        elif body := _request_in(document):
+            yield from self.flush()
+            self._request = body
+        elif by_request(first) or "request" in first:
+            for item in as_list(document):
+                yield from self.take(as_object(item))
+        else:
+            raise ValueError("it is no request, reply, list of tools or known capture format")
+
+
+def _request_in(document: Json) -> Object | None:
+    fields = as_object(document)
+    # A line of a batch file wraps its request.
+    for body in (fields, as_object(fields.get("body")), as_object(fields.get("params"))):
+        if by_request(body):
+            return body
+    return tool_list_request(document)
+
+
+def read_json(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
+    log = _Log(sink)
+    for number, document in enumerate(_documents(file, sink.problems), 1):
+        try:
+            yield from log.take(document)
+        except ValueError as problem:
+            sink.problems.append(f"JSON value {number} was not read: {problem}")
+    yield from log.flush()
+
+
+def read_sse(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
+    yield sink.exchange(
+        status=200, response_headers=(("content-type", "text/event-stream"),), response=file.read()
+    )
+
+
+JSON = Importer("JSON", re.compile(rb"\s*[\[{]").match, read_json)
+EVENT_STREAM = Importer("event stream", SSE.fits, read_sse)

@@ -1,0 +1,133 @@
+"""HAR, read a block at a time, so that a huge file needs little memory."""
+
+import re
+from base64 import b64decode
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+import msgspec
+
+from inspector.dialects.endpoints import is_generation_path
+from inspector.importers.base import Import, Importer, body_of, headers_of, seconds
+from inspector.model.errors import MAX_BODY_BYTES, MEGABYTE, InspectorError
+from inspector.model.exchange import Exchange, Failure
+from inspector.model.jsontext import Json, Object, ScanError, as_object, as_text, scan_values
+
+_BLOCK = 4 * MEGABYTE
+_LONGEST_ENTRY = 4 * MAX_BODY_BYTES
+_LOG = re.compile(rb'\s*\{\s*"log"\s*:\s*\{')
+_ENTRIES = re.compile(rb'"entries"\s*:\s*\[')
+_FIRST_KEY = re.compile(rb'\s*\{\s*("[^"\\]*")')
+_BEFORE_FIRST_KEY = re.compile(rb"\}\s*(,)\s*\{\s*$")
+_REQUEST_KEY = re.compile(r'"request"\s*:')
+_decode = msgspec.json.Decoder(list).decode
+
+
+def _last_boundary(data: bytearray, first_key: bytes, start: int) -> int:
+    """The last comma between two entries. A quoted key cannot occur inside a string."""
+    end = len(data)
+    while (end := data.rfind(first_key, start, end)) > 0:
+        if comma := _BEFORE_FIRST_KEY.search(data, max(0, end - 80), end):
+            return comma.start(1)
+    return -1
+
+
+def _entries(file: IO[bytes], problems: list[str]) -> Iterator[Json]:
+    data = bytearray(file.read(_BLOCK))
+    while not (opening := _ENTRIES.search(data)):
+        if len(data) > _LONGEST_ENTRY or not (more := file.read(_BLOCK)):
+            raise InspectorError("it is a HAR with no `entries`: cut off, or not a capture")
+        data += more
+    del data[: opening.end()]
+    found = _FIRST_KEY.match(data)
+    first_key, searched = bytes(found[1]) if found else b'"startedDateTime"', 0
+    while more := file.read(_BLOCK):
+        if (comma := _last_boundary(data, first_key, searched)) > 0:
+            try:
+                whole = _decode(b"".join((b"[", memoryview(data)[:comma], b"]")))
+            except (ValueError, RecursionError):
+                whole, comma = _salvage(data, first_key, problems, final=False)
+            del data[: comma + 1]
+            yield from whole
+        if len(data) > _LONGEST_ENTRY:
+            raise InspectorError(f"an entry is over the limit of {_LONGEST_ENTRY // MEGABYTE} MiB")
+        searched = max(0, len(data) - 100)
+        data += more
+    yield from _salvage(data, first_key, problems, final=True)[0]
+
+
+def _salvage(
+    data: bytearray, first_key: bytes, problems: list[str], *, final: bool
+) -> tuple[list[Json], int]:
+    """Entry by entry, skipping damage. Also gives the offset of the last byte used."""
+    text = data.decode(errors="surrogateescape")
+    next_entry = re.compile(
+        r"\}\s*,\s*(\{\s*" + re.escape(first_key.decode(errors="replace")) + ")"
+    )
+    entries, position = [], 0
+    while True:
+        try:
+            for entry, _, end in scan_values(text, position):
+                entries.append(entry)
+                position = end
+        except ScanError as damage:
+            reason = getattr(damage.cause, "msg", "it is nested too deeply or has a huge number")
+            near = max(damage.start, getattr(damage.cause, "pos", 0) - 80)
+            if following := next_entry.search(text, near):
+                problems.append(f"a damaged entry was skipped: {reason}")
+                position = following.start(1)
+                continue
+            if final:
+                problems.append(f"it is cut off or damaged in its last entry: {reason}")
+        else:
+            if final and "]" not in text[position:]:
+                problems.append("it is cut off or damaged in its last entry: Expecting value")
+            elif final and _REQUEST_KEY.search(text, position):
+                problems.append("more entries follow the end of its list, and were not read")
+        break
+    return entries, len(text[:position].encode(errors="surrogateescape")) - 1
+
+
+def _content(holder: Json) -> bytes:
+    fields = as_object(holder)
+    if as_text(fields.get("encoding") or fields.get("_encoding")).lower() == "base64":
+        return b64decode(as_text(fields.get("text")) + "==")
+    return body_of(fields.get("text"))
+
+
+def _exchange(entry: Object, sink: Import) -> Exchange:
+    request, response = as_object(entry.get("request")), as_object(entry.get("response"))
+    if not as_text(request.get("url")):
+        raise ValueError("it has no request URL")
+    if entry.get("_webSocketMessages") and is_generation_path(request["url"]):
+        sink.problems.append(
+            "it holds a WebSocket's messages, which inspector cannot read in a HAR"
+        )
+    timings, content = as_object(entry.get("timings")), as_object(response.get("content"))
+    duration = seconds(entry.get("time"), 1000)
+    error = as_text(response.get("_error"))
+    return sink.exchange(
+        method=request.get("method"),
+        url=request.get("url"),
+        request_headers=headers_of(request.get("headers")),
+        request=_content(request.get("postData")),
+        status=response.get("status"),
+        response_headers=headers_of(response.get("headers")),
+        response=_content(content),
+        started=entry.get("startedDateTime"),
+        first_byte=duration - seconds(timings.get("receive"), 1000),
+        duration=duration,
+        still_encoded=True,
+        failure=Failure("upstream-closed", error) if error else None,
+    )
+
+
+def exchanges(entries: Iterable[Json], sink: Import) -> Iterator[Exchange]:
+    for number, entry in enumerate(entries, 1):
+        try:
+            yield _exchange(as_object(entry), sink)
+        except (ValueError, RecursionError) as problem:
+            sink.problems.append(f"entry {number} is unreadable: {problem}")
+
+
+HAR = Importer("HAR", _LOG.match, lambda file, sink: exchanges(_entries(file, sink.problems), sink))

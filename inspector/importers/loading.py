@@ -1,0 +1,60 @@
+"""Files into an analysed session, at once."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from inspector.dialects.detection import dialect_of
+from inspector.dialects.endpoints import unread_api_of
+from inspector.importers.source import Source, progress_of, read_merged
+from inspector.model.errors import InspectorError
+from inspector.model.exchange import Exchange
+from inspector.providers.limits import PROFILES, Profile
+from inspector.rules.registry import RULES
+from inspector.rules.session import Session
+
+
+def load_profile(name: str | None) -> Profile:
+    """A built-in profile by its name, or a user's TOML file."""
+    if name is None or name.lower() in PROFILES:
+        return Profile((name or "current").lower())
+    try:
+        data = Path(name).read_bytes()
+        return Profile.from_toml(data.decode(json.detect_encoding(data)), RULES.keys())
+    except OSError as problem:
+        raise InspectorError(
+            f"{name}: {problem.strerror}; give a file, {' or '.join(PROFILES)}"
+        ) from None
+    except (InspectorError, UnicodeDecodeError) as problem:
+        raise InspectorError(f"{name}: {problem}") from None
+
+
+def load_exchanges(
+    names: Sequence[str], progress: Callable[[float], None] | None = None
+) -> tuple[list[Exchange], list[str]]:
+    """The exchanges, of which at least one is a turn, and what could not be read."""
+    sources = [Source(name) for name in names]
+    exchanges = []
+    for exchange in read_merged(sources):
+        if exchange:
+            exchanges.append(exchange)
+        elif progress:
+            progress(progress_of(sources))
+    problems = [f"{source.label}: {problem}" for source in sources for problem in source.problems]
+    if not any(map(dialect_of, exchanges)):
+        held = "no exchange in it asks a model to generate" if exchanges else "it holds no exchange"
+        if apis := dict.fromkeys(filter(None, map(unread_api_of, exchanges))):
+            held = f"its requests are in {' and '.join(apis)}, which inspector cannot read"
+        raise InspectorError(next(iter(problems), f"{', '.join(s.label for s in sources)}: {held}"))
+    return exchanges, problems
+
+
+def load_session(
+    names: Sequence[str],
+    profile: Profile | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Session:
+    exchanges, problems = load_exchanges(names, progress)
+    session = Session.of(exchanges, profile)
+    session.read_problems[:0] = problems
+    return session

@@ -1,0 +1,92 @@
+"""mitmproxy's flow files: one tnetstring a flow."""
+
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from inspector.importers.base import Import, Importer, body_of, seconds, text_of
+from inspector.model.errors import MAX_BODY_BYTES, MAX_NESTING
+from inspector.model.exchange import Exchange, Failure, Headers
+from inspector.model.jsontext import Json, Object, as_list, as_object
+
+_LENGTH = re.compile(rb"(\d{1,10}):")
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+def _value(data: bytes, start: int, depth: int) -> tuple[Json, int]:
+    """The value that starts here, and the offset after it."""
+    length = _LENGTH.match(data, start)
+    if not length or depth > MAX_NESTING:
+        raise ValueError("it is not a tnetstring")
+    start = length.end()
+    end = start + int(length[1])
+    kind = data[end : end + 1]
+    if kind not in (b"]", b"}"):
+        return _scalar(kind, data[start:end]), end + 1
+    items = []
+    while start < end:
+        item, start = _value(data, start, depth + 1)
+        items.append(item)
+    if kind == b"]":
+        return items, end + 1
+    return dict(zip(map(text_of, items[::2]), items[1::2], strict=True)), end + 1
+
+
+def _scalar(kind: bytes, text: bytes) -> Json:
+    match kind:
+        case b",":
+            return text
+        case b";":
+            return text.decode(errors="replace")
+        case b"#":
+            return int(text)
+        case b"^":
+            return float(text)
+        case b"!" | b"~":
+            return text == b"true" or None
+    raise ValueError("it is cut off, or has a value of no known type")
+
+
+def _headers(message: Object) -> Headers:
+    return tuple((text_of(name), text_of(value)) for name, value in as_list(message.get("headers")))
+
+
+def _exchange(flow: Object, sink: Import) -> Exchange:
+    request, response = as_object(flow.get("request")), as_object(flow.get("response"))
+    scheme, port = text_of(request.get("scheme")), request.get("port")
+    host = text_of(request.get("host")) + ("" if port == _DEFAULT_PORTS.get(scheme) else f":{port}")
+    started, error = seconds(request.get("timestamp_start")), as_object(flow.get("error"))
+    return sink.exchange(
+        method=text_of(request.get("method")),
+        url=f"{scheme}://{host}{text_of(request.get('path'))}",
+        request_headers=_headers(request),
+        request=body_of(request.get("content")),
+        status=response.get("status_code"),
+        response_headers=_headers(response),
+        response=body_of(response.get("content")),
+        started=started,
+        first_byte=seconds(response.get("timestamp_start")) - started,
+        duration=seconds(response.get("timestamp_end")) - started,
+        still_encoded=True,
+        failure=Failure("upstream-closed", text_of(error.get("msg"))) if error else None,
+    )
+
+
+def read(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
+    number = 0
+    while (opening := file.read(11)).strip():
+        number += 1
+        length = _LENGTH.match(opening)
+        rest = length.end() + int(length[1]) + 1 - len(opening) if length else -1
+        if not 0 <= rest <= 4 * MAX_BODY_BYTES:
+            sink.problems.append(f"it is damaged from flow {number} on")
+            return
+        try:
+            flow = as_object(_value(opening + file.read(rest), 0, 0)[0])
+            if "request" in flow:
+                yield _exchange(flow, sink)
+        except (ValueError, TypeError) as problem:
+            sink.problems.append(f"flow {number} is unreadable: {problem}")
+
+
+MITMPROXY = Importer("mitmproxy flows", re.compile(rb"\d{2,10}:\d{1,2}:[a-z_]+[;,]").match, read)

@@ -1,0 +1,36 @@
+"""Backward-linked chains. Resent history shares its links, so work on a link is done once."""
+
+from collections.abc import Callable, Container
+from typing import Protocol, Self, TypeVar
+
+_Link = TypeVar("_Link", bound="Linked")
+_Value = TypeVar("_Value")
+
+
+class Linked(Protocol):
+    @property
+    def before(self) -> Self | None: ...
+
+
+def new_links(last: _Link | None, known: Container[object]) -> tuple[_Link | None, list[_Link]]:
+    """The latest link that is known, and the links after it, oldest first."""
+    new = []
+    while last is not None and last not in known:
+        new.append(last)
+        last = last.before
+    new.reverse()
+    return last, new
+
+
+def fold_chain(
+    last: _Link | None,
+    cache: dict[_Link, _Value],
+    start: _Value,
+    advance: Callable[[_Value, _Link], _Value],
+) -> _Value:
+    """Reduce a chain from its first link, going on from the latest link that is in the cache."""
+    known, new = new_links(last, cache)
+    value = start if known is None else cache[known]
+    for link in new:
+        value = cache[link] = advance(value, link)
+    return value

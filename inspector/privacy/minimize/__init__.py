@@ -1,0 +1,52 @@
+"""Shrinks a session to the little that still gives one finding, and no new one."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from inspector.analysis.graph import TurnGraph
+from inspector.analysis.turn import Turn
+from inspector.model.exchange import Exchange
+from inspector.model.finding import Finding
+from inspector.privacy.minimize.drafts import draft_of
+from inspector.privacy.minimize.shrinking import FindingsOf, Minimizer, shrunk
+
+_LONGEST_ANCESTRY = 8
+_SHORT_BYTES = 1_300
+"""Of bodies. Their trace is then under 4 KB."""
+
+
+def _ancestry(turn: Turn | None) -> Iterator[Turn]:
+    while turn:
+        yield turn
+        turn = turn.parent
+
+
+def rejected_turn(turn: Turn) -> list[Exchange]:
+    """Any part of its request could be the cause, so only the turns that it does not need go."""
+    needed = [turn]
+    while needed[-1].request.state_at and (earlier := needed[-1].parent):
+        needed.append(earlier)
+    return [replace(each.exchange, edits=(), turn=None) for each in reversed(needed)]
+
+
+def minimize(
+    graph: TurnGraph, finding: Finding, known: Iterable[Finding], findings_of: FindingsOf
+) -> list[Exchange] | None:
+    """None if not even the finding's whole conversation gives it alone.
+
+    The turn in which the fault began is kept too, unless that makes the result long.
+    """
+    last = graph.turn(finding.turn)
+    line = list(_ancestry(last))
+    with_origin = [[graph.turn(finding.origin_turn), last]] if finding.origin_turn else []
+    longer = [line[:count][::-1] for count in (2, 3, _LONGEST_ANCESTRY, len(line))]
+    minimizer, best = Minimizer(finding, known, findings_of), None
+    for choices in (with_origin, [[last]], longer):
+        if best and (
+            choices is longer or sum(e.request.size + len(e.response) for e in best) <= _SHORT_BYTES
+        ):
+            break
+        if any(minimizer.attempt([draft_of(turn) for turn in choice]) for choice in choices):
+            best = shrunk(minimizer)
+    return best

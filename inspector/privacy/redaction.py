@@ -1,0 +1,203 @@
+"""Removes what must not be shared from exchanges, before any export."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec.structs import replace
+
+from inspector.dialects.base import Dialect
+from inspector.dialects.detection import dialect_of
+from inspector.dialects.endpoints import is_model_api
+from inspector.dialects.streams import codec_of
+from inspector.dialects.streams.sse import SSE
+from inspector.model.body import Body, BodyPool, BodyRewriter, history_pointer
+from inspector.model.exchange import Edit, Exchange, Failure, Headers, header
+from inspector.model.jsontext import Json, encode, try_loads
+from inspector.privacy.accounts import ACCOUNT, Accounts, is_account_name
+from inspector.privacy.credentials import Scrubber
+from inspector.privacy.echoes import is_media, searchable
+from inspector.privacy.fragments import Spans, Stream, redact_fragments, refit_chunks
+from inspector.privacy.patterns import UserPatterns
+from inspector.privacy.recorded_strings import RecordedStrings
+from inspector.privacy.secrets import PLACEHOLDER, find_secrets, placeholder, replace_spans
+
+_UNSEARCHABLE = placeholder("binary").encode()
+_SHORTEST_MEDIA = 32_000
+_MEDIA = re.compile(rf'(?<=[",])[A-Za-z0-9+/_-]{{{_SHORTEST_MEDIA},}}+')
+"""Base64 that is longer than any key, and most of the bytes of a session with images."""
+_QUERY_FIELD = re.compile(r"(?<=[?&])([^=&#]+)=[^&#]+")
+_OWN_FIELD = re.compile(
+    rb'"(?:errors?|detail|user|safety_identifier|\w*metadata|prompt_cache_key)"\s*:\s*(?!null|\{\})'
+    rb'|: ?"error"|event: ?error'
+)
+"""A reply has none of these, as a rule, and then need not be parsed."""
+
+
+class Redactor:
+    """Takes secrets, account data and what the user's patterns match out of exchanges.
+
+    Each distinct piece of a body is searched once, and what does not change keeps its bytes.
+    """
+
+    def __init__(self, patterns: Sequence[str] = (), like: RecordedStrings | None = None) -> None:
+        self._patterns, self.accounts = UserPatterns(patterns), Accounts()
+        self._bodies = BodyRewriter(
+            (lambda piece: like.choose(piece, self._piece(piece))) if like else self._piece
+        )
+        self._headers: dict[tuple[str, str], tuple[str, str]] = {}
+        self._urls: dict[str, str] = {}
+        self._envelopes: dict[tuple[bytes, ...], Body | None] = {}
+        self._pool = BodyPool()
+        self.changed_a_body = False
+
+    def exchanges(self, exchanges: Sequence[Exchange]) -> list[Exchange]:
+        for exchange in exchanges:
+            self.accounts.learn(exchange)
+        return [self._exchange(exchange) for exchange in exchanges]
+
+    def _exchange(self, exchange: Exchange) -> Exchange:
+        failure = exchange.failure
+        if (dialect := dialect_of(exchange)) or is_model_api(exchange.url):
+            request, response = self._request(exchange.request, dialect), self._reply(exchange)
+        else:
+            # Settings, profiles and usage: a client's dealings with its account.
+            request = Body(self._blanked(bytes(exchange.request)))
+            response = self._blanked(exchange.response)
+        return replace(
+            exchange,
+            url=self._url(exchange.url),
+            request_headers=self._clean(exchange.request_headers),
+            request=request,
+            response_headers=self._clean(exchange.response_headers),
+            response=response,
+            chunks=refit_chunks(exchange.chunks, exchange.response, response),
+            compressed=b"",
+            failure=failure and Failure(failure.kind, self._remark(failure.detail)),
+            edits=tuple(Edit(edit.side, self._body(edit.original)) for edit in exchange.edits),
+        )
+
+    def _remark(self, text: str) -> str:
+        return self.text(self.accounts.around_traffic(text))
+
+    def _url(self, url: str) -> str:
+        if url not in self._urls:
+            named = _QUERY_FIELD.sub(
+                lambda found: f"{found[1]}={ACCOUNT}" if is_account_name(found[1]) else found[0],
+                url,
+            )
+            self._urls[url] = self._remark(named)
+        return self._urls[url]
+
+    def _clean(self, headers: Headers) -> Headers:
+        for pair in headers:
+            if pair not in self._headers:
+                [(name, value)] = Scrubber("").headers((pair,))
+                self._headers[pair] = name, self.text(self.accounts.field(value, name))
+        return tuple(self._headers[pair] for pair in headers)
+
+    def _known_spans(self, text: str) -> Spans:
+        if len(text) < _SHORTEST_MEDIA or not (media := _MEDIA.search(text)):
+            return [*find_secrets(text), *self.accounts.in_content(text)]
+        spans, start = list[tuple[int, int, str]](), 0
+        while start < len(text):
+            end = media.start() if media else len(text)
+            spans += (
+                (start + a, start + b, new) for a, b, new in self._known_spans(text[start:end])
+            )
+            start = media.end() if media else end
+            media = _MEDIA.search(text, start)
+        return spans
+
+    def _spans(self, text: str) -> Spans:
+        return [*self._known_spans(text), *self._patterns.in_text(text)]
+
+    def text(self, text: str) -> str:
+        return replace_spans(text, self._spans(text))
+
+    def _piece(self, data: bytes) -> bytes:
+        if (readable := searchable(data)) is not data:
+            is_safe = readable and not self._spans(readable.decode(errors="replace"))
+            return data if is_safe else _UNSEARCHABLE
+        original = data.decode(errors="surrogateescape")
+        text = replace_spans(original, self._known_spans(original))
+        structured = text.lstrip()[:1] in '{[]"' or SSE.fits(data)
+        text = replace_spans(
+            text, (self._patterns.in_json if structured else self._patterns.in_text)(text)
+        )
+        if text == original:
+            return data
+        self.changed_a_body = True
+        return text.encode(errors="surrogateescape")
+
+    def _body(self, data: bytes) -> bytes:
+        whole = redact_fragments(data, self._spans) if codec_of(data) else data
+        self.changed_a_body |= whole is not data
+        return self._piece(whole)
+
+    def _request(self, body: Body, dialect: Dialect | None) -> Body:
+        if (key := (body.head, body.lead, body.tail)) not in self._envelopes:
+            envelope = try_loads(body.envelope())
+            if (cleaned := self.accounts.envelope(envelope)) == envelope:
+                self._envelopes[key] = None
+            elif body.history:
+                at = history_pointer(cleaned) or (dialect.history_at(cleaned) if dialect else "")
+                self._envelopes[key] = self._pool.assemble(cleaned, at, None)
+            else:
+                self._envelopes[key] = self._pool.split(encode(cleaned))
+        if cleaned_body := self._envelopes[key]:
+            body = replace(cleaned_body, history=body.history or cleaned_body.history)
+        return self._bodies.body(body)
+
+    def _reply(self, exchange: Exchange) -> bytes:
+        data = exchange.response
+        if is_media(header(exchange.response_headers, "content-type")) and not searchable(data):
+            return _UNSEARCHABLE if dialect_of(exchange) else data
+        lists_models = exchange.url.partition("?")[0].endswith("/models")
+        if exchange.status >= 300 or lists_models:
+            data = self._rewritten(data, lambda node: self.accounts.field(node, ""))
+        elif _OWN_FIELD.search(data):
+            data = self._rewritten(data, self.accounts.envelope)
+        return self._body(data)
+
+    def _rewritten(self, data: bytes, clean: Callable[[Json], Json]) -> bytes:
+        """A body, or each event of a stream. What does not change keeps its bytes."""
+        if codec_of(data):
+            stream = Stream(data)
+            stream.events = [event and clean(event) for event in stream.events]
+            return stream.rewritten()
+        if (parsed := try_loads(data)) is None:
+            text = self.accounts.around_traffic(data.decode(errors="surrogateescape"))
+            return text.encode(errors="surrogateescape")
+        return data if (cleaned := clean(parsed)) == parsed else encode(cleaned)
+
+    def _blanked(self, data: bytes) -> bytes:
+        if not data or PLACEHOLDER.fullmatch(data[:64].decode(errors="replace")):
+            return data
+        if (parsed := try_loads(data)) is None:
+            return ACCOUNT.encode()
+        return self._piece(encode(self.accounts.blanked(parsed)))
+
+
+def count_redactions(exchanges: Iterable[Exchange]) -> dict[str, int]:
+    """The placeholders in what is exported, by kind. Resent history counts once."""
+    counts: Counter[str] = Counter()
+    seen: set[object] = set()
+    for exchange in exchanges:
+        body, headers = exchange.request, (*exchange.request_headers, *exchange.response_headers)
+        pieces, node = [exchange.response], body.history
+        while node and node not in seen:
+            seen.add(node)
+            pieces.append(node.item)
+            node = node.before
+        if (envelope := (body.head, body.lead, body.tail)) not in seen:
+            seen.add(envelope)
+            pieces += envelope
+        texts = (piece.decode(errors="replace") for piece in pieces if b"[redacted:" in piece)
+        for text in (exchange.url, *(value for _, value in headers), *texts):
+            counts.update(PLACEHOLDER.findall(text))
+    return dict(sorted(counts.items()))
+
+
+def describe_redactions(counts: dict[str, int]) -> str:
+    return ", ".join(f"{kind} ×{count}" for kind, count in counts.items()) or "nothing"

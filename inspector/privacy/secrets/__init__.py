@@ -1,0 +1,79 @@
+"""Finds secrets in free text: by a vendor's prefix, by a name beside them, or by their place.
+
+The same search serves exports and the screen. The text may be JSON, escapes and all, and a
+placeholder never breaks it.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from inspector.privacy.secrets.labelled import labelled_secrets
+from inspector.privacy.secrets.placed import placed_secrets
+from inspector.privacy.secrets.vendors import vendor_keys
+
+PLACEHOLDER = re.compile(r"\[redacted:([a-z-]+)\]")
+_SHORTEST_TEXT = 8
+_COLOUR = re.compile(r"(?:\x1b|\\(?<!\\\\)\\*+(?:u001[bB]|x1[bB]|033|e))\[[\d;]{0,30}[mK]")
+_RARE_ESCAPE = re.compile(r'\\(?<!\\\\)(?:\\++["nrt]|\\*+u(?:002[267]|003[cdeCDE]|2[\da-fA-F]{3}))')
+_COMMON_ESCAPES = (
+    *(('\\"', '""'), ("\\n", "\n\n"), ("\\r", "\n\n")),
+    *(("\\t", "  "), ("\\/", "//"), ("\r", "\n")),
+)
+_ESCAPED = {"n": "\n", "r": "\n", "t": " ", '"': '"'}
+
+
+def placeholder(kind: str) -> str:
+    return f"[redacted:{kind}]"
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    name = found[0].lstrip("\\")
+    letter = _ESCAPED.get(name) or chr(int(name[1:], 16))
+    if letter in "<>=" or not letter.isascii():
+        letter = letter if letter.isascii() else " "
+        return (letter.rjust if letter == "<" else letter.ljust)(len(found[0]))
+    return letter * len(found[0])
+
+
+def _plain(text: str) -> str:
+    """The text as it reads, in ASCII and at the same offsets: an escape becomes a run."""
+    if "[" in text:
+        text = PLACEHOLDER.sub(lambda found: "$" * len(found[0]), text)
+        text = _COLOUR.sub(lambda found: " " * len(found[0]), text)
+    if "\\" in text or "\r" in text:
+        text = _RARE_ESCAPE.sub(_unescaped, text)
+        for escape, run in _COMMON_ESCAPES:
+            text = text.replace(escape, run)
+    return text if text.isascii() else text.encode("ascii", "replace").decode()
+
+
+def find_secrets(text: str) -> Iterator[tuple[int, int, str]]:
+    """The start, end and placeholder of each secret. Two may overlap."""
+    if len(text) >= _SHORTEST_TEXT:
+        plain = _plain(text)
+        lower = plain.lower()
+        found = vendor_keys(plain), placed_secrets(plain, lower), labelled_secrets(plain, lower)
+        for start, end, kind in chain(*found):
+            yield start, end, placeholder(kind)
+
+
+def replace_spans(text: str, spans: list[tuple[int, int, str]]) -> str:
+    """Put each span's replacement in its place. Overlapping spans share the first one's."""
+    kept: list[str] = []
+    position = 0
+    for start, end, replacement in sorted(spans, key=lambda span: span[0]):
+        if start >= position:
+            kept += text[position:start], replacement
+        position = max(position, end)
+    return "".join(kept) + text[position:]
+
+
+def mask(text: str) -> str:
+    spans = list(find_secrets(text))
+    return replace_spans(text, spans) if spans else text
+
+
+def mask_known_keys(text: str) -> str:
+    """Only what is certain to be a key, for text that must otherwise stay exact."""
+    return replace_spans(text, [(a, b, placeholder(kind)) for a, b, kind in vendor_keys(text)])

@@ -1,0 +1,98 @@
+"""The built-in profiles of the providers' limits, and a user's changes to them."""
+
+from collections.abc import Iterator, Set
+
+import msgspec
+from msgspec import Struct
+
+from inspector.dialects import DIALECTS
+from inspector.dialects.base import Dialect
+from inspector.model.errors import InspectorError
+from inspector.model.finding import Fault, Severity
+from inspector.providers import PROVIDERS
+from inspector.providers.record import Limit, Provider
+
+PROFILES = ("current", "conservative")
+
+
+def known_limits() -> list[Limit]:
+    return [limit for provider in PROVIDERS.values() for limit in provider.limits]
+
+
+class _Overrides(Struct, forbid_unknown_fields=True):
+    profile: str = "current"
+    disable: frozenset[str] = frozenset()
+    limits: dict[str, dict[str, int]] = msgspec.field(default_factory=dict)
+
+
+class Profile:
+    """The value of each limit for each dialect, and the rules that the user has turned off."""
+
+    def __init__(self, name: str = "current") -> None:
+        if name not in PROFILES:
+            raise InspectorError(f"unknown profile {name!r}; choose {' or '.join(PROFILES)}")
+        self.name = name
+        self.disabled: frozenset[str] = frozenset()
+        self._own: set[tuple[str, str]] = set()
+        self._values = {
+            (dialect, limit.name): limit.value(name)
+            for limit in known_limits()
+            for dialect in limit.dialects
+        }
+
+    @classmethod
+    def from_toml(cls, text: str, rules: Set[str]) -> "Profile":
+        import tomllib
+
+        try:
+            overrides = msgspec.convert(tomllib.loads(text), _Overrides)
+        except (tomllib.TOMLDecodeError, msgspec.ValidationError) as problem:
+            raise InspectorError(f"not a limits file: {problem}") from None
+        profile = cls(overrides.profile.lower())
+        profile.disabled = frozenset(map(str.lower, overrides.disable))
+        if unknown := sorted(profile.disabled - rules):
+            raise InspectorError(f"unknown rule {unknown[0]!r}; `inspector rules` lists them")
+        names = {limit.name for limit in known_limits()}
+        for owner, values in overrides.limits.items():
+            dialects = [d.name for d in DIALECTS.values() if owner.lower() in (d.name, d.provider)]
+            if not dialects:
+                raise InspectorError(f"[limits.{owner}] names no provider or dialect")
+            for name, value in values.items():
+                if name not in names:
+                    raise InspectorError(
+                        f"unknown limit {name!r}; `inspector rules --limits current` lists them"
+                    )
+                profile._values |= {(dialect, name): value for dialect in dialects}
+                profile._own |= {(dialect, name) for dialect in dialects}
+        return profile
+
+    def allowed(self, dialect: Dialect, name: str) -> int | None:
+        return self._values.get((dialect.name, name))
+
+    def name_at(self, provider: Provider | None, dialect: Dialect, name: str) -> str:
+        """The name of the provider's own limit of this kind, or else of the general one."""
+        own = f"{provider.name}-{name}" if provider else name
+        return own if (dialect.name, own) in self._values else name
+
+    def breach(
+        self,
+        dialect: Dialect,
+        name: str,
+        used: int,
+        at: str,
+        what: str,
+        severity: Severity | None = None,
+    ) -> Iterator[Fault]:
+        """A fault that shows used/allowed, if the limit is passed."""
+        allowed = self._values.get((dialect.name, name))
+        if allowed is not None and used > allowed:
+            own = (dialect.name, name) in self._own
+            whose = "your limit" if own else f"the {self.name} limit of {dialect.label}"
+            message = f"{what}: {used:,}/{allowed:,}, over {whose}"
+            yield Fault(
+                at,
+                message,
+                severity=None if own else severity,
+                subject=what,
+                elsewhere="error" if own else None,
+            )

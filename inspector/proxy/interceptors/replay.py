@@ -1,0 +1,306 @@
+"""LocalReplys requests from a recording."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable
+
+from inspector.analysis.turn import Turn
+from inspector.dialects.base import Dialect
+from inspector.dialects.detection import by_path, host_and_path
+from inspector.dialects.endpoints import asks_model, is_model_api
+from inspector.dialects.replies import read_reply, write_stream
+from inspector.dialects.streams import codec_of
+from inspector.dialects.streams.json_values import NDJSON
+from inspector.dialects.streams.sse import SSE
+from inspector.importers.loading import load_session
+from inspector.model.body import BodyPool
+from inspector.model.canonical import Reply
+from inspector.model.errors import InspectorError
+from inspector.model.exchange import Exchange, header, without
+from inspector.model.jsontext import encode, try_loads
+from inspector.privacy.credentials import Scrubber
+from inspector.privacy.homes import restore_home
+from inspector.privacy.recorded_strings import RecordedStrings
+from inspector.privacy.redaction import Redactor, count_redactions
+from inspector.proxy.capture import Capture
+from inspector.proxy.interceptors.chain import Interceptor
+from inspector.proxy.interceptors.matching import Asked, Match, Matcher
+from inspector.proxy.interceptors.tally import Tally
+from inspector.proxy.messages import Notice, ReplaySettings, Report
+from inspector.proxy.origins import is_loopback, try_split_url
+from inspector.proxy.wire import LocalReply, error_reply
+from inspector.rules.session import Session
+from inspector.translation.adapt import Adapter
+from inspector.translation.translate import content_type, translate_reply
+
+_ORIGIN = re.compile(r"^\w+://[^/]*")
+_NAME = "inspector (replay)"
+
+
+class _Incoming:
+    """Reads requests as turns. One with the bytes of a recorded request has been read already."""
+
+    def __init__(self, recorded: list[Turn], session: Session) -> None:
+        # What a request with stored history means rests on more than its bytes.
+        self._twins = {_outside(t.exchange): t for t in recorded if not t.request.state_at}
+        self._session, self._recording = Session(), session
+        self._unread: list[tuple[Exchange, Reply | None]] = []
+
+    def read(self, exchange: Exchange) -> Asked | None:
+        twin = self._twins.get(_outside(exchange))
+        if twin and twin.exchange.request.items() == exchange.request.items():
+            self._unread.append((exchange, None))
+            return Asked(twin, self._recording)
+        for earlier, reply in self._unread:
+            if (turn := self._session.add(earlier)) and reply:
+                self._session.graph.set_reply(turn, reply)
+        self._unread.clear()
+        turn = self._session.add(exchange)
+        return Asked(turn, self._session) if turn else None
+
+    def answered(self, reply: Reply) -> None:
+        """Give the last turn that was read its reply, to which later requests may refer."""
+        if self._unread:
+            self._unread[-1] = self._unread[-1][0], reply
+        else:
+            self._session.graph.set_reply(self._session.turns[-1], reply)
+
+
+def _outside(exchange: Exchange) -> tuple[object, ...]:
+    """What tells requests apart without a pass over their histories."""
+    body = exchange.request
+    last = body.history.item if body.history else b""
+    return exchange.method, _route(exchange.url), body.head, body.lead, body.tail, body.size, last
+
+
+class Replay(Interceptor):
+    """Answers what the recording can. The rest is refused, or with `live` passed on."""
+
+    def __init__(self, settings: ReplaySettings, report: Callable[[Report], None]) -> None:
+        self._settings, self._report = settings, report
+        recorded = load_session([settings.file])
+        for problem in recorded.problems:
+            report(Notice("warning", problem))
+        self._answerable = [
+            turn
+            for turn in recorded.turns
+            if (turn.exchange.status or turn.exchange.failure) and not turn.is_redirected
+        ]
+        if not self._answerable:
+            raise InspectorError(f"{settings.file}: it holds no reply to serve")
+        self._matcher = Matcher(self._answerable, recorded, settings.tolerate)
+        self._others: dict[tuple[str, str], deque[Exchange]] = defaultdict(deque)
+        for exchange in recorded.exchanges:
+            if exchange not in recorded.turn_of and exchange.status // 100 in (2, 4, 5):
+                self._others[exchange.method, _route(exchange.url)].append(exchange)
+        self.origins = {o for turn in recorded.turns for o in _ORIGIN.findall(turn.exchange.url)}
+        self.by_proxy = all(_came_by_proxy(turn.exchange) for turn in self._answerable)
+        self._origins = {
+            t.dialect: _ORIGIN.findall(t.exchange.url)[:1] for t in reversed(recorded.turns)
+        }
+        redacted = count_redactions(recorded.exchanges).keys() - {"credential"}
+        self._redactor = Redactor(like=RecordedStrings(recorded.exchanges)) if redacted else None
+        self._incoming, self._pool = _Incoming(self._answerable, recorded), BodyPool()
+        self._tally = Tally(self._answerable, settings)
+
+    def _as_if_recorded(self, capture: Capture) -> Exchange:
+        """The request without what the recording lacks, and judged as on the recording's host."""
+        scrubber = Scrubber(capture.url)
+        headers = scrubber.headers(capture.request_headers)
+        body, url = scrubber.request(capture.decoded_request(), self._pool), scrubber.url
+        if (dialect := by_path(url)) and dialect in self._origins:
+            url = "".join(self._origins[dialect]) + _ORIGIN.sub("", url)
+        exchange = Exchange(method=capture.method, url=url, request_headers=headers, request=body)
+        return self._redactor.exchanges([exchange])[0] if self._redactor else exchange
+
+    def sum_up(self) -> None:
+        for notice in self._tally.verdict():
+            self._report(notice)
+
+    async def request(self, capture: Capture) -> LocalReply | None:
+        if not capture.is_for_model():
+            recorded_one = self._recorded_other(self._as_if_recorded(capture))
+            return self._as_recorded(recorded_one, capture, cut=False) if recorded_one else None
+        if header(capture.request_headers, "upgrade").lower() == "websocket":
+            return error_reply(426, f"{_NAME}: turns are replayed over HTTP", capture.url)
+        exchange = self._as_if_recorded(capture)
+        if (request := self._incoming.read(exchange)) is None:
+            return self._other(exchange, capture)
+        return self._turn(request, capture)
+
+    def _turn(self, request: Asked, capture: Capture) -> LocalReply | None:
+        tally, turn = self._tally, request.turn
+        tally.requests += 1
+        match = self._matcher.match(request)
+        until = self._settings.until
+        asked = f"request {tally.requests}"
+        if (recorded := match.turn) is None:
+            why = f"{asked} matches no recorded turn; {self._matcher.explain(request)}"
+        elif until is not None and recorded.number > until:
+            why = f"{asked} comes after turn {until}"
+        elif _was_not_kept(recorded.exchange):
+            why = f"{asked} is turn {recorded.number}, whose reply was not kept"
+        elif match.repeated and self._refuses_repeats:
+            why = (
+                f"{asked} asks for turn {recorded.number} more often than the recording did; "
+                "--tolerate repeats would accept it"
+            )
+        else:
+            return self._serve(turn, recorded, match, capture)
+        if not self._settings.live:
+            return self._refuse(400, why, capture, turn.dialect)
+        if not tally.forwarded:
+            self._report(Notice("warning", f"going live: {why.partition('; --')[0]}"))
+        tally.forwarded += 1
+        return None
+
+    @property
+    def _refuses_repeats(self) -> bool:
+        """An agent that is stuck in a loop would otherwise never end."""
+        return self._settings.single_run and "repeats" not in self._settings.tolerate
+
+    def _serve(self, turn: Turn, recorded: Turn, match: Match, capture: Capture) -> LocalReply:
+        self._tally.played[recorded.number] += 1
+        self._note(recorded, match)
+        answer, reply = self._answer(turn, recorded, capture), recorded.reply
+        if turn.dialect is not recorded.dialect:
+            reply = read_reply(
+                turn.dialect, answer.status, b"".join(data for _, data in answer.chunks)
+            )[0]
+        self._incoming.answered(reply)
+        if self._redactor:
+            home = self._redactor.accounts.home_name
+            return answer._replace(chunks=[(t, restore_home(c, home)) for t, c in answer.chunks])
+        return answer
+
+    def _refuse(
+        self, status: int, why: str, capture: Capture, dialect: Dialect | None = None
+    ) -> LocalReply:
+        # Clients probe with HEAD and OPTIONS, and do not mind the answer.
+        probe = capture.method in ("HEAD", "OPTIONS")
+        self._tally.mismatches += not probe
+        self._report(Notice("warning" if probe else "mismatch", why))
+        return error_reply(status, f"{_NAME}: {why}", capture.url, dialect)
+
+    def _note(self, recorded: Turn, match: Match) -> None:
+        if match.tolerated:
+            got = f"request {self._tally.requests} got turn {recorded.number}"
+            differences = " and ".join(match.tolerated)
+            self._report(Notice("tolerated", f"{got}, though it differs in {differences}"))
+
+    def _recorded_other(self, exchange: Exchange) -> Exchange | None:
+        queue = self._others.get((exchange.method, _route(exchange.url)), deque())
+        recorded = next(
+            (
+                each
+                for each in queue
+                if bytes(each.request) == bytes(exchange.request) or _same_json(each, exchange)
+            ),
+            None,
+        )
+        if recorded and len(queue) > 1:
+            queue.remove(recorded)
+            queue.append(recorded)
+        return recorded
+
+    def _other(self, exchange: Exchange, capture: Capture) -> LocalReply | None:
+        if recorded := self._recorded_other(exchange):
+            return self._as_recorded(recorded, capture, cut=False)
+        url = Scrubber(capture.url).url.partition("?")[0]
+        is_tools_own = capture.relevance == "likely" and not (
+            is_model_api(url) or asks_model(url, capture.decoded_request())
+        )
+        if self._settings.live or is_tools_own:
+            return None
+        return self._refuse(404, f"{exchange.method} {url} is not in the recording", capture)
+
+    def _answer(self, turn: Turn, recorded: Turn, capture: Capture) -> LocalReply:
+        source, reply, stream = recorded.exchange, recorded.reply, turn.request.stream
+        codec = (
+            (turn.dialect.asked_codec(capture.url) or turn.dialect.codecs[0]) if stream else None
+        )
+        broke = (
+            source.failure is not None
+            and source.failure.kind.endswith("closed")
+            and recorded.failed
+        )
+        if not source.status:
+            return LocalReply(0, (), [], cut=True)
+        if turn.dialect is recorded.dialect:
+            asked_alike = stream == recorded.request.stream and source.method != "WS"
+            same_form = not reply.streamed or codec_of(source.response) is (
+                codec or turn.dialect.codecs[0]
+            )
+            if (
+                (asked_alike and same_form)
+                or (stream and reply.streamed and same_form)
+                or source.status >= 300
+            ):
+                return self._as_recorded(source, capture, cut=broke)
+        if turn.dialect is recorded.dialect and not recorded.failed:
+            body = recorded.reply_body()
+            status, headers = source.status, content_type(codec)
+            chunks = write_stream(turn.dialect, body, codec) if codec else [encode(body)]
+        else:
+            adapter = Adapter(recorded.dialect, turn.dialect)
+            status, headers, chunks = translate_reply(recorded, adapter, turn.model, codec)
+            if lost := [loss.what for loss in adapter.losses if loss.material]:
+                self._report(
+                    Notice("tolerated", f"turn {recorded.number} is served without {lost[0]}")
+                )
+        first, last = (source.first_byte, source.duration) if self._settings.paced else (0.0, 0.0)
+        timed = [
+            (first + (last - first) * n / len(chunks), chunk) for n, chunk in enumerate(chunks, 1)
+        ]
+        return LocalReply(status, headers, timed, stream and status < 300, broke and stream)
+
+    def _as_recorded(self, source: Exchange, capture: Capture, *, cut: bool) -> LocalReply:
+        headers, paced = source.response_headers, self._settings.paced
+        coding = header(headers, "content-encoding")
+        codec = codec_of(source.response, (SSE, NDJSON))
+        streamed = codec is not None
+        if (
+            source.compressed
+            and coding in header(capture.request_headers, "accept-encoding")
+            and not (paced and streamed)
+        ):
+            return LocalReply(
+                source.status,
+                headers,
+                [(source.duration if paced else 0.0, source.compressed)],
+                streamed,
+                cut,
+            )
+        if not header(headers, "content-type"):
+            headers += content_type(codec)
+        chunks = (
+            source.timed_chunks() if paced else [(0.0, source.response)] if source.response else []
+        )
+        return LocalReply(
+            source.status, without(headers, "content-encoding"), chunks, streamed, cut
+        )
+
+
+def _came_by_proxy(exchange: Exchange) -> bool:
+    """With a base URL, the client would have named the recorder as the host."""
+    named = try_split_url(f"http://{header(exchange.request_headers, 'host')}")
+    return named is not None and not is_loopback(named[0].host)
+
+
+def _route(url: str) -> str:
+    """A path without the base that the upstream of the day put before its version."""
+    path = host_and_path(url)[1]
+    query = sorted(
+        field for field in url.partition("?")[2].split("&") if field and "[redacted" not in field
+    )
+    return path[max(0, path.rfind("/v1")) :] + ("?" + "&".join(query) if query else "")
+
+
+def _same_json(one: Exchange, other: Exchange) -> bool:
+    parsed = try_loads(bytes(one.request))
+    return parsed is not None and parsed == try_loads(bytes(other.request))
+
+
+def _was_not_kept(exchange: Exchange) -> bool:
+    lost = exchange.failure is not None and exchange.failure.lost_a_body
+    return lost and not exchange.compressed

@@ -1,0 +1,426 @@
+"""Rules on each call of a reply."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from functools import partial
+from itertools import pairwise
+from typing import Literal, TypeAlias
+
+from inspector.analysis.turn import Step, Turn
+from inspector.model.canonical import Call, Other
+from inspector.model.finding import Fault
+from inspector.model.jsontext import (
+    TOO_DEEP,
+    Json,
+    Object,
+    ScanError,
+    as_object,
+    scan_values,
+    try_loads,
+    type_name,
+)
+from inspector.model.pointer import dotted, resolve
+from inspector.privacy.display import quote
+from inspector.rules.rule import Rule, TurnContext
+
+_RETURN_ERROR = "Return the problem as the call's result, so that the model tries again."
+_Form: TypeAlias = Literal["object", "cut", "too-deep", "concatenated", "encoded-twice", "other"]
+_SPACE = re.compile(r"\s*")
+_LONGEST_CYCLE = 4
+_MOST_VIOLATIONS = 200
+
+
+def suggestion(name: str, declared: Iterable[str]) -> str:
+    names = sorted(declared)
+    prefixed = [
+        n for n in names if len(n) > 2 and len(name) > 2 and (name.endswith(n) or n.endswith(name))
+    ]
+    nearest = prefixed or get_close_matches(name[:200], names, 1)
+    return f"The nearest declared name is {quote(nearest[0])}." if nearest else ""
+
+
+def _cut_by_limit(call: Call, turn: Turn) -> bool:
+    return turn.reply.stop == "length" and call in turn.reply.parts[-1:]
+
+
+def _count_objects(text: str) -> int:
+    """How many JSON objects stand back to back, if that is all that the text is."""
+    try:
+        found = list(scan_values(text, gap=_SPACE))
+    except ScanError:
+        return 0
+    is_all = found and not text[found[-1][2] :].strip()
+    return len(found) if is_all and all(type(value) is dict for value, _, _ in found) else 0
+
+
+def argument_form(call: Call, turn: Turn) -> _Form | None:
+    """What a call's arguments are. Each form is one rule's to judge. None if none's."""
+    reply, value = turn.reply, call.arguments
+    if call.kind != "function":
+        return None
+    if (not reply.complete or reply.error) and call in reply.parts[-1:]:
+        return None
+    if _cut_by_limit(call, turn):
+        return "cut"
+    if type(value) is dict:
+        return "object"
+    if call.problem == TOO_DEEP:
+        return "too-deep"
+    if call.problem and _count_objects(call.text or "") > 1:
+        return "concatenated"
+    return "encoded-twice" if type(value) is str and type(try_loads(value)) is dict else "other"
+
+
+def _not_json(call: Call, context: TurnContext) -> Iterator[Fault]:
+    if argument_form(call, context.turn) == "other":
+        what = f"{type_name(type(call.arguments))}, not an object"
+        what = f"not JSON: {call.problem}" if call.problem else what
+        yield Fault(call.arguments_at, f"the arguments of {call.name} are {what}")
+
+
+ARGUMENTS_NOT_JSON = Rule(
+    "arguments-not-json",
+    "error",
+    "A call's arguments are not a JSON object.",
+    f"{_RETURN_ERROR} Strict mode prevents it.",
+    "RFC 8259.",
+    any_host=True,
+    is_portable=True,
+    on_call=_not_json,
+)
+
+
+def _truncated(call: Call, context: TurnContext) -> Iterator[Fault]:
+    turn = context.turn
+    if argument_form(call, turn) != "cut":
+        return
+    tool = turn.tool_for(call) if type(call.arguments) is dict else None
+    surely = (
+        call.problem
+        or call.text == ""
+        or (tool and context.schemas.violations(tool, call.arguments))
+    )
+    most = turn.request.max_tokens
+    limit, fix = f"the token limit of {most:,}" if most else "the token limit", ""
+    if "context_window" in turn.reply.stop_text:
+        limit, fix = "the end of the context window", "Shorten the history. Do not run the call."
+    message = f"the arguments of {call.name} {'are' if surely else 'may be'} cut off by {limit}"
+    yield Fault(call.arguments_at, message, fix, severity=None if surely else "warning")
+
+
+ARGUMENTS_TRUNCATED = Rule(
+    "arguments-truncated",
+    "error",
+    "The token limit cut a call off. If its arguments are valid all the same, it is a warning.",
+    "Raise the output token limit. Do not run the call: its arguments are incomplete.",
+    "cline/cline#13001.",
+    any_host=True,
+    is_portable=True,
+    on_call=_truncated,
+)
+
+
+def _concatenated(call: Call, context: TurnContext) -> Iterator[Fault]:
+    if call.problem and argument_form(call, context.turn) == "concatenated":
+        what = f"{_count_objects(call.text or '')} JSON objects back to back"
+        yield Fault(call.arguments_at, f"the arguments of {call.name} are {what}")
+
+
+ARGUMENTS_CONCATENATED = Rule(
+    "arguments-concatenated",
+    "error",
+    "One call's arguments are several JSON values back to back.",
+    "Calls were merged, most often by a gateway that gives parallel calls one stream index.",
+    "BerriAI/litellm#40603.",
+    any_host=True,
+    is_portable=True,
+    on_call=_concatenated,
+)
+
+
+def _encoded_twice(call: Call, context: TurnContext) -> Iterator[Fault]:
+    if type(call.arguments) is str and argument_form(call, context.turn) == "encoded-twice":
+        message = f"the arguments of {call.name} are a string that holds the JSON object"
+        yield Fault(call.arguments_at, message)
+
+
+ARGUMENTS_DOUBLE_ENCODED = Rule(
+    "arguments-double-encoded",
+    "error",
+    "The arguments were encoded as JSON twice, so they parse to a string.",
+    "Find the layer that serializes text that is JSON already.",
+    "RFC 8259.",
+    any_host=True,
+    is_portable=True,
+    on_call=_encoded_twice,
+)
+
+
+def _violations(kind: str, call: Call, context: TurnContext) -> Iterator[Fault]:
+    """Those of one kind. The three rules that ask share one validation."""
+    turn = context.turn
+    if argument_form(call, turn) != "object" or (tool := turn.tool_for(call)) is None:
+        return
+    violations = context.schemas.violations(tool, call.arguments)
+    for index, violation in enumerate(violations[:_MOST_VIOLATIONS], 1):
+        if violation.kind != kind:
+            continue
+        if kind == "uncheckable":
+            message = f"the schema of {call.name} cannot be evaluated in full: {violation.message}"
+            yield Fault(call.arguments_at, message, subject=call.name)
+            continue
+        unlisted = len(violations) - index if index == _MOST_VIOLATIONS else 0
+        more = f" (and {unlisted:,} more violations)" if unlisted else ""
+        in_text, in_request = call.text is not None, tool not in turn.reply.tools
+        yield Fault(
+            call.arguments_at + ("" if in_text else violation.path),
+            f"{call.name}{dotted(violation.path)}: {violation.message}{more}",
+            f"{_RETURN_ERROR} The server did not enforce `strict`." if tool.strict else "",
+            inner=violation.path if in_text else None,
+            schema_pointer=tool.schema_at + violation.schema_pointer if in_request else None,
+        )
+
+
+ARGUMENTS_SCHEMA = Rule(
+    "arguments-schema",
+    "error",
+    "An argument breaks the tool's declared schema.",
+    f"{_RETURN_ERROR} Strict mode prevents it.",
+    "JSON Schema draft 2020-12. `format` is not asserted.",
+    any_host=True,
+    is_portable=True,
+    on_call=partial(_violations, "broken"),
+)
+
+
+ARGUMENT_STRINGIFIED = Rule(
+    "argument-stringified",
+    "error",
+    "A list or an object is sent as JSON inside a string.",
+    "Parse the string before running the tool, or use strict mode.",
+    "earendil-works/pi#9931.",
+    any_host=True,
+    is_portable=True,
+    on_call=partial(_violations, "stringified"),
+)
+
+
+SCHEMA_UNCHECKABLE = Rule(
+    "schema-uncheckable",
+    "note",
+    "The arguments were not checked in full, because part of the schema is not valid or takes too "
+    "long. A `pattern` that cannot be run is skipped, and the rest is checked.",
+    "Simplify the schema's patterns and references.",
+    "A pattern gets 0.1 s; a call gets 5,000 branches and one more for each byte.",
+    on_call=partial(_violations, "uncheckable"),
+)
+
+
+def _doubtful(call: Call, context: TurnContext) -> Iterator[Fault]:
+    if call.kind != "function" or call.problem:
+        return
+    if call.text is None:
+        if "text-arguments" in context.traits and call.arguments:
+            yield Fault(call.arguments_at, f"the arguments of {call.name} are not in a string")
+        return
+    repeated: list[str] = []
+
+    def note_repeats(pairs: list[tuple[str, Json]]) -> Object:
+        if len(found := dict(pairs)) < len(pairs):
+            repeated.append(Counter(key for key, _ in pairs).most_common(1)[0][0])
+        return found
+
+    if not call.text.strip():
+        if context.turn.reply.complete and not _cut_by_limit(call, context.turn):
+            tool = context.turn.tool_for(call)
+            takes_none = tool and not resolve(tool.schema, "/properties")
+            message = f"the arguments of {call.name} are an empty string"
+            yield Fault(
+                call.arguments_at, message, severity="note" if takes_none else None, subject=message
+            )
+    elif call.text.count(":") > len(as_object(call.arguments)):
+        json.loads(call.text, object_pairs_hook=note_repeats)
+        if repeated:
+            yield Fault(
+                call.arguments_at,
+                f"the arguments of {call.name} repeat the key {quote(repeated[0])}",
+            )
+
+
+ARGUMENTS_DOUBTFUL = Rule(
+    "arguments-doubtful",
+    "warning",
+    "The arguments are an empty string, repeat a key, or are an object where a string is due. "
+    "Clients differ on what that means.",
+    "Read an empty string as {}, resend arguments as a string, and treat a repeated key as a "
+    "failed call.",
+    "RFC 8259, section 4.",
+    on_call=_doubtful,
+)
+
+
+def _is_undeclared(call: Call, turn: Turn) -> bool:
+    is_named = call.kind in ("function", "custom") and (call.name or turn.reply.complete)
+    return bool(is_named) and turn.tool_for(call) is None
+
+
+def may_be_declared_unseen(call: Call, context: TurnContext) -> bool:
+    """Its tool is not declared, but the request has tools whose names only the provider knows."""
+    turn = context.turn
+    if not _is_undeclared(call, turn) or call.name in turn.step.removed_tools:
+        return False
+    toolsets = any("toolset" in t.kind or "computer" in t.kind.lower() for t in turn.tools)
+    searched = turn.step.blind and any(tool.kind == "tool_search" for tool in turn.tools)
+    in_toolset = toolsets and (call.namespace or "plain-built-in-calls" in context.traits)
+    return bool(turn.request.hides_tools or searched or in_toolset)
+
+
+def _unknown(call: Call, context: TurnContext) -> Iterator[Fault]:
+    turn = context.turn
+    if call.name in turn.step.removed_tools and call.kind in ("function", "custom"):
+        yield Fault(call.name_at, f"{quote(call.name)} is called after it was removed")
+    elif _is_undeclared(call, turn) and not may_be_declared_unseen(call, context):
+        fix = suggestion(call.name, (tool.name for tool in turn.tools))
+        yield Fault(call.name_at, f"{quote(call.name)} is called, but is not declared", fix)
+
+
+def _unknown_reference(step: Step, context: TurnContext) -> Iterator[Fault]:
+    blocks = (part for link in step.links for part in link.result.content)
+    for block in (b for b in blocks if isinstance(b, Other) and b.kind == "tool_reference"):
+        name = resolve(step.message.raw, block.pointer + "/tool_name")
+        tools = context.turn.tools + step.tools
+        if not any(tool.name == name or "toolset" in tool.kind for tool in tools):
+            fix = "Keep the tool in `tools`, with `defer_loading`."
+            message = f"this result loads {quote(name)}, which is not declared"
+            yield Fault(
+                f"{step.pointer}{block.pointer}/tool_name", message, fix, elsewhere="warning"
+            )
+
+
+UNKNOWN_TOOL = Rule(
+    "unknown-tool",
+    "error",
+    "The model calls, or a result loads, a tool that is not declared.",
+    f"{_RETURN_ERROR} Check whether the prompt or history mentions it.",
+    "The request's own declarations, those in the middle of the history included.",
+    any_host=True,
+    is_portable=True,
+    on_call=_unknown,
+    on_step=_unknown_reference,
+)
+
+
+def _ids(turn: Turn, context: TurnContext) -> Iterator[Fault]:
+    needs_ids = turn.reply.complete and "takes-calls-without-ids" not in context.traits
+    seen: set[str] = set()
+    for call in turn.reply.calls:
+        if call.id in seen:
+            yield Fault(call.id_at, f"two calls of this reply have the id {quote(call.id)}")
+        elif call.id:
+            seen.add(call.id)
+        elif needs_ids and not call.server and call.layout.id:
+            yield Fault(call.id_at, f"the call of {call.name} has no id", severity="warning")
+
+
+CALL_ID = Rule(
+    "call-id",
+    "error",
+    "A call in a reply shares its id with another, or has none (a warning), so its result "
+    "cannot be paired.",
+    "Give each call a unique id before you add it to the history.",
+    "Each provider pairs by id, except Gemini's generateContent.",
+    any_host=True,
+    is_portable=True,
+    on_reply=_ids,
+)
+
+
+def _repeated(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    calls = turn.reply.calls
+    if not calls or turn.step.depth < 4:
+        return
+    rounds = _recent_rounds(turn)
+    now = [(call.name, call.arguments) for call in calls]
+    for period in range(1, len(rounds) // 2 + 1):
+        if rounds[:period] == rounds[period : 2 * period] and now == [
+            made for made, _ in rounds[period - 1]
+        ]:
+            message = (
+                f"{calls[0].name} is called again with {quote(calls[0].arguments)}, after the "
+                "same result twice"
+            )
+            yield Fault(calls[0].pointer, message, subject=message)
+            return
+
+
+REPEATED_CALL = Rule(
+    "repeated-call",
+    "warning",
+    "The model makes the same call a third time running, after the same result twice.",
+    "Make the result say what to do next, check that it reaches the model, and cap the loop.",
+    "router-for-me/CLIProxyAPI#565.",
+    is_portable=True,
+    on_reply=_repeated,
+)
+
+
+def _recent_rounds(turn: Turn) -> list[list[tuple[tuple[str, Json], Json]]]:
+    """Each recent reply's calls with their results, latest first, since the user last spoke."""
+    rounds: list[list[tuple[tuple[str, Json], Json]]] = [[]]
+    for step in turn.step.backwards():
+        if step.is_prompt or len(rounds) > 2 * _LONGEST_CYCLE:
+            break
+        rounds[-1][:0] = (
+            (
+                (link.sent.call.name, link.sent.call.arguments),
+                resolve(step.message.raw, link.result.pointer + link.result.layout.payload),
+            )
+            for link in step.links
+            if link.sent
+        )
+        if step.calls and rounds[-1]:
+            rounds.append([])
+    return [found for found in rounds if found]
+
+
+def _ignored(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    calls = [call for call in turn.reply.calls if not call.server]
+    if not (calls and turn.twin and turn.twin.twin) or turn.twin.twin.number != turn.number - 2:
+        return
+    # A forced call is an answer in itself, as in structured output, and gets no result.
+    if turn.request.choice.mode == "required":
+        return
+    run = turn.twin.twin, turn.twin, turn
+    made = [[(call.name, call.arguments) for call in each.reply.calls] for each in run]
+    waited = all(
+        a.exchange.started + a.exchange.duration <= b.exchange.started for a, b in pairwise(run)
+    )
+    if made[0] == made[1] == made[2] and waited and not any(each.answers for each in run):
+        message = (
+            f"the request of turn {turn.first_twin} keeps being sent, and its call of "
+            f"{calls[0].name} is never answered"
+        )
+        yield Fault(calls[0].pointer, message, origin_turn=turn.first_twin, subject=message)
+
+
+CALLS_IGNORED = Rule(
+    "calls-ignored",
+    "warning",
+    "The same request is sent a third time running, and the same calls come back, none of which "
+    "was ever answered.",
+    "Add the calls and their results to the history. Trimming, or a repair after it, may be "
+    "dropping them.",
+    "Frameworks that drop orphaned results turn a trimming bug into this endless loop.",
+    on_reply=_ignored,
+)
+
+
+RULES = (
+    *(ARGUMENTS_NOT_JSON, ARGUMENTS_TRUNCATED, ARGUMENTS_CONCATENATED),
+    *(ARGUMENTS_DOUBLE_ENCODED, ARGUMENTS_DOUBTFUL, ARGUMENTS_SCHEMA),
+    *(ARGUMENT_STRINGIFIED, SCHEMA_UNCHECKABLE, UNKNOWN_TOOL),
+    *(CALL_ID, REPEATED_CALL, CALLS_IGNORED),
+)

@@ -1,0 +1,116 @@
+"""Runs the rules that apply in one place, each shielded from the others."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeAlias, TypeVar
+
+from msgspec.structs import replace
+
+from inspector.analysis.turn import SentCall, Step
+from inspector.dialects.base import Dialect
+from inspector.model.canonical import Tool, Toolset
+from inspector.model.finding import Fault, Finding, Severity, Side
+from inspector.privacy.secrets import mask
+from inspector.providers.limits import Profile
+from inspector.providers.record import Provider
+from inspector.rules.registry import RULES
+from inspector.rules.rule import Context, Rule, SchemaCache, TurnContext
+
+_Subject = TypeVar("_Subject")
+_Context = TypeVar("_Context", bound=Context)
+_Checks: TypeAlias = list[tuple[Rule, Callable[[_Subject, _Context], Iterable[Fault]]]]
+
+
+class Checker:
+    """For one dialect at one provider. A check that raises is noted, and the others still run."""
+
+    def __init__(
+        self,
+        profile: Profile,
+        dialect: Dialect,
+        provider: Provider | None = None,
+        rules: Iterable[Rule] | None = None,
+    ) -> None:
+        traits = dialect.constraints.traits | (provider.traits if provider else frozenset())
+        self.context = Context(profile, dialect, provider, traits, SchemaCache())
+        self.failures: list[tuple[Rule, Exception]] = []
+        """For the caller to take."""
+        own = [
+            rule
+            for rule in (RULES.values() if rules is None else rules)
+            if rule.holds_for(traits) and rule.id not in profile.disabled
+        ]
+        self._on_tool = [(rule, rule.on_tool) for rule in own if rule.on_tool]
+        self._on_toolset = [(rule, rule.on_toolset) for rule in own if rule.on_toolset]
+        self._on_step = [(rule, rule.on_step) for rule in own if rule.on_step]
+        self._on_waiting = [(rule, rule.on_waiting) for rule in own if rule.on_waiting]
+        self._on_request = [(rule, rule.on_request) for rule in own if rule.on_request]
+        self._on_call = [(rule, rule.on_call) for rule in own if rule.on_call]
+        self._on_reply = [(rule, rule.on_reply) for rule in own if rule.on_reply]
+
+    def _run(
+        self, checks: _Checks[_Subject, _Context], subject: _Subject, context: _Context
+    ) -> list[Fault]:
+        found = []
+        for rule, check in checks:
+            try:
+                for fault in check(subject, context):
+                    found.append(replace(fault, rule=rule.id))
+            except Exception as problem:
+                self.failures.append((rule, problem.with_traceback(None)))
+        return found
+
+    def tools(self, tools: Iterable[Tool]) -> list[Fault]:
+        own = (tool for tool in tools if tool.user_defined)
+        return [fault for tool in own for fault in self._run(self._on_tool, tool, self.context)]
+
+    def toolset(self, toolset: Toolset) -> list[Fault]:
+        whole = self._run(self._on_toolset, toolset, self.context)
+        return [*toolset.faults, *whole, *self.tools(toolset.tools)]
+
+    def step(self, step: Step, context: TurnContext) -> list[Fault]:
+        message = step.message
+        faults = [replace(fault, pointer=step.pointer + fault.pointer) for fault in message.faults]
+        if message.tools:
+            faults += self.tools(step.tools[-len(message.tools) :])
+        return faults + self._run(self._on_step, step, context)
+
+    def waiting(self, calls: Iterable[SentCall], context: TurnContext) -> list[Fault]:
+        return [fault for sent in calls for fault in self._run(self._on_waiting, sent, context)]
+
+    def request(self, context: TurnContext) -> list[Fault]:
+        return self._run(self._on_request, context.turn, context)
+
+    def reply(self, context: TurnContext) -> list[Fault]:
+        turn, reply = context.turn, context.turn.reply
+        # What is left of a plain body after a broken connection is not the provider's fault.
+        faults = [] if turn.exchange.failure and not reply.streamed else list(reply.faults)
+        for call in (*reply.calls, *reply.other_calls):
+            faults += self._run(self._on_call, call, context)
+        return faults + self._run(self._on_reply, turn, context)
+
+
+def severity_of(fault: Fault, on_vendor_host: bool = True) -> Severity:
+    rule = RULES[fault.rule]
+    severity = fault.severity or rule.severity
+    if severity == "error" and not on_vendor_host:
+        return fault.elsewhere or ("error" if rule.any_host else "warning")
+    return severity
+
+
+def finding_of(fault: Fault, severity: Severity, turn: int, side: Side, pointer: str) -> Finding:
+    """`pointer` is the fault's own, or its closest ancestor that exists."""
+    rule = RULES[fault.rule]
+    return Finding(
+        rule=rule.id,
+        severity=severity,
+        turn=turn,
+        side=side,
+        pointer=pointer,
+        shown_pointer=mask(pointer),
+        inner=fault.inner,
+        shown_inner=fault.inner and mask(fault.inner),
+        message=mask(fault.message),
+        fix=mask(fault.fix) or rule.fix,
+        schema_pointer=fault.schema_pointer,
+        origin_turn=fault.origin_turn,
+    )

@@ -1,0 +1,70 @@
+"""A bad and a good example of each rule. The manual shows them, and the tests run them."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+from msgspec import Struct
+
+from inspector.dialects import DIALECTS
+from inspector.model.body import BodyPool
+from inspector.model.canonical import Request
+from inspector.model.exchange import Exchange, Failure
+from inspector.model.jsontext import encode, loads
+
+_CHOICE = re.compile(r"«(.*?)¦(.*?)»")
+_REPEAT = re.compile(r"⟨(.*?)⟩×([\d_]+)")
+
+
+class Example(Struct):
+    dialect: str
+    lines: str
+    """`>` opens a request, `<` a reply, `~` an event and `!` a broken connection.
+
+    `«bad¦good»` marks where the two forms differ. `⟨text⟩×3` repeats, with `#` counting.
+    """
+
+    def _form(self, good: bool) -> list[str]:
+        return [
+            _CHOICE.sub(r"\2" if good else r"\1", line) for line in self.lines.strip().split("\n")
+        ]
+
+    def diff(self) -> Iterator[str]:
+        labels = {">": "request", "<": "reply  ", "~": "event  ", "!": "failure"}
+        for bad, good in zip(self._form(False), self._form(True), strict=True):
+            for sign, line in ((" ", bad),) if bad == good else (("-", bad), ("+", good)):
+                if line:
+                    yield f"{sign} {labels[line[0]]}{line[1:]}"
+
+    def exchanges(self, *, good: bool) -> list[Exchange]:
+        exchanges: list[Exchange] = []
+        pool = BodyPool()
+        for line in filter(None, self._form(good)):
+            text = _REPEAT.sub(
+                lambda m: "".join(m[1].replace("#", str(n)) for n in range(int(m[2]))), line[2:]
+            )
+            if line[0] == ">":
+                exchanges.append(self._request(text, pool))
+            elif line[0] == "!":
+                exchanges[-1].failure = Failure("upstream-closed", text)
+            else:
+                exchanges[-1].status = 400 if text.startswith('{"error"') else 200
+                exchanges[-1].response += (f"data: {text}\n\n" if line[0] == "~" else text).encode()
+        return exchanges
+
+    def _request(self, text: str, pool: BodyPool) -> Exchange:
+        dialect = DIALECTS[self.dialect]
+        body = dialect.opening_request(Request(model=dialect.default_model), "Hi")
+        return Exchange(
+            url=dialect.url(dialect.default_model, False),
+            request=pool.split(encode(body | loads(text))),
+        )
+
+
+@cache
+def examples() -> dict[str, Example]:
+    text = (files("inspector.rules") / "examples.toml").read_text(encoding="utf-8")
+    return msgspec.convert(tomllib.loads(text), dict[str, Example])

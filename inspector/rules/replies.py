@@ -1,0 +1,299 @@
+"""Rules on a reply as a whole."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from inspector.analysis.turn import Turn
+from inspector.model.canonical import Call, Media, Other, Reasoning, Text
+from inspector.model.errors import MAX_BODY_BYTES, MAX_NESTING, MEGABYTE
+from inspector.model.finding import Defect, Fault, Mark
+from inspector.model.jsontext import TOO_DEEP, as_text
+from inspector.model.pointer import parent, resolve, within
+from inspector.privacy.display import clip, quote
+from inspector.rules.calls import argument_form
+from inspector.rules.rule import Rule, TurnContext
+
+_STATUS_ADVICE = {
+    401: "Check the API key, and that it belongs to this provider.",
+    403: "Check that the key may use this model.",
+    404: "Check the model's name and the base URL.",
+    429: "Back off and retry, or check the account's quota.",
+}
+_PATH_IN_ERROR = re.compile(r"\b(messages|input|contents|tools)[.\[](\d+)")
+_CALL_MARKUP = re.compile(
+    r"(?:<tool_call>|<tool_use>|\[TOOL_CALLS\]|<\|python_tag\|>)(?=\s*(?:[\[{<]|[\w.-]+\s*[\[{(<\n]))"
+    r"|<function[= ]|<invoke |<[|｜]tool[_▁]call[_▁]begin[|｜]>"
+    r"|(?:^|```)tool_(?:code|call)\n|to=functions\.|default_api[.:]"
+)
+_NAME_KEY = re.compile(r'"(?:name|tool|function|tool_name)"\s*:\s*(?=")')
+_WORD = re.compile(r"[\w.-]+")
+_PYTHON_CALL = re.compile(r"\[?([\w.-]+)\(.*\)\]?", re.DOTALL)
+_OTHER_REASON = re.compile(
+    r"context|tokens|too long|credit|billing|quota|api.key|image|model", re.IGNORECASE
+)
+_ARGUMENTS_KEY = re.compile(r'"(?:arguments|parameters|args|input)"\s*:')
+
+
+STREAM_MISNUMBERED = Rule(
+    Defect.STREAM_MISNUMBERED.value,
+    "warning",
+    "A stream's indexes do not tell its calls apart, or its fragments do not add up, so clients "
+    "merge, drop or garble calls.",
+    "Have the server number each call, or start a new call at each new id.",
+    "ollama/ollama#15457; openai/openai-python#3246.",
+)
+
+
+class _Suspicion(NamedTuple):
+    """How well a request's finding fits a provider's error. The earlier fields weigh more."""
+
+    is_confirmed: bool
+    """The error has a signature of the finding's rule."""
+    is_named: bool
+    is_error: bool
+
+
+def _cause(context: TurnContext, said: str) -> tuple[Mark | None, bool]:
+    """The request finding behind an error reply, and whether the provider's words confirm it."""
+    path = _PATH_IN_ERROR.search(said)
+    confirmed = {
+        rule.id
+        for rule in context.rules
+        if any(signature.lower() in said.lower() for signature in rule.signatures)
+    }
+
+    def suspicion(mark: Mark) -> _Suspicion:
+        is_named = bool(path and within(mark.pointer, f"/{path[1]}/{path[2]}"))
+        return _Suspicion(
+            mark.finding.rule in confirmed, is_named, mark.finding.severity == "error"
+        )
+
+    suspects = [mark for mark in context.request_marks() if mark.finding.severity != "note"]
+    if (best := max(suspects, key=suspicion, default=None)) is None:
+        return None, False
+    is_confirmed, _, is_error = suspicion(best)
+    blames_request = context.turn.exchange.status in (400, 413, 422)
+    is_likely = is_error and blames_request and not _OTHER_REASON.search(said)
+    return best if is_confirmed or is_likely else None, is_confirmed
+
+
+def _provider_error(turn: Turn, context: TurnContext) -> Iterator[Fault]:
+    error, status = turn.reply.error, turn.exchange.status
+    if error is None or turn.exchange.failure:
+        return
+    if turn.is_redirected:
+        message = f"HTTP {status}: the request is to be sent again, elsewhere"
+        yield Fault("", message, "Use the new address as the base URL.", severity="note")
+        return
+    said = clip(error.message, 600)
+    cause, confirmed = _cause(context, error.message)
+    fix = _STATUS_ADVICE.get(status, "Retry with backoff." if status >= 500 or status < 300 else "")
+    if cause:
+        verb = "The cause is" if confirmed else "The likely cause is"
+        fix = f"{verb} {cause.finding.rule} at {cause.pointer}: {cause.finding.message}."
+    label = f"HTTP {status}" + (" with an error inside" if status < 300 else "")
+    yield Fault(
+        error.pointer,
+        f"{label}: {said or 'no reason given'}",
+        fix,
+        subject=label + said,
+        explains=cause.finding if cause and confirmed else None,
+        provider_message=said,
+    )
+
+
+PROVIDER_ERROR = Rule(
+    "provider-error",
+    "error",
+    "The provider answered with an error, by its status or inside a stream.",
+    "No rule explains it; go by the provider's message.",
+    "The reply itself.",
+    any_host=True,
+    on_reply=_provider_error,
+)
+
+
+def _failed(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    reply = turn.reply
+    if reply.stop == "failed" and not reply.error:
+        detail = as_text(resolve(turn.reply_body(), parent(reply.stop_at) + "/finishMessage"))
+        message = f"the reply stopped with {quote(reply.stop_text)}"
+        yield Fault(reply.stop_at, f"{message}: {clip(detail, 200)}" if detail else message)
+
+
+REPLY_FAILED = Rule(
+    "reply-failed",
+    "error",
+    "The reply reports a failure under HTTP 200, such as Gemini's MALFORMED_FUNCTION_CALL or "
+    "Anthropic's schema_enforcement_failed.",
+    "Run none of its calls. Retry, and simplify the schema if it recurs.",
+    "The stop reasons in the official SDKs.",
+    any_host=True,
+    on_reply=_failed,
+)
+
+
+def _refusal(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    if turn.reply.stop == "refusal":
+        yield Fault(turn.reply.stop_at, f"the reply stopped with {quote(turn.reply.stop_text)}")
+
+
+REFUSAL = Rule(
+    "refusal",
+    "warning",
+    "The model or a safety filter refused.",
+    "Handle this stop reason: calls in such a reply may be incomplete.",
+    "The stop reasons in the official SDKs.",
+    on_reply=_refusal,
+)
+
+
+def _empty(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    reply, exchange = turn.reply, turn.exchange
+    if reply.error or reply.faults or exchange.failure or not reply.complete or reply.calls:
+        return
+    # Clients probe a quota, or warm a cache, with a request that asks for nothing.
+    if turn.request.max_tokens == 1 or turn.request.is_warm_up or _written_call(turn):
+        return
+    if reply.stop == "calls":
+        yield Fault(
+            reply.stop_at, f"the reply stopped with {quote(reply.stop_text)}, but has no call"
+        )
+    elif reply.stop is None and exchange.response:
+        yield Fault(
+            "", f"the reply is not in the shape of {turn.dialect.label}", "Check the base URL."
+        )
+    elif (
+        reply.stop in ("end", "length")
+        and not reply.text
+        and not any(isinstance(p, Media | Other) for p in reply.parts)
+    ):
+        why = "; the token limit was spent before any output" if reply.stop == "length" else ""
+        yield Fault(reply.parts_at, f"the reply has no text and no call{why}")
+
+
+EMPTY_REPLY = Rule(
+    "empty-reply",
+    "warning",
+    "The reply has no text and no call, or says that it stopped for calls and has none.",
+    "Check the ids and names of the last results, and the output token limit.",
+    "archestra-ai/archestra#7583.",
+    on_reply=_empty,
+)
+
+
+def _call_as_text(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    if found := _written_call(turn):
+        yield Fault(found[0], f"a call of {quote(found[1])} is written as text")
+
+
+CALL_AS_TEXT = Rule(
+    "call-as-text",
+    "warning",
+    "The reply spells a call of a declared tool in its text, where no client will run it.",
+    "Turn on the server's tool call parser for this model, or use its own chat template.",
+    "vllm-project/vllm#21571.",
+    on_reply=_call_as_text,
+)
+
+
+def _written_call(turn: Turn) -> tuple[str, str] | None:
+    """The part that spells a call, and the tool. Reasoning counts only if nothing else is said."""
+    reply = turn.reply
+    if reply.calls:
+        return None
+    kind = Text if reply.text else Reasoning
+    for part in reply.parts:
+        if not isinstance(part, Text | Reasoning) or not isinstance(part, kind):
+            continue
+        bare = part.text.strip().strip("`").strip()
+        openings = [found.end() for found in _CALL_MARKUP.finditer(bare)]
+        # JSON counts only where it ends the reply; elsewhere it is an explanation.
+        if bare.endswith(("}", "]")) and _ARGUMENTS_KEY.search(bare):
+            openings += (found.end() for found in _NAME_KEY.finditer(bare))
+        named = {word for at in openings[:50] for word in _WORD.findall(bare[at : at + 60])[:4]}
+        if called := _PYTHON_CALL.fullmatch(bare):
+            named.add(called[1])
+        named |= {word.removeprefix("functions.") for word in named}
+        if name := next(
+            (tool.name for tool in turn.tools if tool.user_defined and tool.name in named), None
+        ):
+            return part.pointer, name
+    return None
+
+
+def _incomplete(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    reply = turn.reply
+    if not reply.complete and not turn.exchange.failure:
+        last = reply.parts[-1] if reply.parts else None
+        if isinstance(last, Call):
+            yield Fault(
+                last.arguments_at,
+                f"the stream ends in the call of {last.name}, with no closing event",
+            )
+        else:
+            yield Fault(reply.parts_at, "the stream ends with no closing event")
+
+
+STREAM_INCOMPLETE = Rule(
+    Defect.STREAM_INCOMPLETE.value,
+    "error",
+    "A stream ends without its closing event.",
+    "Retry the turn. Do not run or resend a call that was cut off.",
+    "anthropics/anthropic-sdk-typescript#842.",
+    any_host=True,
+    on_reply=_incomplete,
+)
+
+
+def _transport(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    failure, reply = turn.exchange.failure, turn.reply
+    # SDKs often hang up as soon as they have the closing event, and that is no fault.
+    if failure and not failure.lost_a_body and not (reply.complete and reply.stop):
+        hung_up = failure.kind == "client-closed"
+        fix = "Raise the client's timeout, unless the user cancelled." if hung_up else ""
+        yield Fault("", failure.detail, fix, severity="warning" if hung_up else None)
+
+
+TRANSPORT_FAILURE = Rule(
+    "transport-failure",
+    "error",
+    "The exchange broke below HTTP: no connection, a TLS failure, a reset, or a client that hung "
+    "up (a warning).",
+    "Check the upstream's address, its certificate and the client's timeout.",
+    "What the recorder saw.",
+    any_host=True,
+    on_reply=_transport,
+)
+
+
+def _too_deep(call: Call, context: TurnContext) -> Iterator[Fault]:
+    if call.problem and argument_form(call, context.turn) == "too-deep":
+        yield Fault(call.arguments_at, f"the arguments of {call.name} are {TOO_DEEP}")
+
+
+def _not_kept(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    if (failure := turn.exchange.failure) and failure.lost_a_body:
+        yield Fault("", failure.detail)
+
+
+UNREADABLE_BODY = Rule(
+    Defect.UNREADABLE_BODY.value,
+    "error",
+    f"A body is not JSON, or is past a limit: {MAX_BODY_BYTES // MEGABYTE} MiB, or {MAX_NESTING} "
+    "levels of nesting.",
+    "Look at the raw view of the turn.",
+    "RFC 8259.",
+    signatures=("not valid JSON", "could not parse the JSON", "Invalid JSON payload"),
+    any_host=True,
+    on_call=_too_deep,
+    on_reply=_not_kept,
+)
+
+
+RULES = (
+    *(PROVIDER_ERROR, REPLY_FAILED, REFUSAL),
+    *(EMPTY_REPLY, CALL_AS_TEXT, STREAM_INCOMPLETE),
+    *(STREAM_MISNUMBERED, TRANSPORT_FAILURE, UNREADABLE_BODY),
+)

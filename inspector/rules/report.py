@@ -1,0 +1,204 @@
+"""The findings of a session, and which of them each turn has. The graph knows nothing of them."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Container, Sequence
+from functools import partial
+
+from msgspec import Struct
+
+from inspector.analysis.turn import Step, Turn, TurnNodes, Waiting
+from inspector.model.canonical import Toolset
+from inspector.model.chains import fold_chain
+from inspector.model.finding import SEVERITIES, Fault, Finding, Mark, Side
+from inspector.model.jsontext import Json
+from inspector.model.pointer import nearest, parent
+from inspector.providers.limits import Profile
+from inspector.rules.carried import Carried, Carriers, after_prompt, with_faults
+from inspector.rules.checker import Checker, finding_of, severity_of
+from inspector.rules.rule import Rule, TurnContext
+
+
+class _TurnMarks(Struct):
+    conversation: int
+    envelope: Sequence[Mark] = ()
+    carried: Sequence[Carried] = ()
+    """The chains of its declarations, of its history, and of its calls with no result."""
+    request: Sequence[Mark] = ()
+    reply: Sequence[Mark] = ()
+
+    def in_request(self) -> list[Mark]:
+        inherited = (mark for last in self.carried for mark in last.marks())
+        return [*self.envelope, *inherited, *self.request]
+
+
+class _Checked:
+    """A checker with all that it has found in what is resent."""
+
+    def __init__(self, checker: Checker) -> None:
+        self.checker = checker
+        self.toolsets: dict[Toolset, tuple[Carried | None, Carriers]] = {}
+        self.steps: dict[Step, Carried | None] = {}
+        self.waiting: dict[Waiting, Carried | None] = {}
+
+
+class Report:
+    """Checks each request and reply once. A fault that is resent stays one finding."""
+
+    def __init__(self, profile: Profile, rules: Collection[Rule]) -> None:
+        self.findings: list[Finding] = []
+        self.counts = dict.fromkeys(SEVERITIES, 0)
+        self.failures: dict[str, str] = {}
+        """By rule: what to say of the first time that it raised."""
+        self._profile, self._rules = profile, rules
+        self._conditions = [(rule, rule.applies) for rule in rules if rule.applies]
+        self._checked: dict[tuple[object, ...], _Checked] = {}
+        self._carriers: dict[tuple[int, str], Carriers] = {}
+        self._known: dict[tuple[object, ...], Finding] = {}
+        self._marks: dict[int, _TurnMarks] = {}
+
+    def marks(self, turn: int, side: Side) -> Sequence[Mark]:
+        own = self._marks.get(turn)
+        return () if own is None else own.in_request() if side == "request" else own.reply
+
+    def broken_rules(self, turn: int) -> set[str]:
+        """Those of a turn's request, without a pass over its marks."""
+        own = self._marks.get(turn, _TurnMarks(0))
+        rules = {mark.finding.rule for mark in (*own.envelope, *own.request)}
+        return rules.union(*(last.rules for last in own.carried))
+
+    def go_on_from(self, earlier: "Report", scopes: Container[object]) -> None:
+        """What has been found here was counted there already, and so were its later repeats."""
+        self._known |= {key: found for key, found in earlier._known.items() if key[0] in scopes}
+        self.findings, self.counts, self.failures = [], earlier.counts, earlier.failures
+
+    def check_request(self, turn: Turn) -> None:
+        own = self._marks[turn.number] = _TurnMarks(turn.conversation)
+        checked, context = self._prepare(turn, own)
+        checker, toolset = checked.checker, turn.request.toolset
+        marker = _Marker(self, turn, "request", TurnNodes(turn).nearest_in_request)
+
+        def through_step(last: Carried | None, step: Step) -> Carried | None:
+            if step.node is None:
+                return None
+            last = after_prompt(last) if last and step.is_prompt else last
+            return with_faults(last, self._enabled(checker.step(step, context)))
+
+        def through_waiting(last: Carried | None, waiting: Waiting) -> Carried | None:
+            return with_faults(last, checker.waiting(waiting.calls, context))
+
+        if toolset not in checked.toolsets:
+            faults = self._enabled(checker.toolset(toolset))
+            checked.toolsets[toolset] = with_faults(None, faults), Carriers()
+        declared, declarers = checked.toolsets[toolset]
+        in_steps = fold_chain(turn.step, checked.steps, None, through_step)
+        unanswered = fold_chain(turn.step.waiting, checked.waiting, None, through_waiting)
+        own.envelope = marker.once(self._enabled(turn.request.faults), turn.dialect)
+        marker.carry(declarers, declared, turn.dialect)
+        for kind, last in (("steps", in_steps), ("waiting", unanswered)):
+            if last or (turn.conversation, kind) in self._carriers:
+                carriers = self._carriers.setdefault((turn.conversation, kind), Carriers())
+                marker.carry(carriers, last, turn.conversation)
+        own.carried = tuple(filter(None, (declared, in_steps, unanswered)))
+        own.request = marker.once(checker.request(context), turn.conversation)
+        self._note_failures(checker, turn)
+
+    def check_reply(self, turn: Turn, body: Json) -> None:
+        own = self._marks.setdefault(turn.number, _TurnMarks(turn.conversation))
+        checked, context = self._prepare(turn, own)
+        faults = self._enabled(checked.checker.reply(context))
+        self._note_failures(checked.checker, turn)
+        if not faults:
+            return
+        marker = _Marker(self, turn, "response", partial(nearest, body))
+        own.reply = marks = list[Mark]()
+        for fault in faults:
+            # A reply's fault is its own, unless the rule says what makes it the same again.
+            began = self._marks.get(fault.origin_turn or turn.number, own)
+            marks += marker.once([fault], began.conversation if fault.subject else turn.exchange)
+            if fault.explains:
+                self._confirm(fault.explains, fault.provider_message, turn.exchange.status)
+
+    def _confirm(self, finding: Finding, provider_message: str | None, status: int) -> None:
+        """Promote a warning to an error when the provider's 400 matches its signature."""
+        finding.provider_message = provider_message
+        if status == 400 and finding.severity == "warning":
+            finding.severity = "error"
+            self.counts["warning"] -= 1
+            self.counts["error"] += 1
+
+    def _prepare(self, turn: Turn, own: _TurnMarks) -> tuple[_Checked, TurnContext]:
+        """Turns share what has been checked only if every rule would judge it alike for them."""
+        unused = tuple(rule for rule, applies in self._conditions if not applies(turn.request))
+        key = turn.dialect, turn.provider, turn.on_vendor_host, turn.step.blind, unused
+        if key not in self._checked:
+            rules = (rule for rule in self._rules if rule not in unused)
+            self._checked[key] = _Checked(
+                Checker(self._profile, turn.dialect, turn.provider, rules)
+            )
+        checked = self._checked[key]
+        base = checked.checker.context
+        shared = base.profile, base.dialect, base.provider, base.traits, base.schemas
+        return checked, TurnContext(*shared, turn, self._rules, own.in_request)
+
+    def _enabled(self, faults: Sequence[Fault]) -> Sequence[Fault]:
+        """A reader notes its faults whether or not their rules are on."""
+        disabled = self._profile.disabled
+        return [fault for fault in faults if fault.rule not in disabled] if disabled else faults
+
+    def _note_failures(self, checker: Checker, turn: Turn) -> None:
+        while checker.failures:
+            rule, problem = checker.failures.pop(0)
+            said = f"turn {turn.number}: the rule {rule.id} failed, and has not checked all of it"
+            self.failures.setdefault(rule.id, f"{said} ({problem!r})")
+
+    def finding(self, key: tuple[object, ...]) -> Finding | None:
+        return self._known.get(key)
+
+    def add(self, key: tuple[object, ...], finding: Finding) -> Finding:
+        self._known[key] = finding
+        self.findings.append(finding)
+        self.counts[finding.severity] += 1
+        return finding
+
+
+class _Marker:
+    """Turns the faults of one request or reply into marks, of new findings or of known ones."""
+
+    def __init__(
+        self, report: Report, turn: Turn, side: Side, existing: Callable[[str], str]
+    ) -> None:
+        """`existing` gives a pointer's closest ancestor that the body has."""
+        self._report, self._turn, self._side, self._existing = report, turn, side, existing
+        self._seen: set[Finding] = set()
+        self._carried: list[Counter[Finding]] = []
+
+    def once(self, faults: Sequence[Fault], scope: object) -> Sequence[Mark]:
+        """For faults that are found anew in each turn."""
+        marks = []
+        for fault in faults:
+            marks.append(mark := self._mark(fault, scope))
+            self._seen.add(mark.finding)
+            mark.finding.seen_in(self._turn.number)
+        return marks or ()
+
+    def carry(self, carriers: Carriers, last: Carried | None, scope: object) -> None:
+        self._carried.append(carriers.present)
+        carriers.add(self._turn.number, last, partial(self._mark, scope=scope))
+
+    def _mark(self, fault: Fault, scope: object) -> Mark:
+        """Within its scope, a fault with the same words or subject is the same finding."""
+        turn, side = self._turn, self._side
+        severity = severity_of(fault, turn.on_vendor_host)
+        key: tuple[object, ...] = scope, side, fault.rule, severity, fault.subject or fault.message
+        finding = self._report.finding(key)
+        if finding and (finding in self._seen or any(each[finding] for each in self._carried)):
+            # The same words for another node of one turn are another finding.
+            key += (fault.pointer, fault.inner)
+            finding = self._report.finding(key)
+        if finding is None:
+            new = finding_of(fault, severity, turn.number, side, self._existing(fault.pointer))
+            finding = self._report.add(key, new)
+        if side == "response":
+            return Mark(finding, self._existing(fault.pointer))
+        is_missing_field = finding.pointer == parent(fault.pointer)
+        return Mark(finding, finding.pointer if is_missing_field else fault.pointer)

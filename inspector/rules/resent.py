@@ -1,0 +1,243 @@
+"""Rules on the form of what a request resends: fields, ids, sizes and changed calls."""
+
+from collections.abc import Iterator
+
+from inspector.analysis.turn import Step, Turn
+from inspector.dialects.writing import arguments_text
+from inspector.model.canonical import Call
+from inspector.model.finding import Defect, Fault, Severity
+from inspector.model.jsontext import Json, as_object, as_text, try_loads
+from inspector.model.pointer import resolve
+from inspector.privacy.display import quote
+from inspector.rules.history import describe
+from inspector.rules.rule import Rule, TurnContext
+
+FIELD_TYPE = Rule(
+    Defect.FIELD_TYPE.value,
+    "error",
+    "A field is missing, has the wrong type, or belongs to another API.",
+    "Send the field with the type that this API takes.",
+    "The request types of the official SDKs.",
+    signatures=(
+        "Invalid type for",
+        "Missing required parameter",
+        "Input should be",
+        "Field required",
+        "Proto field is not repeating",
+        "Invalid value",
+    ),
+)
+
+
+def _no_history(turn: Turn, context: TurnContext) -> Iterator[Fault]:
+    request = turn.request
+    needs_one = "needs-history" in context.traits and not request.state_at
+    if needs_one and resolve(request.raw, request.history_at) == [] and not turn.step.depth:
+        yield Fault(request.history_at, "the history is empty", "Send at least one user message.")
+
+
+EMPTY_CONTENT = Rule(
+    Defect.EMPTY_CONTENT.value,
+    "error",
+    "The history, or a `tool_calls` array, Anthropic text block or Gemini content in it, is empty.",
+    "Leave it out of the history.",
+    "The providers' error messages.",
+    signatures=("empty array", "must be non-empty", "must not be empty"),
+    on_request=_no_history,
+)
+
+
+def _id_form(step: Step, context: TurnContext) -> Iterator[Fault]:
+    legal = context.dialect.constraints.legal_id
+    for call in (sent.call for sent in step.calls):
+        if step.origin and not step.origin.on_vendor_host and not context.turn.on_vendor_host:
+            continue  # Another server takes back the ids that it has issued.
+        if call.id == "":
+            yield Fault(step.pointer + call.id_at, 'the id "" is empty')
+        elif legal and call.id and not legal.fullmatch(call.id):
+            message = f"the id {quote(call.id)} does not match {legal.pattern}"
+            yield Fault(step.pointer + call.id_at, message)
+    item_id, raw = step.message.item_id, step.message.raw
+    prefix = item_id and context.dialect.constraints.item_prefixes.get(as_text(raw.get("type")))
+    # Other servers issue item ids of their own form.
+    own_form = not context.turn.on_vendor_host and item_id != as_object(raw).get("call_id")
+    if prefix and not item_id.startswith(prefix) and not own_form:
+        message = f"the item id {quote(item_id)} does not begin with {quote(prefix)}"
+        yield Fault(step.pointer + "/id", message, "Resend the item's own `id`, or leave it out.")
+
+
+ID_FORM = Rule(
+    "id-form",
+    "error",
+    "A call's id has characters that Anthropic refuses, or a Responses item's `id` has the "
+    "wrong prefix.",
+    "Rewrite the id the same way in the call and in its result.",
+    "Anthropic's API specification; nodetool-ai/nodetool#4252.",
+    needs="needs-well-formed-ids",
+    signatures=("String should match pattern", "Expected an ID that begins with"),
+    on_step=_id_form,
+)
+
+
+def _id_length(step: Step, context: TurnContext) -> Iterator[Fault]:
+    severity: Severity | None = "warning" if "takes-some-long-ids" in context.traits else None
+    ids = [(sent.call.id, sent.call.id_at) for sent in step.calls]
+    for identifier, at in (*ids, (step.message.item_id, "/id")):
+        if (
+            identifier
+            and (most := context.allowed("id-length")) is not None
+            and len(identifier) > most
+        ):
+            what = f"characters in the id {quote(identifier, 30)}"
+            yield from context.breach(
+                "id-length", len(identifier), step.pointer + at, what, severity
+            )
+
+
+ID_LENGTH = Rule(
+    "id-length",
+    "error",
+    "An id is too long. Chat's limit has moved, so there it is a warning.",
+    "Shorten the id the same way in the call and in its result.",
+    "See the limit `id-length`.",
+    signatures=("id': string too long",),
+    on_step=_id_length,
+)
+
+
+def _duplicate_item(step: Step, _context: TurnContext) -> Iterator[Fault]:
+    if step.repeats_item:
+        yield Fault(
+            step.pointer + "/id", f"the item {quote(step.message.item_id)} is already in the input"
+        )
+
+
+DUPLICATE_ITEM = Rule(
+    "duplicate-item",
+    "error",
+    "One Responses item is resent twice.",
+    "Send each item once.",
+    "vercel/ai#7883.",
+    needs="item-ids",
+    signatures=("Duplicate item found",),
+    on_step=_duplicate_item,
+)
+
+
+def _call_size(call: Call, prefix: str, context: TurnContext, *limits: str) -> Iterator[Fault]:
+    for limit in limits:
+        if call.kind == "function" and context.allowed(limit) is not None:
+            text = arguments_text(call)
+            unit = "bytes" if limit == "arguments-bytes" else "characters"
+            used = len(text.encode(errors="replace")) if unit == "bytes" else len(text)
+            what = f"{unit} in the arguments of {call.name}"
+            yield from context.breach(limit, used, prefix + call.arguments_at, what)
+
+
+def _made_size(call: Call, context: TurnContext) -> Iterator[Fault]:
+    return _call_size(call, "", context, "arguments-bytes")
+
+
+def _resent_size(step: Step, context: TurnContext) -> Iterator[Fault]:
+    for sent in step.calls:
+        limits = ("arguments-length",) if sent.source else ("arguments-length", "arguments-bytes")
+        yield from _call_size(sent.call, step.pointer, context, *limits)
+    if step.calls:
+        at = step.pointer + "/tool_calls"
+        yield from context.breach("calls-per-message", len(step.calls), at, "calls in one message")
+    for result in (link.result for link in step.links):
+        at = step.pointer + result.pointer + result.layout.payload
+        yield from context.breach("result-length", len(result.text), at, "characters in a result")
+
+
+def _request_size(turn: Turn, context: TurnContext) -> Iterator[Fault]:
+    yield from context.breach("body-bytes", turn.exchange.request.size, "", "bytes in the request")
+    yield from context.breach("messages", turn.step.depth, turn.request.history_at, "messages")
+
+
+SIZE_LIMIT = Rule(
+    "size-limit",
+    "error",
+    "A request, a message, a call's arguments or a result is larger than the provider takes.",
+    "Shorten it, or pass large data by reference.",
+    "See the limits on lengths, bytes, messages and calls.",
+    signatures=(
+        "string_above_max_length",
+        "string too long",
+        "request_too_large",
+        "exceeds the maximum",
+        "tool_calls': array too long",
+    ),
+    on_call=_made_size,
+    on_step=_resent_size,
+    on_request=_request_size,
+)
+
+
+def _essence(call: Call, context: TurnContext) -> Json:
+    """Arguments without nulls and the schema's defaults, which clients drop or fill in."""
+    if type(call.arguments) is not dict:
+        return call.arguments
+    tool = context.turn.tool_for(call)
+    properties = as_object(resolve(tool.schema, "/properties")) if tool else {}
+    return {
+        key: value
+        for key, value in call.arguments.items()
+        if value not in (None, as_object(properties.get(key)).get("default"))
+    }
+
+
+def _altered(step: Step, context: TurnContext) -> Iterator[Fault]:
+    for sent in step.calls:
+        call, source, origin = sent.call, sent.source, step.origin
+        at = step.pointer + call.arguments_at
+        if call.kind != "function":
+            continue
+        if not (source and origin and step.origin_is_sure and source.kind == "function"):
+            double = (
+                type(call.arguments) is str
+                and call.text
+                and type(try_loads(call.arguments)) is dict
+            )
+            if not source and call.text is not None and (call.problem or double):
+                problem = "encoded twice" if double else "not JSON"
+                yield Fault(
+                    at,
+                    f"the resent arguments of the {describe(call)} are {problem}",
+                    "Resend the arguments as one JSON object in a string.",
+                )
+        elif call.name != source.name:
+            message = f"the {describe(call)} was named {quote(source.name)} in turn {origin.number}"
+            yield Fault(step.pointer + call.name_at, message, origin_turn=origin.number)
+        # Mending arguments that were broken is what a client should do.
+        elif (
+            call.arguments != source.arguments
+            and type(source.arguments) is dict
+            and _essence(call, context) != _essence(source, context)
+        ):
+            arguments = call.arguments_or_text
+            if call.text is None and type(arguments) is str:
+                continue
+            message = (
+                f"the {describe(call)} had {quote(source.arguments)} in turn {origin.number}, but "
+                f"is resent with {quote(arguments)}"
+            )
+            yield Fault(at, message, origin_turn=origin.number)
+
+
+CALL_ALTERED = Rule(
+    "call-altered",
+    "warning",
+    "The client changed a call's name or arguments before resending it, or resends broken "
+    "arguments that no recorded reply had.",
+    "Resend calls as they came: the model learns from its own history.",
+    "The reply that made the call.",
+    on_step=_altered,
+)
+
+
+RULES = (
+    *(FIELD_TYPE, EMPTY_CONTENT, ID_FORM),
+    *(ID_LENGTH, DUPLICATE_ITEM, SIZE_LIMIT),
+    CALL_ALTERED,
+)

@@ -1,0 +1,119 @@
+"""What a rule is, and what it may look at."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Set
+from dataclasses import KW_ONLY, dataclass
+from typing import TypeAlias, TypeVar
+
+from msgspec import Struct
+
+from inspector import TYPE_CHECKING
+from inspector.analysis.turn import SentCall, Step, Turn
+from inspector.dialects.base import Dialect
+from inspector.dialects.constraints import Trait
+from inspector.model.canonical import Call, Request, Tool, Toolset
+from inspector.model.finding import Fault, Mark, Severity
+from inspector.model.jsontext import Json
+from inspector.model.schemas import Node, walk
+from inspector.providers.limits import Profile
+from inspector.providers.record import Provider
+
+if TYPE_CHECKING:
+    from inspector.rules.validation import Validators, Violation
+
+_Subject = TypeVar("_Subject")
+
+
+class SchemaCache:
+    """The work on a tool's schema that successive rules share."""
+
+    def __init__(self) -> None:
+        self._validators: Validators | None = None
+        self._walked: tuple[Tool | None, list[Node]] = None, []
+        self._validated: tuple[Tool | None, Json, list[Violation]] = None, None, []
+
+    def nodes(self, tool: Tool) -> list[Node]:
+        if self._walked[0] is not tool:
+            self._walked = tool, walk(tool.schema, tool.schema_at)
+        return self._walked[1]
+
+    def violations(self, tool: Tool, value: Json) -> "list[Violation]":
+        if self._validators is None:
+            # jsonschema takes a tenth of a second to import, and many runs never need it.
+            from inspector.rules.validation import Validators
+
+            self._validators = Validators()
+        if self._validated[0] is not tool or self._validated[1] is not value:
+            self._validated = tool, value, self._validators.violations(tool, value)
+        return self._validated[2]
+
+
+class Context(Struct, frozen=True):
+    """What every check may use."""
+
+    profile: Profile
+    dialect: Dialect
+    provider: Provider | None
+    traits: frozenset[Trait]
+    """Of the dialect and the provider together."""
+    schemas: SchemaCache
+
+    def breach(
+        self, limit: str, used: int, at: str, what: str, severity: Severity | None = None
+    ) -> Iterator[Fault]:
+        own = self.profile.name_at(self.provider, self.dialect, limit)
+        return self.profile.breach(self.dialect, own, used, at, what, severity)
+
+    def allowed(self, limit: str) -> int | None:
+        own = self.profile.name_at(self.provider, self.dialect, limit)
+        return self.profile.allowed(self.dialect, own)
+
+
+class TurnContext(Context, frozen=True):
+    """What the checks of a request or a reply may use besides."""
+
+    turn: Turn
+    rules: Collection["Rule"]
+    request_marks: Callable[[], list[Mark]]
+    """For the checks of a reply: what was found in its request."""
+
+
+Check: TypeAlias = Callable[[_Subject, Context], Iterable[Fault]]
+TurnCheck: TypeAlias = Callable[[_Subject, TurnContext], Iterable[Fault]]
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """One kind of fault: what to say of it, where it applies, and the checks that find it.
+
+    A check only reads, and yields faults of its own rule. Tools, toolsets, steps and waiting calls
+    are checked once, however many turns resend them. A rule whose id is a Defect also gets what
+    the dialects' readers note under it.
+    """
+
+    id: str
+    severity: Severity
+    meaning: str
+    fix: str
+    evidence: str
+    _: KW_ONLY
+    needs: Trait | None = None
+    """It applies only to the dialects that have this."""
+    signatures: tuple[str, ...] = ()
+    """Phrases of the providers' error messages."""
+    any_host: bool = False
+    """As severe on a compatible server as on the vendor's own host."""
+    is_portable: bool = False
+    """The fault is the loop's own, so the translated panes show it too."""
+    applies: Callable[[Request], bool] | None = None
+    lapses_at_prompt: bool = False
+    """The provider forgets the fault once the user speaks again."""
+    on_tool: Check[Tool] | None = None
+    on_toolset: Check[Toolset] | None = None
+    on_step: TurnCheck[Step] | None = None
+    on_waiting: TurnCheck[SentCall] | None = None
+    on_request: TurnCheck[Turn] | None = None
+    on_call: TurnCheck[Call] | None = None
+    on_reply: TurnCheck[Turn] | None = None
+
+    def holds_for(self, traits: Set[Trait]) -> bool:
+        return self.needs is None or self.needs in traits

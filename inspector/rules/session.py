@@ -1,0 +1,160 @@
+"""A session's graph and findings together, which the app, `check` and `export` all read."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+
+from inspector.analysis.graph import TurnGraph
+from inspector.analysis.turn import Turn
+from inspector.dialects import DIALECTS
+from inspector.dialects.detection import dialect_of
+from inspector.dialects.endpoints import unread_api_of
+from inspector.dialects.replies import read_reply
+from inspector.model.exchange import Exchange
+from inspector.model.figures import plural
+from inspector.model.finding import SEVERITIES, Finding, Mark, Severity, Side
+from inspector.providers.limits import Profile
+from inspector.rules.registry import RULES
+from inspector.rules.report import Report
+
+_CARRIED_CONVERSATIONS = 512
+_number = attrgetter("number")
+
+
+class Session:
+    """Takes exchanges in order of start. Work is proportional to what is new in each.
+
+    It never raises on bad traffic or on a bug of ours: `problems` says what went unchecked.
+    """
+
+    def __init__(self, profile: Profile | None = None, *, check: bool = True) -> None:
+        self.profile = profile or Profile()
+        self.exchanges: list[Exchange] = []
+        self.turn_of: dict[Exchange, Turn] = {}
+        self.graph = TurnGraph()
+        self.report = Report(self.profile, RULES.values())
+        self.read_problems: list[str] = []
+        """What could not be read or analysed."""
+        self._unchecked: Counter[str] = Counter()
+        """Numbers of requests, by what to say of them."""
+        self._check = check
+        self._unfinished: list[Turn] = []
+
+    @classmethod
+    def of(
+        cls, exchanges: Iterable[Exchange], profile: Profile | None = None, *, check: bool = True
+    ) -> "Session":
+        session = cls(profile, check=check)
+        for exchange in exchanges:
+            session.add(exchange)
+        session.refresh()
+        return session
+
+    @property
+    def turns(self) -> list[Turn]:
+        return self.graph.turns
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.report.findings
+
+    @property
+    def counts(self) -> dict[Severity, int]:
+        return self.report.counts
+
+    @property
+    def problems(self) -> list[str]:
+        """All that went unchecked, each as a line."""
+        counted = (plural(count, "request") + why for why, count in self._unchecked.items())
+        return [*self.read_problems, *self.report.failures.values(), *counted]
+
+    def turn(self, number: int) -> Turn:
+        return self.graph.turn(number)
+
+    def ordered_findings(self) -> list[Finding]:
+        """By turn, the request first, the most severe first."""
+        return sorted(self.findings, key=lambda f: (f.turn, f.side, SEVERITIES.index(f.severity)))
+
+    def marks(self, turn: Turn) -> list[Mark]:
+        """All the findings that a turn has, inherited ones too, and where they are in it."""
+        return [*self.report.marks(turn.number, "request"), *self.reply_marks(turn)]
+
+    def reply_marks(self, turn: Turn) -> Sequence[Mark]:
+        """None for a turn as it stood before its reply had ended."""
+        return self.report.marks(turn.number, "response") if turn.exchange.finished else ()
+
+    def faults_in(self, turn: Turn) -> list[Finding]:
+        """A turn's errors and warnings."""
+        return [mark.finding for mark in self.marks(turn) if mark.finding.severity != "note"]
+
+    def successor(self) -> "Session":
+        """An empty session that goes on from this one, so that a long recording can be let go.
+
+        It keeps the counts, and knows each recent conversation and the faults that it resends.
+        """
+        new = Session(self.profile)
+        new.graph = TurnGraph(self.graph.next_number, self.graph.conversations)
+        latest = {turn.conversation: turn for turn in self.turns}
+        recent = sorted(latest.values(), key=_number)[-_CARRIED_CONVERSATIONS:]
+        for turn in sorted({*recent, *self._unfinished}, key=_number):
+            new.add(turn.exchange, resumes=turn)
+        scopes = {*DIALECTS.values(), *(turn.conversation for turn in new.turns)}
+        new.report.go_on_from(self.report, scopes)
+        new.read_problems, new._unchecked = self.read_problems, self._unchecked
+        return new
+
+    def add(self, exchange: Exchange, resumes: Turn | None = None) -> Turn | None:
+        """Take in an exchange, which may still be under way. None if it is not a turn."""
+        self.exchanges.append(exchange)
+        dialect = dialect_of(exchange)
+        if dialect is None:
+            if api := unread_api_of(exchange):
+                self._unchecked[f" in {api} went unchecked: inspector cannot read that API"] += 1
+            return None
+        self._read_ended_replies()
+        count = len(self.turns)
+        try:
+            turn = self.graph.add(exchange, dialect, resumes)
+            if self._check:
+                self.report.check_request(turn)
+        except Exception as problem:
+            self._note_bug(self.graph.next_number - 1, "request", problem)
+        if len(self.turns) == count:
+            return None
+        turn = self.turn_of[exchange] = self.turns[-1]
+        if exchange.finished:
+            self._read_reply(turn)
+        else:
+            self._unfinished.append(turn)
+        return turn
+
+    def refresh(self, *, partial: bool = True) -> None:
+        """Catch up with the exchanges that were under way. With `partial`, read replies so far."""
+        self._read_ended_replies()
+        for turn in self._unfinished:
+            if partial and turn.exchange.response:
+                reply, _ = read_reply(turn.dialect, turn.exchange.status, turn.exchange.response)
+                self.graph.set_reply(turn, reply, is_final=False)
+
+    def _read_ended_replies(self) -> None:
+        if ended := [turn for turn in self._unfinished if turn.exchange.finished]:
+            self._unfinished = [turn for turn in self._unfinished if not turn.exchange.finished]
+            for turn in ended:
+                self._read_reply(turn)
+
+    def _read_reply(self, turn: Turn) -> None:
+        exchange = turn.exchange
+        has_no_reply = exchange.status == 200 and not exchange.response
+        if (has_no_reply or (exchange.url and not exchange.request.head)) and not exchange.failure:
+            self._unchecked[" went partly unchecked: a body is not in the file"] += 1
+        try:
+            reply, body = read_reply(turn.dialect, exchange.status, exchange.response)
+            self.graph.set_reply(turn, reply)
+            if self._check and (exchange.status or exchange.failure):
+                self.report.check_reply(turn, body)
+        except Exception as problem:
+            self._note_bug(turn.number, "response", problem)
+
+    def _note_bug(self, number: int, side: Side, problem: Exception) -> None:
+        """A bug of ours in one turn must not hide the other turns or stop a recording."""
+        self.read_problems.append(f"turn {number}: the {side} could not be analysed ({problem!r})")

@@ -1,0 +1,159 @@
+"""Would this loop work on another provider? The target's own rules judge the translation."""
+
+from collections import Counter
+from typing import Literal
+
+from msgspec import Struct
+
+from inspector.dialects import named
+from inspector.dialects.base import Dialect
+from inspector.model import schemas
+from inspector.model.figures import plural
+from inspector.model.finding import Finding
+from inspector.privacy.display import quote_all
+from inspector.providers import vendor_of, vendors
+from inspector.providers.limits import Profile
+from inspector.rules import strict
+from inspector.rules.declarations import TOOL_COUNT, counted_tools
+from inspector.rules.resent import SIZE_LIMIT
+from inspector.rules.schema import SCHEMA_DEPTH, outside_subset
+from inspector.rules.session import Session
+from inspector.translation.adapt import Loss
+from inspector.translation.translate import Translator
+
+Verdict = Literal["portable", "needs changes", "blocked"]
+
+_BLOCKING = {rule.id for rule in (TOOL_COUNT, SIZE_LIMIT, SCHEMA_DEPTH)}
+"""No rewriting of the declarations gets round these."""
+
+
+class Gauge(Struct, frozen=True):
+    limit: str
+    used: int
+    allowed: int
+
+
+class Audit(Struct):
+    dialect: str
+    verdict: Verdict
+    renames: list[tuple[str, str, str]]
+    """What, its field in the source, and its field in the target."""
+    limits: list[Gauge]
+    strict: str
+    findings: list[Finding]
+    losses: list[Loss]
+    advice: list[str]
+
+
+def targets(name: str, session: Session) -> list[Dialect]:
+    """The dialects that `--target` means. Of a provider's two, the session's own wins."""
+    used = {turn.dialect.provider: turn.dialect for turn in session.turns}
+    if name.lower() == "all":
+        return [used.get(vendor.name) or named(vendor.name) for vendor in vendors()]
+    return [used.get(name.lower()) or named(name)]
+
+
+def check_translation(session: Session, target: Dialect) -> tuple[Session, list[Loss]]:
+    translator = Translator(target)
+    translated = Session.of(translator.exchanges(session.turns), session.profile)
+    session.read_problems += (
+        f"as {target.name}, {each}"
+        for each in (*translated.read_problems, *translated.report.failures.values())
+    )
+    for finding in translated.findings:
+        finding.target = target.name
+    return translated, translator.losses
+
+
+def new_findings(session: Session, translated: Session) -> list[Finding]:
+    """What the translation has and the source has not."""
+    known = Counter((f.rule, f.turn, f.side, f.severity) for f in session.findings)
+    failed = {f.turn for f in session.findings if f.side == "response" and f.severity == "error"}
+    found = []
+    for finding in translated.ordered_findings():
+        key = finding.rule, finding.turn, finding.side, finding.severity
+        known[key] -= 1
+        restated = finding.side == "response" and finding.turn in failed
+        if known[key] < 0 and finding.severity != "note" and not restated:
+            found.append(finding)
+    return found
+
+
+def audit(session: Session, target: Dialect) -> Audit:
+    translated, losses = check_translation(session, target)
+    findings = [
+        finding
+        for finding in translated.ordered_findings()
+        if finding.side == "request" and finding.severity != "note"
+    ]
+    errors = {finding.rule for finding in findings if finding.severity == "error"}
+    verdict: Verdict = "needs changes" if errors or any(x.material for x in losses) else "portable"
+    source = session.turns[0].dialect
+    return Audit(
+        dialect=target.name,
+        verdict="blocked" if errors.intersection(_BLOCKING) else verdict,
+        renames=[
+            (what, field, target.field_names[what])
+            for what, field in source.field_names.items()
+            if field != target.field_names[what]
+        ],
+        limits=_gauges(translated, target, session.profile),
+        strict=_strict(session, target, findings),
+        findings=findings,
+        losses=losses,
+        advice=_own_errors(session)
+        + (_subset_advice(translated, target) if source is not target else []),
+    )
+
+
+def _own_errors(session: Session) -> list[str]:
+    count = session.counts["error"]
+    advice = f"the source has {plural(count, 'error')} of its own, which `inspector check` lists"
+    return [advice] if count else []
+
+
+def _gauges(translated: Session, target: Dialect, profile: Profile) -> list[Gauge]:
+    toolsets = {turn.request.toolset for turn in translated.turns}
+    tools = [tool for toolset in toolsets for tool in toolset.tools]
+    depths = [schemas.deepest(schemas.walk(tool.schema))[0] for tool in tools]
+    strict_depths = [depth for depth, tool in zip(depths, tools, strict=True) if tool.strict]
+    used = {
+        "tools": max(counted_tools(toolset, target) for toolset in toolsets),
+        "name-length": max((len(tool.name) for tool in tools), default=0),
+        "schema-depth": max(depths, default=0),
+        "strict-depth": max(strict_depths, default=0),
+        "strict-tools": max(sum(bool(t.strict) for t in toolset.tools) for toolset in toolsets),
+    }
+    limits = ((name, count, profile.allowed(target, name)) for name, count in used.items())
+    return [
+        Gauge(name, count, allowed)
+        for name, count, allowed in limits
+        if count and allowed is not None
+    ]
+
+
+def _strict(session: Session, target: Dialect, findings: list[Finding]) -> str:
+    toolsets = {turn.request.toolset for turn in session.turns}
+    if not any(tool.strict for toolset in toolsets for tool in toolset.tools):
+        return "not used"
+    if target.constraints.strict is None:
+        closest = "; the mode VALIDATED comes closest" if target.has("validated-mode") else ""
+        return f"lost: {vendor_of(target).label} has no strict flag{closest}"
+    of_strict_mode = {rule.id for rule in strict.RULES}
+    breaches = sum(f.rule in of_strict_mode and f.severity == "error" for f in findings)
+    return f"rejected as it stands, for {plural(breaches, 'reason')}" if breaches else "survives"
+
+
+def _subset_advice(translated: Session, target: Dialect) -> list[str]:
+    known = target.constraints.openapi_keywords
+    names = {
+        tool.name: None
+        for toolset in dict.fromkeys(turn.request.toolset for turn in translated.turns)
+        for tool in toolset.tools
+        if known and not tool.openapi and any(outside_subset(schemas.walk(tool.schema), "", known))
+    }
+    advice = (
+        f"{quote_all(names)} must go in `parametersJsonSchema`; the older `parameters` would "
+        "refuse them"
+    )
+    return [advice] if names else []

@@ -1,0 +1,115 @@
+"""Where two runs of one loop part, whatever their dialects and ids."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
+from typing import NamedTuple
+
+from inspector.analysis.comparison import differing_nodes, result_value, setup_of
+from inspector.analysis.turn import Turn
+from inspector.model.canonical import Call
+from inspector.model.figures import duration
+from inspector.model.finding import SYMBOLS
+from inspector.model.jsontext import Json
+from inspector.model.pointer import ABSENT, dotted, resolve
+from inspector.privacy.display import masked_members, quote, quote_all, shown
+from inspector.rules.session import Session
+
+_MOST_PER_VALUE = 20
+
+
+class Difference(NamedTuple):
+    turns: tuple[int | None, int | None]
+    kind: str
+    """`turn`, `tools`, `calls`, `arguments` or `result`."""
+    subject: str
+    left: str
+    right: str
+
+
+def aligned(sessions: Sequence[Session]) -> list[tuple[Turn | None, ...]]:
+    """Turn by turn, leaving out attempts that failed and were retried."""
+    runs = []
+    for session in sessions:
+        retried = {turn.retry_of for turn in session.turns}
+        runs.append([t for t in session.turns if not (t.failed and t.number in retried)])
+    return list(zip_longest(*runs))
+
+
+def differences(first: Session, second: Session) -> Iterator[Difference]:
+    compared = set()
+    for left, right in aligned([first, second]):
+        turns = left.number if left else None, right.number if right else None
+        if not (left and right):
+            yield Difference(turns, "turn", "", _summary(left, first), _summary(right, second))
+            continue
+        found: list[tuple[str, str, Json, Json]] = []
+        if (toolsets := (left.request.toolset, right.request.toolset)) not in compared:
+            compared.add(toolsets)
+            old, new = (setup_of(turn.request).declarations for turn in (left, right))
+            found.append(("tools", "", old, new))
+        pairs = _paired(left.reply.calls, right.reply.calls)
+        if (
+            not len(pairs) == len(left.reply.calls) == len(right.reply.calls)
+            or left.failed != right.failed
+        ):
+            yield Difference(turns, "calls", "", _summary(left, first), _summary(right, second))
+        for one, other in pairs:
+            found.append(("arguments", one.name, one.arguments_or_text, other.arguments_or_text))
+            found.append(("result", one.name, _result(left, one), _result(right, other)))
+        for kind, name, *values in found:
+            nodes = list(islice(differing_nodes(*values), _MOST_PER_VALUE))
+            masked = [masked_members(value, whole=True) for value in values] if nodes else []
+            for at, *_ in nodes:
+                a, b = (shown(resolve(value, at, ABSENT)) for value in masked)
+                yield Difference(turns, kind, (name + dotted(at)).lstrip("."), a, b)
+
+
+def _summary(turn: Turn | None, session: Session) -> str:
+    if turn is None:
+        return "the run has ended"
+    if turn.failed:
+        cause = next((f for f in session.faults_in(turn) if f.severity == "error"), None)
+        return f"HTTP {turn.exchange.status}" + (
+            f": {cause.message}" if cause else ", and no whole reply"
+        )
+    names = quote_all(call.name for call in turn.reply.calls)
+    return f"calls of {names}" if names else "a reply with no call"
+
+
+def _paired(left: list[Call], right: list[Call]) -> list[tuple[Call, Call]]:
+    """Parallel calls may come in any order, so equal ones are paired first."""
+    partners: dict[Call, Call] = {}
+    for exactly in (True, False):
+        for one in left:
+            free = (
+                other
+                for other in right
+                if other.name == one.name and other not in partners.values()
+            )
+            fitting = (other for other in free if not exactly or other.arguments == one.arguments)
+            if one not in partners and (partner := next(fitting, None)):
+                partners[one] = partner
+    return [(one, partners[one]) for one in left if one in partners]
+
+
+def _result(turn: Turn, call: Call) -> Json:
+    answer = turn.answers.get(call)
+    return result_value(answer.result) if answer and answer.result else ABSENT
+
+
+def reply_lines(turn: Turn, session: Session) -> Iterator[str]:
+    """A reply in a few lines that do not depend on its dialect, to set beside another."""
+    reply, exchange = turn.reply, turn.exchange
+    facts = (
+        f"HTTP {exchange.status or '-'}",
+        turn.model,
+        reply.stop_text,
+        duration(exchange.duration),
+    )
+    yield ", ".join(filter(None, facts))
+    if reply.text:
+        yield f"text {quote(reply.text, 400)}"
+    for call in reply.calls:
+        yield f"call {call.name}({quote(call.arguments_or_text, 400)})"
+    for finding in session.faults_in(turn):
+        yield f"{SYMBOLS[finding.severity]} {finding.rule}: {finding.message}"

@@ -1,0 +1,169 @@
+"""Declarations, rewritten so that a provider accepts them."""
+
+from hashlib import sha256
+
+from msgspec import Struct
+
+from inspector.dialects.base import Dialect
+from inspector.model.canonical import Request, Tool, Toolset
+from inspector.model.jsontext import Json
+from inspector.model.pointer import replaced, resolve
+from inspector.model.schemas import is_object, walk
+from inspector.providers.limits import Profile
+from inspector.rules.checker import Checker, severity_of
+from inspector.rules.session import Session
+from inspector.rules.strict import budget_use
+from inspector.translation.adapt import Adapter
+from inspector.translation.schema_fixes import Effect, SchemaFixer
+
+
+class ToolChange(Struct, frozen=True):
+    tool: str
+    pointer: str
+    """Into the tool's schema."""
+    effect: Effect
+    what: str
+
+
+class FixedTools(Struct):
+    tools: Json
+    """The value of the target's `tools` field."""
+    changes: list[ToolChange]
+    remaining: list[str]
+    """What the target would still reject."""
+
+
+def fix_tools(session: Session, target: Dialect, strict: bool | None = None) -> FixedTools:
+    """By default tools become strict where that is usual, and elsewhere stay as they were."""
+    latest = {
+        (t.namespace, t.name): (t, turn.dialect)
+        for turn in session.turns
+        for t in turn.tools
+        if t.kind != "reference"
+    }
+    fixer = _Fixer(target, session.profile, strict, {name for _, name in latest})
+    for tool, dialect in latest.values():
+        fixer.add(tool, dialect)
+    body = target.write_request(Request(toolset=Toolset(tuple(fixer.tools))))
+    toolset = target.read_tools(body)
+    for written, own_fields in zip(toolset.tools, fixer.own_fields, strict=True):
+        for at, value in own_fields.items():
+            body = replaced(body, written.pointer + at, value)
+    tools = resolve(body, toolset.pointer, []) + fixer.built_ins
+    faults = fixer.checker.toolset(target.read_tools(replaced(body, toolset.pointer, tools)))
+    remaining = [fault.message for fault in faults if severity_of(fault) == "error"]
+    return FixedTools(tools, fixer.changes, remaining)
+
+
+class _Fixer:
+    def __init__(
+        self, target: Dialect, profile: Profile, strict: bool | None, names: set[str]
+    ) -> None:
+        self._target = target
+        self._profile = profile
+        self._strict = strict
+        self._declared_names = names
+        self.checker = Checker(profile, target)
+        self.tools: list[Tool] = []
+        self.own_fields: list[dict[str, Json]] = []
+        """For each tool that is in the target's dialect already, the fields that only that has."""
+        self.built_ins: list[Json] = []
+        self.changes: list[ToolChange] = []
+
+    def add(self, source: Tool, dialect: Dialect) -> None:
+        at_home, adapter = dialect is self._target, Adapter(dialect, self._target)
+        if (tool := adapter.tool(source)) is None:
+            if at_home and source.kind != "misshapen":
+                self.built_ins.append(dialect.write_built_in(source))
+            else:
+                self.changes.append(
+                    ToolChange(source.name, "", "changes", "it is no function, and is left out")
+                )
+            return
+        own = (
+            *(at.removeprefix(source.pointer) for at in source.extras),
+            *["/defer_loading"] * source.deferred,
+        )
+        kept = at_home and not source.pointer.startswith("/functions")
+        self.own_fields.append(
+            {at: resolve(source.raw, at) for at in own if kept and at != "/strict"}
+        )
+        for loss in (loss for loss in adapter.losses if "strict" not in loss.what):
+            if not kept or "namespace" in loss.what:
+                self.changes.append(
+                    ToolChange(source.name, "", "changes", f"{loss.kind}: {loss.what}")
+                )
+        tool.name = self._legal_name(source.name)
+        if tool.kind == "function":
+            self._fix_schema(source, tool, at_home)
+        self.tools.append(tool)
+
+    def _legal_name(self, name: str) -> str:
+        target = self._target
+        longest = (
+            self._profile.allowed(target, "advised-name-length")
+            or self._profile.allowed(target, "name-length")
+            or 64
+        )
+        illegal = target.constraints.illegal_in_name
+        prefixed = "_" + name if name[:1].isdigit() and illegal.match(name) else name
+        legal = illegal.sub("_", prefixed) or "tool"
+        taken = {tool.name for tool in self.tools} | (self._declared_names - {name})
+        if len(legal) > longest or legal in taken:
+            digest = sha256(f"{name}/{len(self.tools)}".encode(errors="replace")).hexdigest()[:6]
+            legal = f"{legal[: longest - 7]}_{digest}"
+        if legal != name:
+            self.changes.append(ToolChange(name, "", "changes", f"the tool is renamed to {legal}"))
+        return legal
+
+    def _fix_schema(self, source: Tool, tool: Tool, at_home: bool) -> None:
+        constraints = self._target.constraints
+        fixer, mode = SchemaFixer(tool.schema, constraints), constraints.strict
+        fixer.make_valid()
+        by_default = source.strict or (mode and mode.is_usual)
+        tool.strict = None
+        if constraints.openapi_keywords and (source.openapi or not at_home):
+            _to_subset_if_possible(tool, fixer)
+        elif mode and (by_default if self._strict is None else self._strict):
+            fixer = self._strict_if_possible(tool, fixer)
+        if source.strict and not tool.strict:
+            fixer.notes.append(("", "loosens", "the tool is no longer strict"))
+        tool.schema = None if tool.openapi and not fixer.schema["properties"] else fixer.schema
+        self.changes += (ToolChange(source.name, *note) for note in dict.fromkeys(fixer.notes))
+
+    def _strict_if_possible(self, tool: Tool, loose: SchemaFixer) -> SchemaFixer:
+        strict = SchemaFixer(loose.schema, self._target.constraints)
+        strict.notes = list(loose.notes)
+        if (at := loose.free_form_at()) is not None:
+            loose.notes.append(
+                (at, "same", "not strict: strict mode cannot express this free-form value")
+            )
+            return loose
+        strict.make_strict()
+        trial = Tool(name=tool.name, schema=strict.schema, strict=True)
+        reasons = [f.message for f in self.checker.tools([trial]) if severity_of(f) == "error"]
+        if any("recursion" in what for _, _, what in strict.notes[len(loose.notes) :]):
+            reasons.append("the schema is recursive")
+        schemas = [*(other.schema for other in self.tools if other.strict), strict.schema]
+        for limit, used, what in budget_use(schemas):
+            reasons += (
+                f.message for f in self._profile.breach(self._target, limit, used, "", what)
+            )
+        if reasons:
+            loose.notes.append(("", "same", f"not strict: {reasons[0]}"))
+            return loose
+        tool.strict = True
+        return strict
+
+
+def _to_subset_if_possible(tool: Tool, fixer: SchemaFixer) -> None:
+    """`parameters` cannot say that an object is a map, but `parametersJsonSchema` can."""
+    for node, at, _, _ in walk(fixer.schema):
+        is_map = type(node.get("additionalProperties")) is dict or (
+            at and node.get("additionalProperties") is not False and not node.get("properties")
+        )
+        if is_object(node) and is_map:
+            fixer.notes.append((at, "same", "a free-form object needs `parametersJsonSchema`"))
+            return
+    fixer.make_openapi_subset()
+    tool.openapi = True

@@ -1,0 +1,165 @@
+"""Translates a history step by step, so that a resent step is translated once."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inspector.analysis.turn import Link, Step
+from inspector.model.body import BodyPool, History
+from inspector.model.canonical import Call, Part, Result, Role, Text
+from inspector.model.chains import fold_chain
+from inspector.model.jsontext import encode
+from inspector.translation.adapt import Adapter
+
+_STAND_IN_PROMPT = Text("(Earlier messages are held by the original provider.)")
+
+
+class _Round(Struct, frozen=True):
+    """One side's message and, after an assistant's, the results of its calls."""
+
+    role: Role
+    parts: tuple[Part, ...]
+    results: tuple[Result, ...] = ()
+    moved: tuple[Part, ...] = ()
+    may_wait: tuple[Call, ...] = ()
+
+
+class _Progress(Struct, frozen=True):
+    written: History | None = None
+    rounds: tuple[_Round, ...] = ()
+    """Not written yet, since later steps may add to them."""
+    system: tuple[Part, ...] = ()
+
+
+class HistoryTranslator:
+    """Puts each result where the target wants it, unless it was out of place in the source too."""
+
+    def __init__(self, adapter: Adapter, pool: BodyPool) -> None:
+        self._adapter, self._pool = adapter, pool
+        self._done: dict[Step, _Progress] = {}
+
+    def translate(self, last: Step) -> tuple[History | None, tuple[Part, ...]]:
+        """The target's history, and any system text that must move out of it."""
+        progress = fold_chain(last, self._done, _Progress(), self._advance)
+        return self._write(progress.written, progress.rounds), progress.system
+
+    def _write(self, history: History | None, rounds: tuple[_Round, ...]) -> History | None:
+        write = self._adapter.target.write_messages
+        for each in rounds:
+            answered = {result.id for result in each.results}
+            results = each.results + tuple(
+                Result(call.id, call.name, (Text("(still running)"),))
+                for call in each.may_wait
+                if call.id not in answered
+            )
+            items = write(each.role, each.parts)
+            items += write("user", results + each.moved) if results else []
+            history = self._pool.extend(history, map(encode, items))
+        return history
+
+    def _advance(self, progress: _Progress, step: Step) -> _Progress:
+        adapter, message = self._adapter, step.message
+        adapter.prefix = step.pointer
+        losses_before = len(adapter.losses)
+        adapter.extras(message.extras)
+        rounds, system = list(progress.rounds), progress.system
+        if message.role == "assistant":
+            self._add_reply(rounds, step)
+        elif message.role == "system" and not adapter.target.has("system-messages"):
+            if moved := adapter.content(message.parts):
+                adapter.lose("", "a system message moves into the system prompt", "changed")
+                system += tuple(moved)
+        else:
+            self._add_user(rounds, step, fresh=progress.written is None and not rounds)
+        if step.node is None:
+            # A stored reply is not in this request, and its losses were listed with the reply.
+            del adapter.losses[losses_before:]
+        adapter.prefix = ""
+        expecting = step.waiting and step.waiting.cut_off_at is None
+        closed = 0 if expecting else max(0, len(rounds) - 1)
+        written = self._write(progress.written, tuple(rounds[:closed]))
+        return _Progress(written, tuple(rounds[closed:]), system)
+
+    def _add_reply(self, rounds: list[_Round], step: Step) -> None:
+        adapter = self._adapter
+        parts: list[Part] = []
+        may_wait: list[Call] = []
+        for part in step.message.parts:
+            if not isinstance(part, Call):
+                parts += adapter.content([part])
+                continue
+            if call := adapter.sent_call(part, step):
+                parts.append(call)
+                if part.may_wait:
+                    adapter.lose(
+                        part.pointer,
+                        "an asynchronous call is answered at once",
+                        "changed",
+                        material=True,
+                    )
+                    may_wait.append(call)
+        last = rounds[-1] if rounds else None
+        # Where results have messages of their own, two assistant messages in a row are two replies.
+        joins = adapter.source.constraints.result_window != "tool-messages"
+        if last and last.role == "assistant" and not last.results and joins:
+            rounds[-1] = replace(
+                last, parts=(*last.parts, *parts), may_wait=(*last.may_wait, *may_wait)
+            )
+        elif parts:
+            rounds.append(_Round("assistant", tuple(parts), may_wait=tuple(may_wait)))
+
+    def _add_user(self, rounds: list[_Round], step: Step, *, fresh: bool) -> None:
+        links = {link.result: link for link in step.links}
+        parts: list[Part] = []
+        for part in step.message.parts:
+            if isinstance(part, Result) and part in links:
+                parts += self._place(rounds, links[part], step, fresh=fresh and not rounds)
+            else:
+                parts += self._adapter.content([part])
+        if parts:
+            rounds.append(
+                _Round("system" if step.message.role == "system" else "user", tuple(parts))
+            )
+
+    def _place(self, rounds: list[_Round], link: Link, step: Step, *, fresh: bool) -> list[Part]:
+        """Put a result behind its call. One that was out of place stays so, and is returned."""
+        adapter, source, sent = self._adapter, link.result, link.sent
+        result, moved = adapter.result(link)
+        identifier, call_id = result.id, sent and adapter.call_id(sent)
+        if sent is None and step.blind:
+            adapter.lose(
+                source.pointer,
+                "a stand-in for a call that the provider holds",
+                "added",
+                material=True,
+            )
+            if fresh:
+                rounds.append(_Round("user", (_STAND_IN_PROMPT,)))
+            rounds.append(
+                _Round("assistant", (Call(identifier, result.name, {}),), (result,), tuple(moved))
+            )
+            return []
+        is_in_place = sent and link.cut_off_at is None
+        for index in reversed(range(len(rounds) if is_in_place else 0)):
+            each = rounds[index]
+            if any(isinstance(part, Call) and part.id == call_id for part in each.parts):
+                if any(r.running and r.id == identifier for r in each.results):
+                    break
+                result.running = source.running
+                rounds[index] = replace(
+                    each, results=(*each.results, result), moved=(*each.moved, *moved)
+                )
+                return []
+        if sent and _was_running(step, source.id):
+            adapter.lose(
+                source.pointer,
+                "a further result of a running call becomes text",
+                "changed",
+                material=True,
+            )
+            return [*result.content, *moved]
+        return [result, *moved]
+
+
+def _was_running(step: Step, identifier: str | None) -> bool:
+    results = (link.result for earlier in step.backwards() for link in earlier.links)
+    return any(result.running and result.id == identifier for result in results)

@@ -1,0 +1,105 @@
+"""Jumping to what belongs together: a finding, a call, its result, its declaration."""
+
+from inspector.model.canonical import Call
+from inspector.model.errors import InspectorError
+from inspector.tui.actions.moving import focus, go_to_finding, show_view
+from inspector.tui.drawing.rows import Place, worst
+from inspector.tui.state.comparison import RunComparison
+from inspector.tui.state.session import SessionState
+from inspector.tui.views.panes.sections import PANES
+
+
+def to_next(state: SessionState, direction: int) -> None:
+    if state.search.hits:
+        state.go(state.search.step(direction))
+    elif state.comparison:
+        _to_next_difference(state, state.comparison, direction)
+    elif finding := state.selection.next_finding(direction):
+        go_to_finding(state, finding)
+    else:
+        state.tell("No error or warning so far" if state.loaders[0].busy else "No error or warning")
+
+
+def _to_next_difference(state: SessionState, comparison: RunComparison, direction: int) -> None:
+    numbers, here = sorted(filter(None, comparison.differing))[::direction], state.selection.number
+    if not (numbers and here):
+        state.tell("The runs do not differ")
+        return
+    state.selection.go_to(next((n for n in numbers if (n - here) * direction > 0), numbers[0]))
+    show_view(state, PANES)
+    faulty = (
+        (index, column)
+        for index, row in enumerate(state.viewport.rows)
+        for column, cell in enumerate(row.cells)
+        if cell and worst(cell.findings) in ("error", "warning")
+    )
+    if first := next(faulty, None):
+        state.viewport.column = first[1]
+        state.viewport.move_to(first[0], centre=True)
+    focus(state, view=True)
+
+
+def to_turn(state: SessionState, typed: str) -> None:
+    if not (typed.isdecimal() and len(typed) < 10):
+        raise InspectorError("give a turn's number")
+    if playback := state.selection.playback:
+        playback.seek(playback.index_of(state.session.turn(int(typed))))
+    state.selection.go_to(int(typed))
+
+
+def _call(state: SessionState) -> Call | None:
+    """The call under the cursor, or else the turn's first."""
+    row, turn = state.viewport.row if state.viewport.active else None, state.selection.turn
+    calls = turn.reply.calls if turn else []
+    named = (call for call in calls if row and row.key.startswith(f"tool:{call.name}#"))
+    return row.call if row and row.call else next(named, calls[0] if calls else None)
+
+
+def _go_within_turn(state: SessionState, place: Place) -> None:
+    """A result belongs to a later request, but the panes show it beside its call."""
+    state.sought, state.view, state.viewport.active = place, PANES, True
+    state.panes.wire_as = None
+    state.rebuild()
+    if not state.viewport.seek(place):
+        state.go(place)
+
+
+def to_result(state: SessionState) -> None:
+    turn, call = state.selection.turn, _call(state)
+    answer = turn.answers.get(call) if turn and call else None
+    if answer and answer.result:
+        _go_within_turn(state, Place(answer.turn, "request", answer.result_at))
+    else:
+        state.tell("This call has no result" if call else "This turn makes no call")
+
+
+def to_call(state: SessionState) -> None:
+    turn, row = state.selection.turn, state.viewport.row
+    origin = next((f.origin_turn for f in state.findings_here() if f.origin_turn), None)
+    if turn and not (row and row.call) and (origin or (turn.parent and not turn.reply.calls)):
+        state.selection.go_to(origin or (turn.parent or turn).number)
+        state.rebuild(keep=False)
+    if (turn := state.selection.turn) and (call := _call(state)):
+        _go_within_turn(state, Place(turn.number, "response", call.pointer))
+
+
+def to_declaration(state: SessionState) -> None:
+    turn, call = state.selection.turn, _call(state)
+    if turn and call and (tool := turn.tool_for(call)):
+        _go_within_turn(
+            state,
+            Place(turn.number, "response" if tool in turn.reply.tools else "request", tool.pointer),
+        )
+    else:
+        state.tell("This tool is not declared" if call else "This turn makes no call")
+
+
+def to_keyword(state: SessionState) -> None:
+    broken = [f for f in state.findings_here() if f.schema_pointer is not None]
+    finding = (
+        state.selection.finding if state.selection.finding in broken else next(iter(broken), None)
+    )
+    if finding:
+        state.go(Place(finding.turn, "request", finding.schema_pointer or ""))
+    else:
+        state.tell("There is no schema violation here")

@@ -1,0 +1,134 @@
+"""Moving through the list and the view."""
+
+from inspector.model.finding import Finding
+from inspector.tui.drawing.rows import Place
+from inspector.tui.messages import LeaveSession
+from inspector.tui.state.session import SLICE_SECONDS, SessionState
+from inspector.tui.views.view import View
+
+
+def select(state: SessionState, index: int) -> None:
+    selection = state.selection
+    if selection.playback and index >= len(selection.exchanges):
+        selection.playback.seek(index)
+    selection.index, selection.following, selection.finding = index, False, None
+    state.sought = None
+    state.rebuild()
+
+
+def move(state: SessionState, rows: int) -> None:
+    if state.viewport.active:
+        state.selection.following = False
+        state.viewport.move_to(state.viewport.cursor + rows)
+    else:
+        select(state, state.selection.index + rows)
+
+
+def page(state: SessionState, direction: int) -> None:
+    move(state, direction * (state.viewport.page if state.viewport.active else state.list_page))
+
+
+def edge(state: SessionState, direction: int) -> None:
+    move(
+        state,
+        direction * len(state.viewport.rows if state.viewport.active else state.session.exchanges),
+    )
+    if direction > 0 and not state.viewport.active:
+        state.selection.following = state.loaders[0].growing
+
+
+def next_turn(state: SessionState, direction: int) -> None:
+    if playback := state.selection.playback:
+        playback.playing = False
+        playback.seek(state.selection.index + direction)
+    select(state, state.selection.index + direction)
+
+
+def next_column(state: SessionState, direction: int) -> None:
+    if len(state.viewport.titles) > 1:
+        state.viewport.column = (state.viewport.column + direction) % len(state.viewport.titles)
+        state.column_is_chosen = state.viewport.column != state.panes.wire_column(
+            state.selection.turn
+        )
+        state.viewport.move_to(state.viewport.cursor)
+    focus(state, view=True)
+
+
+def focus(state: SessionState, *, view: bool) -> None:
+    state.viewport.active = view
+    state.selection.following &= not view
+
+
+def switch_focus(state: SessionState) -> None:
+    if state.viewport.zoomed:
+        zoom(state)
+    focus(state, view=not state.viewport.active)
+
+
+def activate(state: SessionState) -> None:
+    row = state.viewport.row
+    if not state.viewport.active or row is None:
+        focus(state, view=True)
+    elif row.open is not None:
+        state.sought = None
+        state.folds.keep_open(state.viewport.rows)
+        cell = state.viewport.cell
+        state.folds.toggle(*((cell and cell.fold) or (row.key, row.open)))
+        state.rebuild()
+    elif finding := row.finding:
+        go_to_finding(state, finding)
+    elif row.jump:
+        state.go(row.jump)
+
+
+def go_to_finding(state: SessionState, finding: Finding) -> None:
+    state.go(Place(finding.turn, finding.side, finding.pointer, finding.inner or None), finding)
+
+
+def zoom(state: SessionState) -> None:
+    state.viewport.zoomed ^= True
+    state.viewport.active = True
+    state.rebuild()
+
+
+def show_view(state: SessionState, view: View) -> None:
+    if view not in state.views:
+        return
+    state.view, state.sought = view, None
+    if view.needs_statistics:
+        state.count_statistics()
+        state.jobs.work_for(SLICE_SECONDS)
+    state.viewport.active |= not view.is_of_turn
+    state.rebuild(keep=False)
+
+
+def back(state: SessionState) -> None:
+    selection, viewport = state.selection, state.viewport
+    if state.search.needle:
+        state.search.start("")
+    elif selection.playback:
+        current, selection.playback = selection.exchange, None
+        selection.index = (
+            selection.exchanges.index(current) if current in selection.exchanges else 0
+        )
+    elif viewport.zoomed:
+        viewport.zoomed = False
+    elif selection.filter_text:
+        selection.set_filter("")
+    elif viewport.active:
+        viewport.active = False
+    else:
+        state.post(LeaveSession())
+    state.rebuild()
+
+
+def pick(state: SessionState, index: int) -> None:
+    state.viewport.active = False
+    select(state, index)
+
+
+def click_row(state: SessionState, *, again: bool) -> None:
+    state.column_is_chosen = state.viewport.column != state.panes.wire_column(state.selection.turn)
+    focus(state, view=True)
+    if again:
+        activate(state)

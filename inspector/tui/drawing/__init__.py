@@ -1,0 +1,1 @@
+"""Rows, cells and colours: what views are made of, and how it is drawn."""

@@ -1,0 +1,43 @@
+"""What screens, dialogs and the state ask of the app, which none of them imports."""
+
+from dataclasses import dataclass
+
+from textual.message import Message
+from textual.notifications import SeverityLevel
+
+from inspector.importers.session_loader import SessionLoader
+
+LARGEST_COPY = 1_000_000
+"""Characters. Terminals drop a larger clipboard without a word."""
+
+
+@dataclass
+class Tell(Message):
+    text: str
+    severity: SeverityLevel = "information"
+
+
+@dataclass
+class Copy(Message):
+    text: str
+
+
+@dataclass
+class OpenSession(Message):
+    loader: SessionLoader
+
+
+@dataclass
+class LoadFailed(Message):
+    reason: str
+
+
+class LeaveSession(Message):
+    """Back to the library, if the session was opened from there."""
+
+
+class StateChanged(Message, bubble=False):
+    """For the session's screen, to draw it again."""
+
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, StateChanged)

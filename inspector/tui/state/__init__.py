@@ -1,0 +1,1 @@
+"""What the app shows, with no widgets. `SessionState` owns all of it."""

@@ -1,0 +1,106 @@
+"""Which exchanges are listed, and which of them is being looked at."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+
+from inspector.analysis.playback import Playback
+from inspector.analysis.query import TurnTest, parse_filter
+from inspector.analysis.turn import Turn
+from inspector.model.exchange import Exchange
+from inspector.model.finding import Finding
+from inspector.rules.session import Session
+from inspector.tui.state.jobs import Jobs
+
+
+class Selection:
+    """The list has the whole session, the turns that fit a filter, or those that have played."""
+
+    def __init__(self, session: Session, jobs: Jobs, *, following: bool) -> None:
+        self.session, self._jobs = session, jobs
+        self.index = 0
+        self.following = following
+        self.playback: Playback | None = None
+        self.filter_text = ""
+        self.finding: Finding | None = None
+        """The one that the user last went to."""
+        self._filtered: list[Exchange] | None = None
+        self._problems: tuple[int, list[Finding]] = 0, []
+
+    @property
+    def exchanges(self) -> Sequence[Exchange]:
+        if self.playback:
+            return [turn.exchange for turn in self.playback.turns[: self.playback.begun]]
+        return self.session.exchanges if self._filtered is None else self._filtered
+
+    @property
+    def exchange(self) -> Exchange | None:
+        exchanges = self.exchanges
+        self.index = max(0, min(self.index, len(exchanges) - 1))
+        return exchanges[self.index] if exchanges else None
+
+    @property
+    def turn(self) -> Turn | None:
+        exchange = self.exchange
+        return self.turn_of(exchange) if exchange else None
+
+    @property
+    def number(self) -> int:
+        """0 where no turn is selected."""
+        return turn.number if (turn := self.turn) else 0
+
+    def turn_of(self, exchange: Exchange) -> Turn | None:
+        turn = self.session.turn_of.get(exchange)
+        return self.playback.as_of(turn) if turn and self.playback else turn
+
+    def problems(self) -> list[Finding]:
+        """The errors and warnings known so far, in order."""
+        done, ordered = self._problems
+        if done < len(self.session.findings):
+            ordered += (f for f in self.session.findings[done:] if f.severity != "note")
+            ordered.sort(key=lambda finding: (finding.turn, finding.side))
+            self._problems = len(self.session.findings), ordered
+        return list(filter(self.playback.knows, ordered)) if self.playback else ordered
+
+    def next_finding(self, direction: int) -> Finding | None:
+        problems, number = self.problems(), self.number
+        if not problems:
+            return None
+        at = bisect_left(problems, number, key=lambda finding: finding.turn)
+        if self.finding and self.finding.turn == number and self.finding in problems[at:]:
+            at = problems.index(self.finding, at) + direction
+        elif direction < 0:
+            at -= 1
+        return problems[at % len(problems)]
+
+    def go_to(self, number: int) -> None:
+        """Raises InspectorError if there is no such turn. A filter that hides it is lifted."""
+        turn, self.following = self.session.turn(number), False
+        if self.playback and self.playback.index_of(turn) >= self.playback.begun:
+            self.playback.seek(self.playback.index_of(turn))
+        if turn.exchange not in self.exchanges:
+            self.set_filter("")
+        self.index = self.exchanges.index(turn.exchange)
+
+    def set_filter(self, text: str) -> None:
+        test, current = parse_filter(text), self.exchange
+        self.filter_text, self._filtered = text.strip(), [] if text.strip() else None
+        self._jobs.pop("filter", None)
+        if self._filtered is not None:
+            self.index, self._jobs["filter"] = 0, self._filtering(test, self._filtered)
+        elif current:
+            self.index = self.exchanges.index(current)
+
+    def refilter(self) -> None:
+        """Catch up with turns that have come or ended since."""
+        if self.filter_text and "filter" not in self._jobs:
+            self._jobs["filter"] = self._filtering(parse_filter(self.filter_text), [])
+
+    def _filtering(self, test: TurnTest, found: list[Exchange]) -> Iterator[None]:
+        for turn in self.session.turns:
+            if test(turn, self.session.marks(turn)):
+                found.append(turn.exchange)
+            yield
+        self._filtered = found
+
+    def visible_turns(self) -> Sequence[Turn]:
+        return self.playback.turns[: self.playback.begun] if self.playback else self.session.turns

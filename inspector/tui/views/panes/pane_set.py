@@ -1,0 +1,72 @@
+"""Which panes a turn is shown in."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from inspector.analysis.turn import Turn
+from inspector.dialects import dialects_of
+from inspector.dialects.base import Dialect
+from inspector.importers.session_loader import SessionLoader
+from inspector.providers import vendors
+from inspector.tui.state.comparison import RunComparison
+from inspector.tui.views.panes.content import Projection, TranslatedPane, WirePane
+
+_PANES = 3
+
+
+class PaneSet:
+    """One for each of three vendors, the wire's among them, or one for each compared run."""
+
+    def __init__(self, loaders: Sequence[SessionLoader], comparison: RunComparison | None) -> None:
+        self._loaders, self._comparison = loaders, comparison
+        self.wire_as: Dialect | None = None
+        """Another of its vendor's dialects that the wire's pane shows, until the user moves on."""
+        self._chosen: dict[str, Dialect] = {}
+        self._projections: dict[tuple[Dialect, Dialect], Projection] = {}
+        self._shown: list[WirePane | None] = []
+
+    def at(self, column: int) -> WirePane | None:
+        return self._shown[column] if column < len(self._shown) else None
+
+    def wire_column(self, turn: Turn | None) -> int:
+        return _vendors(turn).index(turn.dialect.provider) if turn and not self._comparison else 0
+
+    def switch_dialect(self, pane: WirePane) -> bool:
+        """Show a pane in its vendor's next dialect. False if it has no other."""
+        own = dialects_of(pane.dialect.provider)
+        if self._comparison or len(own) == 1:
+            return False
+        following = own[(own.index(pane.dialect) + 1) % len(own)]
+        if following.provider == pane.turn.dialect.provider:
+            self.wire_as = None if following is pane.turn.dialect else following
+        else:
+            self._chosen[following.provider] = following
+        return True
+
+    def show(self, turn: Turn) -> list[tuple[WirePane | None, str]]:
+        """Each pane, with what its title says of it."""
+        if self._comparison:
+            shown: list[tuple[WirePane | None, str]] = []
+            for loader, each in zip(self._loaders, self._comparison.partners(turn), strict=True):
+                name = Path(loader.name).name
+                pane = WirePane(each, loader.session) if each else None
+                shown.append((pane, f"turn {each.number} of {name}" if each else name))
+        else:
+            shown = [self._pane(turn, vendor) for vendor in _vendors(turn)]
+        self._shown = [pane for pane, _ in shown]
+        return shown
+
+    def _pane(self, turn: Turn, vendor: str) -> tuple[WirePane, str]:
+        session, own = self._loaders[0].session, turn.dialect
+        dialect = self._chosen.get(vendor, dialects_of(vendor)[0])
+        dialect = (self.wire_as or own) if vendor == own.provider else dialect
+        if dialect is own:
+            return WirePane(turn, session), "on the wire"
+        if (own, dialect) not in self._projections:
+            self._projections[own, dialect] = Projection(own, dialect, session.profile)
+        return TranslatedPane(turn, session, self._projections[own, dialect]), "translated"
+
+
+def _vendors(turn: Turn) -> list[str]:
+    first = [vendor.name for vendor in vendors()[:_PANES]]
+    return first if turn.dialect.provider in first else [*first[:-1], turn.dialect.provider]

@@ -1,0 +1,1 @@
+"""The widgets. They draw what they are given, and report the mouse by message."""

@@ -1,0 +1,138 @@
+"""A session is exact but for credentials, and has none of those."""
+
+import gzip
+import json
+from base64 import b64encode
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from inspector import api
+from inspector.model.body import BodyPool
+from inspector.privacy.credentials import Scrubber
+from tests.proxy.test_recorder import KEY, on_disk, post
+from tests.support.running import recording
+from tests.support.traffic import problems
+
+URL = "https://api.anthropic.com/v1/messages"
+
+
+def scrubber(**headers):
+    made = Scrubber(URL)
+    made.headers(tuple((name.replace("_", "-"), value) for name, value in headers.items()))
+    return made
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("x-litellm-key-tpm-limit", "10000000"),
+        ("x-litellm-key-spend", "0.00012345678901234"),
+        ("x-litellm-key-alias", "weather-agent-2027"),
+        ("x-auth-user-id", "0adc6f7c-875b-47f0-8aae-bfd9c9a0f1ec"),
+        ("x-token-expires", "2027-01-03T10:00:00Z"),
+        ("x-cache-key", "d2SwHaZWqY7oZn5qIosXuHEC"),
+        ("x-project-key", "PROJ-1234"),
+        ("x-api-key", "12345678"),
+        ("cookie", "zone=America/Los_Angeles"),
+    ],
+)
+def test_what_only_tells_of_a_credential_stays_in_bodies(name, value):
+    value_alone = value.rpartition("=")[2]
+    body = json.dumps({"messages": [{"content": value_alone}], "n": 10000000}).encode()
+    made = scrubber(**{name: value})
+    assert bytes(made.request(body, BodyPool())) == made.response(body) == body
+
+
+@pytest.mark.parametrize(
+    "name", ["authorization", "x-portkey-virtual-key", "x-auth-token-v2", "x-secret-for-gateway"]
+)
+def test_a_credential_under_any_such_name_leaves_bodies(name):
+    made = scrubber(**{name: f"Bearer {KEY}"})
+    assert made.response(b'{"a":"%s"}' % KEY.encode()) == b'{"a":"[redacted:credential]"}'
+
+
+FRAMINGS = (
+    '{"message":{"content":"%s"},"done":false}\n',
+    '{"model":"m","response": "%s"}\n',
+    'x-note: 1\ndata: {"token":{"text":"%s"}}\n\n',
+    'data: {"index":0,"arguments":"%s"}\n\ndata: {"index":1,"arguments":"other"}\n\n',
+)
+
+
+@given(st.sampled_from(FRAMINGS), st.sets(st.integers(1, len(KEY) + 8), min_size=1, max_size=25))
+def test_an_echo_is_removed_wherever_a_stream_cuts_it(framing, cuts):
+    text, ends = f"it: {KEY} end.", [0, *sorted(cuts), None]
+    pieces = [text[start:end] for start, end in zip(ends, ends[1:], strict=False)]  # noqa: RUF007
+    made = scrubber(x_api_key=KEY)
+    stored = made.response("".join(framing % piece for piece in pieces).encode()).decode()
+    before, _, after = framing.partition("%s")
+    assert stored.replace(after, "").replace(before, "") == "it: [redacted:credential] end."
+    for count in range(1, len(pieces)):
+        is_inside = 4 < ends[count] < 4 + len(KEY)
+        begun = "".join(framing % piece for piece in pieces[:count]).encode()
+        assert made.may_end_in_secret(begun) or not is_inside
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [
+        *(rb"zQ8vR2\u002BmXk41/LpW9==", rb"zQ8vR2+mXk41\/LpW9\u003d\u003d"),
+        *(rb"zQ8vR2\\u002bmXk41/LpW9==", b"zQ8vR2%2bmXk41/LpW9%3D%3D"),
+        b"zQ8vR2&#43;mXk41&#x2F;LpW9==",
+    ],
+)
+def test_an_echo_is_removed_whichever_of_its_signs_are_escaped(echo):
+    stored = scrubber(x_api_key="zQ8vR2+mXk41/LpW9==").response(b'{"a":"bad %s."}' % echo)
+    assert stored == b'{"a":"bad [redacted:credential]."}'
+
+
+ECHO = b'{"error":{"message":"bad key %s, try another one"}}' % KEY.encode()
+AWS_FRAME = b'\0\0\0\x99\0\0\0\x4b\x0d:message-type\x07\0\x05event{"bytes":"%s"}' % b64encode(ECHO)
+
+
+@pytest.mark.parametrize(
+    ("reply", "headers"),
+    [
+        (b"\0" + gzip.compress(ECHO, 0), {"content_encoding": "gzip"}),
+        (gzip.compress(ECHO), {}),
+        (gzip.compress(ECHO), {"content_encoding": "snappy"}),
+        (gzip.compress(b"{}") + ECHO, {"content_encoding": "gzip"}),
+        (ECHO.decode().encode("utf-16"), {}),
+        (AWS_FRAME, {"content_type": "application/vnd.amazon.eventstream"}),
+    ],
+    ids=["damaged", "unlabelled", "unknown coding", "trailing", "utf-16", "aws"],
+)
+def test_a_reply_that_could_hide_the_key_passes_and_is_not_kept(provider, reply, headers):
+    provider.behave = lambda handler: handler.answer(reply, **headers)
+    with recording(provider.url) as recorder:
+        try:  # noqa: SIM105  The client cannot decode some of them either.
+            post(recorder, headers={"x-api-key": KEY})
+        except Exception:
+            pass
+        session = recorder.session()
+    [finding], exchange = problems(session), session.turns[0].exchange
+    assert (finding.rule, "not kept" in finding.message) == ("unreadable-body", True)
+    assert (exchange.response, exchange.compressed) == (b"", b"")
+    assert KEY.encode() not in on_disk(recorder.path)
+
+
+def test_a_download_is_kept_and_a_key_in_base64_is_not():
+    made, audio = Scrubber("https://api.openai.com/v1/audio/speech"), bytes(range(256))
+    made.headers((("x-api-key", KEY),))
+    made.headers((("content-type", "audio/mpeg"),))
+    assert made.response(audio) == audio
+    for prefix in (b"", b"a", b"ab"):
+        assert b"[redacted:credential]" in made.response(b64encode(prefix + KEY.encode()))
+
+
+def test_an_imported_reply_that_cannot_be_decoded_is_not_exported(tmp_path):
+    content = {"encoding": "base64", "text": b64encode(b"\0" + gzip.compress(ECHO)).decode()}
+    entry = {
+        "request": {"method": "POST", "url": URL, "postData": {"text": '{"messages":[]}'}},
+        "response": {"status": 200, "content": content},
+    }
+    (path := tmp_path / "a.har").write_text(json.dumps({"log": {"entries": [entry]}}))
+    [exported] = json.loads(api.export(path, "har"))["log"]["entries"]
+    assert exported["response"]["content"]["text"] == "[redacted:binary]"
