@@ -9,9 +9,8 @@ import struct
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
-from inspector import TYPE_CHECKING
 from inspector.dialects.endpoints import is_generation_path
 from inspector.model.errors import MEGABYTE, InspectorError
 from inspector.model.exchange import Failure, Headers, without
@@ -163,7 +162,7 @@ class Client(asyncio.Protocol):
         self._upstream = None
         self._resume_reading()
         request = self._request
-        if self._held:
+        if isinstance(capture, HeldReply):
             capture.end(failure)
         # An SDK that is still sending would see a reset instead of the explanation.
         elif request and "expect" not in request.head.fields:
@@ -224,7 +223,12 @@ class Client(asyncio.Protocol):
             if failed:
                 capture.end(HUNG_UP)
             if failed and not task.cancelled():
-                self._refuse(502, f"an internal error stopped this request: {task.exception()!r}")
+                reason = f"an internal error stopped this request: {task.exception()!r}"
+                if capture.status:
+                    self._server.warn_once(reason)
+                    self.transport.close()
+                else:
+                    self._refuse(502, reason)
             elif self._close_after_held:
                 self.transport.close()
             else:

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Set
 from dataclasses import KW_ONLY, dataclass
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from msgspec import Struct
 
-from inspector import TYPE_CHECKING
 from inspector.analysis.turn import SentCall, Step, Turn
 from inspector.dialects.base import Dialect
 from inspector.dialects.constraints import Trait

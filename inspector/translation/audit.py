@@ -95,7 +95,7 @@ def audit(session: Session, target: Dialect) -> Audit:
         renames=[
             (what, field, target.field_names[what])
             for what, field in source.field_names.items()
-            if field != target.field_names[what]
+            if field != target.field_names.get(what, field)
         ],
         limits=_gauges(translated, target, session.profile),
         strict=_strict(session, target, findings),

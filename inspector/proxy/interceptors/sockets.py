@@ -23,7 +23,7 @@ from inspector.proxy.websocket import (
     opened_turn,
 )
 
-_GOING_AWAY = 1001
+_GOING_AWAY, _INTERNAL_ERROR = 1001, 1011
 
 
 class InterceptedSocket:
@@ -105,6 +105,9 @@ class InterceptedSocket:
         except CutOffError as cut:
             turn.end(Failure("upstream-closed", str(cut)))
             self._write(_framed(self._client, events.CloseConnection(_GOING_AWAY)))
+        except Exception as problem:  # The client must not wait for ever on a bug of ours.
+            self._server.warn_once(f"an internal error stopped a WebSocket's turn: {problem!r}")
+            self._write(_framed(self._client, events.CloseConnection(_INTERNAL_ERROR)))
         finally:
             turn.end(HUNG_UP)
 
