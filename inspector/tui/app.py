@@ -21,8 +21,8 @@ from inspector.tui.drawing.themes import (
     remember_theme,
     remembered_theme,
 )
-from inspector.tui.keys import all_keys, shown
-from inspector.tui.messages import Copy, LoadFailed, OpenSession, Tell
+from inspector.tui.keys import ALL_KEYS, shown
+from inspector.tui.messages import Copy, LoadFailed, Tell
 from inspector.tui.screens.session import SessionScreen
 from inspector.tui.state.live import Live
 
@@ -84,13 +84,6 @@ class InspectorApp(App[None]):
     def on_copy(self, message: Copy) -> None:
         self.copy_to_clipboard(message.text)
 
-    def on_open_session(self, message: OpenSession) -> None:
-        self.push_screen(SessionScreen([message.loader], None))
-
-    def on_leave_session(self) -> None:
-        if len(self.screen_stack) > 2:
-            self.action_library()
-
     def on_load_failed(self, message: LoadFailed) -> None:
         if self._loaders and len(self.screen_stack) == 2:
             self.failure = message.reason
@@ -130,14 +123,10 @@ class InspectorApp(App[None]):
             self.push_screen(Confirm("Your command is still running. Stop it and quit?", self.exit))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for key in all_keys():
+        for key in ALL_KEYS:
             if key.in_palette and isinstance(screen, SessionScreen):
-                yield SystemCommand(
-                    key.description,
-                    shown(key).replace("[", "\\["),
-                    partial(screen.run_action, key.textual_action),
-                )
+                run = partial(screen.run_action, key.textual_action)
+                yield SystemCommand(key.description, shown(key).replace("[", "\\["), run)
         for name in self._palettes:
-            yield SystemCommand(
-                f"Theme: {name.replace('[', '(')}", "", partial(self.use_theme, name)
-            )
+            title = f"Theme: {name.replace('[', '(')}"
+            yield SystemCommand(title, "", partial(self.use_theme, name))

@@ -1,10 +1,9 @@
 """Every key of a session's screen. The bindings, the help and the palette are made from this."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from textual.binding import Binding
 from textual.keys import key_to_character
 
 from inspector.tui.actions import jumping, moving, playback, showing
@@ -26,18 +25,8 @@ class Key(NamedTuple):
         return self.action if isinstance(self.action, str) else f"key({self.keys!r})"
 
 
-_SHOWN = {
-    "up": "↑",
-    "down": "↓",
-    "left": "←",
-    "right": "→",
-    "pageup": "PgUp",
-    "pagedown": "PgDn",
-    "escape": "Esc",
-    "slash": "/",
-    "plus": "+",
-    "minus": "-",
-}
+_SHOWN = {"up": "↑", "down": "↓", "left": "←", "right": "→", "pageup": "PgUp", "pagedown": "PgDn"}
+_SHOWN |= {"escape": "Esc", "slash": "/", "plus": "+", "minus": "-"}
 
 KEYS = {
     "Getting around": (
@@ -61,7 +50,7 @@ KEYS = {
         Key("s", jumping.to_keyword, "From a violation to its schema keyword"),
         Key("slash", "ask_search", "Search the session"),
         Key("f", "ask_filter", "Filter the turns"),
-        Key("escape", moving.back, "End a search, filter, zoom or playback"),
+        Key("escape", "back", "End a search, filter, zoom or playback"),
     ),
     "Views": tuple(
         Key(str(number), partial(moving.show_view, view=view), f"{view.name}: {view.summary}")
@@ -79,10 +68,8 @@ KEYS = {
     ),
     "Playback": (
         Key("space", playback.play, "Play or pause"),
-        Key(
-            "greater_than_sign", partial(playback.step_event, direction=1), "Step an event forward"
-        ),
-        Key("less_than_sign", partial(playback.step_event, direction=-1), "Step an event back"),
+        Key("greater_than_sign", partial(playback.step, direction=1), "Step an event forward"),
+        Key("less_than_sign", partial(playback.step, direction=-1), "Step an event back"),
         Key("plus", partial(playback.speed, factor=2.0), "Faster"),
         Key("minus", partial(playback.speed, factor=0.5), "Slower"),
     ),
@@ -99,17 +86,8 @@ KEYS = {
 }
 
 
-def all_keys() -> Iterator[Key]:
-    return (key for group in KEYS.values() for key in group)
-
-
-ACTIONS = {key.keys: key.action for key in all_keys() if not isinstance(key.action, str)}
-
-
-def bindings() -> list[Binding]:
-    return [
-        Binding(key.keys, key.textual_action, key.description, show=False) for key in all_keys()
-    ]
+ALL_KEYS = [key for group in KEYS.values() for key in group]
+ACTIONS = {key.keys: key.action for key in ALL_KEYS if not isinstance(key.action, str)}
 
 
 def _shown(name: str) -> str:

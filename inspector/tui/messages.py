@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from textual.message import Message
 from textual.notifications import SeverityLevel
 
-from inspector.importers.session_loader import SessionLoader
-
 LARGEST_COPY = 1_000_000
 """Characters. Terminals drop a larger clipboard without a word."""
 
@@ -23,17 +21,8 @@ class Copy(Message):
 
 
 @dataclass
-class OpenSession(Message):
-    loader: SessionLoader
-
-
-@dataclass
 class LoadFailed(Message):
     reason: str
-
-
-class LeaveSession(Message):
-    """Back to the library, if the session was opened from there."""
 
 
 class StateChanged(Message, bubble=False):

@@ -9,13 +9,16 @@ import time
 import httpx
 import pytest
 from rich.cells import cell_len
+from textual import events
 
 from inspector import api
+from inspector.importers.session_loader import SessionLoader
+from inspector.importers.source import Source
 from inspector.model.canonical import Call, Media, Result, Text, Tool
 from inspector.proxy.child import Child
 from inspector.storage.folders import bundled, config_folder, sessions_folder
 from inspector.tui.actions.jumping import to_next
-from inspector.tui.keys import all_keys
+from inspector.tui.keys import ALL_KEYS
 from inspector.tui.screens.session import SessionScreen
 from inspector.tui.state.live import Live
 from inspector.tui.widgets.row_table import RowTable
@@ -301,6 +304,38 @@ async def test_the_library_lists_opens_and_deletes():
         assert not mine.exists() and "mine" not in screen.text
 
 
+def type_ahead(screen, *keys):
+    """All at once, as a terminal delivers keys that were typed while the app was busy."""
+    for key in keys:
+        screen.app.post_message(events.Key(key, None))
+
+
+@in_event_loop
+async def test_keys_typed_ahead_go_to_the_screen_that_the_earlier_ones_open():
+    async with terminal() as screen:
+        type_ahead(screen, "enter", "enter")
+        await screen.settle()
+        assert len(screen.app.screen_stack) == 3 and screen.state.viewport.active
+        first = screen.state.loader.name
+        type_ahead(screen, "escape", "escape", "j", "enter")
+        await screen.settle()
+        assert len(screen.app.screen_stack) == 3 and screen.state.loader.name != first
+
+
+@in_event_loop
+async def test_an_unusable_file_ends_the_app_but_not_the_library():
+    sessions_folder().mkdir(parents=True)
+    (bad := sessions_folder() / "bad.session").write_text('{"log": {"entries": [nonsense')
+    async with terminal() as screen:
+        await screen.shows("unreadable")
+        await screen.pilot.press("enter")
+        await screen.shows("Sessions")
+        assert [note.severity for note in screen.app._notifications] == ["error"]
+    app = app_on(bad)
+    await app.run_async(headless=True)
+    assert str(bad) in app.failure
+
+
 @in_event_loop
 async def test_a_users_theme_is_offered_and_the_choice_is_remembered():
     (folder := config_folder() / "themes").mkdir(parents=True)
@@ -325,7 +360,7 @@ async def test_the_palette_runs_a_command():
 async def press_at_random(screen, seed, count):
     """Straight to the actions, since a real key press waits for the screen to fall idle."""
     chance = random.Random(seed)
-    keys = [key for key in all_keys() if not isinstance(key.action, str)]
+    keys = [key for key in ALL_KEYS if key.keys == "escape" or not isinstance(key.action, str)]
     for key in chance.choices(keys, k=count):
         assert await screen.app.screen.run_action(key.textual_action) is not False
         screen.state.jobs.work_for(1)
@@ -351,16 +386,13 @@ async def test_random_keys_never_crash(size, tmp_path, monkeypatch):
 @pytest.mark.parametrize("part", range(4))
 @in_event_loop
 async def test_every_corpus_file_opens_and_takes_random_keys(part):
-    from inspector.importers.session_loader import SessionLoader
-    from inspector.importers.source import Source
-
     files = sorted([*CORPUS.glob("*/*.har"), *CORPUS.glob("imports/*")])
     async with terminal(DEMO) as screen:
         for path in files[part::4]:
             await screen.app.switch_screen(
                 SessionScreen([SessionLoader([Source(str(path))], screen.app.profile)], None)
             )
-            screen.state.loaders[0].read_all()
+            screen.state.loader.read_all()
             for finding in screen.state.selection.problems():
                 to_next(screen.state, 1)
                 assert finding in screen.state.findings_here(), (path, finding)

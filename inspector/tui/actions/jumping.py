@@ -2,8 +2,9 @@
 
 from inspector.model.canonical import Call
 from inspector.model.errors import InspectorError
+from inspector.model.finding import Side
 from inspector.tui.actions.moving import focus, go_to_finding, show_view
-from inspector.tui.drawing.rows import Place, worst
+from inspector.tui.drawing.rows import Place, has_fault
 from inspector.tui.state.comparison import RunComparison
 from inspector.tui.state.session import SessionState
 from inspector.tui.views.panes.sections import PANES
@@ -17,11 +18,12 @@ def to_next(state: SessionState, direction: int) -> None:
     elif finding := state.selection.next_finding(direction):
         go_to_finding(state, finding)
     else:
-        state.tell("No error or warning so far" if state.loaders[0].busy else "No error or warning")
+        state.tell("No error or warning so far" if state.loader.busy else "No error or warning")
 
 
 def _to_next_difference(state: SessionState, comparison: RunComparison, direction: int) -> None:
-    numbers, here = sorted(filter(None, comparison.differing))[::direction], state.selection.number
+    numbers = sorted(filter(None, comparison.differing), reverse=direction < 0)
+    here = state.selection.number
     if not (numbers and here):
         state.tell("The runs do not differ")
         return
@@ -31,11 +33,11 @@ def _to_next_difference(state: SessionState, comparison: RunComparison, directio
         (index, column)
         for index, row in enumerate(state.viewport.rows)
         for column, cell in enumerate(row.cells)
-        if cell and worst(cell.findings) in ("error", "warning")
+        if cell and has_fault(cell.findings)
     )
     if first := next(faulty, None):
-        state.viewport.column = first[1]
-        state.viewport.move_to(first[0], centre=True)
+        index, state.viewport.column = first
+        state.viewport.move_to(index, centre=True)
     focus(state, view=True)
 
 
@@ -49,16 +51,18 @@ def to_turn(state: SessionState, typed: str) -> None:
 
 def _call(state: SessionState) -> Call | None:
     """The call under the cursor, or else the turn's first."""
-    row, turn = state.viewport.row if state.viewport.active else None, state.selection.turn
+    row, turn = state.viewport.active_row, state.selection.turn
+    if row and row.call:
+        return row.call
     calls = turn.reply.calls if turn else []
-    named = (call for call in calls if row and row.key.startswith(f"tool:{call.name}#"))
-    return row.call if row and row.call else next(named, calls[0] if calls else None)
+    named = [call for call in calls if row and row.key.startswith(f"tool:{call.name}#")]
+    return next(iter(named or calls), None)
 
 
 def _go_within_turn(state: SessionState, place: Place) -> None:
     """A result belongs to a later request, but the panes show it beside its call."""
-    state.sought, state.view, state.viewport.active = place, PANES, True
-    state.panes.wire_as = None
+    state.aim_at(place)
+    state.view = PANES
     state.rebuild()
     if not state.viewport.seek(place):
         state.go(place)
@@ -86,20 +90,16 @@ def to_call(state: SessionState) -> None:
 def to_declaration(state: SessionState) -> None:
     turn, call = state.selection.turn, _call(state)
     if turn and call and (tool := turn.tool_for(call)):
-        _go_within_turn(
-            state,
-            Place(turn.number, "response" if tool in turn.reply.tools else "request", tool.pointer),
-        )
+        side: Side = "response" if tool in turn.reply.tools else "request"
+        _go_within_turn(state, Place(turn.number, side, tool.pointer))
     else:
         state.tell("This tool is not declared" if call else "This turn makes no call")
 
 
 def to_keyword(state: SessionState) -> None:
     broken = [f for f in state.findings_here() if f.schema_pointer is not None]
-    finding = (
-        state.selection.finding if state.selection.finding in broken else next(iter(broken), None)
-    )
-    if finding:
+    if broken:
+        finding = next((each for each in broken if each is state.selection.finding), broken[0])
         state.go(Place(finding.turn, "request", finding.schema_pointer or ""))
     else:
         state.tell("There is no schema violation here")

@@ -2,7 +2,6 @@
 
 from inspector.model.finding import Finding
 from inspector.tui.drawing.rows import Place
-from inspector.tui.messages import LeaveSession
 from inspector.tui.state.session import SLICE_SECONDS, SessionState
 from inspector.tui.views.view import View
 
@@ -11,8 +10,8 @@ def select(state: SessionState, index: int) -> None:
     selection = state.selection
     if selection.playback and index >= len(selection.exchanges):
         selection.playback.seek(index)
-    selection.index, selection.following, selection.finding = index, False, None
-    state.sought = None
+    selection.index, selection.following = index, False
+    selection.finding = state.sought = None
     state.rebuild()
 
 
@@ -29,12 +28,10 @@ def page(state: SessionState, direction: int) -> None:
 
 
 def edge(state: SessionState, direction: int) -> None:
-    move(
-        state,
-        direction * len(state.viewport.rows if state.viewport.active else state.session.exchanges),
-    )
+    everything = state.viewport.rows if state.viewport.active else state.session.exchanges
+    move(state, direction * len(everything))
     if direction > 0 and not state.viewport.active:
-        state.selection.following = state.loaders[0].growing
+        state.selection.following = state.loader.growing
 
 
 def next_turn(state: SessionState, direction: int) -> None:
@@ -45,12 +42,11 @@ def next_turn(state: SessionState, direction: int) -> None:
 
 
 def next_column(state: SessionState, direction: int) -> None:
-    if len(state.viewport.titles) > 1:
-        state.viewport.column = (state.viewport.column + direction) % len(state.viewport.titles)
-        state.column_is_chosen = state.viewport.column != state.panes.wire_column(
-            state.selection.turn
-        )
-        state.viewport.move_to(state.viewport.cursor)
+    viewport = state.viewport
+    if len(viewport.titles) > 1:
+        viewport.column = (viewport.column + direction) % len(viewport.titles)
+        state.note_column()
+        viewport.move_to(viewport.cursor)
     focus(state, view=True)
 
 
@@ -73,7 +69,8 @@ def activate(state: SessionState) -> None:
         state.sought = None
         state.folds.keep_open(state.viewport.rows)
         cell = state.viewport.cell
-        state.folds.toggle(*((cell and cell.fold) or (row.key, row.open)))
+        key, is_open = cell.fold if cell and cell.fold else (row.key, row.open)
+        state.folds.toggle(key, is_open)
         state.rebuild()
     elif finding := row.finding:
         go_to_finding(state, finding)
@@ -102,7 +99,8 @@ def show_view(state: SessionState, view: View) -> None:
     state.rebuild(keep=False)
 
 
-def back(state: SessionState) -> None:
+def back(state: SessionState) -> bool:
+    """False if there is nothing left to end."""
     selection, viewport = state.selection, state.viewport
     if state.search.needle:
         state.search.start("")
@@ -118,8 +116,9 @@ def back(state: SessionState) -> None:
     elif viewport.active:
         viewport.active = False
     else:
-        state.post(LeaveSession())
+        return False
     state.rebuild()
+    return True
 
 
 def pick(state: SessionState, index: int) -> None:
@@ -128,7 +127,7 @@ def pick(state: SessionState, index: int) -> None:
 
 
 def click_row(state: SessionState, *, again: bool) -> None:
-    state.column_is_chosen = state.viewport.column != state.panes.wire_column(state.selection.turn)
+    state.note_column()
     focus(state, view=True)
     if again:
         activate(state)

@@ -28,7 +28,7 @@ def play(state: SessionState) -> None:
         _show_moment(state, playback)
 
 
-def step_event(state: SessionState, direction: int) -> None:
+def step(state: SessionState, direction: int) -> None:
     if playback := _playback(state):
         playback.playing = False
         playback.step_event(direction)

@@ -1,6 +1,5 @@
 """The frame that the dialogs share."""
 
-from collections.abc import Iterable
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -14,6 +13,8 @@ from inspector.tui.widgets.canvas import Bar
 
 
 class Dialog(ModalScreen[None]):
+    """A heading, the widgets that a subclass puts in `content`, a status and the keys."""
+
     DEFAULT_CSS = """
     Dialog { align: center middle; background: transparent; }
     Dialog > Vertical {
@@ -27,19 +28,17 @@ class Dialog(ModalScreen[None]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
 
-    def __init__(self, title: str, keys: Iterable[tuple[str, str]]) -> None:
+    def __init__(self, title: str, keys: dict[str, str]) -> None:
         super().__init__()
         self.heading = Bar(id="heading")
         self.status = Bar(id="status")
         self._keys = Bar(id="keys", ground="surface")
         self.heading.cells = [Cell([(title, "*accent")])]
         self._keys.cells = [Cell(hints(keys))]
-
-    def content(self) -> Iterable[Widget]:
-        return ()
+        self.content: list[Widget] = []
 
     def compose(self) -> ComposeResult:
-        yield Vertical(self.heading, *self.content(), self.status, self._keys)
+        yield Vertical(self.heading, *self.content, self.status, self._keys)
 
     def say(self, text: str, role: str = "muted") -> None:
         self.status.show(Cell([(("✗ " if role == "error" else "") + text, role)], wraps=True))

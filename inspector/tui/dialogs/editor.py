@@ -24,11 +24,13 @@ class EditorDialog(Dialog):
     DEFAULT_CSS = "EditorDialog #status { height: 4; }"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+o", "external", priority=True)]
 
-    def __init__(self, title: str, keys: Iterable[tuple[str, str]]) -> None:
-        super().__init__(title, [*keys, ("^o", "$EDITOR")])
+    def __init__(self, title: str, keys: dict[str, str]) -> None:
+        super().__init__(title, keys | {"^o": "$EDITOR"})
         self.area = TextArea(show_line_numbers=True, compact=True)
         self.area.cursor_blink = False
-        self._masked, self._large = MaskedText(""), ""
+        self.content = [self.area]
+        self._masked = MaskedText("")
+        self._large = ""
 
     def load(self, text: str, secrets: Iterable[str] = ()) -> None:
         self._masked = MaskedText(escape_unsafe(text), secrets)

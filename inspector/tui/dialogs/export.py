@@ -1,15 +1,13 @@
 """Export, in any format, with a preview."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
-from textual import events
 from textual.binding import Binding, BindingType
-from textual.widget import Widget
 from textual.widgets import Input
 
 from inspector.dialects import DIALECTS
@@ -22,7 +20,7 @@ from inspector.model.figures import size
 from inspector.storage.folders import unused_path
 from inspector.tui.dialogs.base import Dialog
 from inspector.tui.dialogs.prompt import Confirm, line_input
-from inspector.tui.drawing.rows import Cell, Span, line
+from inspector.tui.drawing.rows import Cell, Span, hints, line
 from inspector.tui.messages import LARGEST_COPY, Tell
 from inspector.tui.widgets.canvas import Bar
 from inspector.tui.widgets.row_table import RowTable
@@ -63,27 +61,14 @@ class ExportDialog(Dialog):
     ]
 
     def __init__(self, loader: SessionLoader, turn: int) -> None:
-        super().__init__(
-            "Export",
-            [
-                ("Enter", "save"),
-                ("y", "copy"),
-                ("←→", "format"),
-                ("Tab", "file name"),
-                ("Esc", "cancel"),
-            ],
-        )
+        keys = {"Enter": "save", "y": "copy", "←→": "format", "Tab": "file name", "Esc": "cancel"}
+        super().__init__("Export", keys)
         self._loader, self._turn = loader, turn
         self._format, self._options = "trace", Options()
         self._choices, self._preview, self._path = Bar(id="choices"), RowTable(), line_input()
-        self._stem = (
-            "stdin"
-            if loader.name == "-"
-            else Path(loader.sources[0].name).stem.removesuffix(".trace")
-        )
-
-    def content(self) -> Iterable[Widget]:
-        yield from (self._choices, self._preview, self._path)
+        self.content = [self._choices, self._preview, self._path]
+        stem = Path(loader.sources[0].name).stem.removesuffix(".trace")
+        self._stem = "stdin" if loader.name == "-" else stem
 
     def on_mount(self) -> None:
         self.action_format(0)
@@ -91,23 +76,16 @@ class ExportDialog(Dialog):
     def action_format(self, step: int) -> None:
         self._format = _after(self._format, list(EXPORTERS), step)
         self._path.value = str(unused_path(Path(), self._stem, EXPORTERS[self._format].suffix))
-        self._changed()
+        self._change()
 
     def action_switch(self, name: str) -> None:
-        self._options = replace(self._options, **{name: not getattr(self._options, name)})  # type: ignore[arg-type]
-        self._changed()
+        self._change(**{name: not getattr(self._options, name)})
 
     def action_turns(self) -> None:
-        self._options = replace(
-            self._options, turns=None if self._options.turns else str(self._turn)
-        )
-        self._changed()
+        self._change(turns=None if self._options.turns else str(self._turn))
 
     def action_dialect(self) -> None:
-        self._options = replace(
-            self._options, dialect=_after(self._options.dialect, [None, *DIALECTS])
-        )
-        self._changed()
+        self._change(dialect=_after(self._options.dialect, [None, *DIALECTS]))
 
     def action_scroll(self, rows: int) -> None:
         self._preview.scroll_rows(rows)
@@ -115,8 +93,8 @@ class ExportDialog(Dialog):
     def action_name(self) -> None:
         self.set_focus(None if self.focused else self._path)
 
-    def _changed(self) -> None:
-        options = self._options
+    def _change(self, **changes: Any) -> None:
+        options = self._options = replace(self._options, **changes)
         formats: list[Span] = [
             (f"[{name}] ", "*accent") if name == self._format else (f" {name}  ", "muted")
             for name in EXPORTERS
@@ -127,16 +105,7 @@ class ExportDialog(Dialog):
             "t": f"turn {options.turns}" if options.turns else "all turns",
             "d": f"as {options.dialect or 'recorded'}",
         }
-        self._choices.show(
-            Cell(formats),
-            Cell(
-                [
-                    span
-                    for key, label in switches.items()
-                    for span in ((key, "*accent"), (f" {label}   ", "text"))
-                ]
-            ),
-        )
+        self._choices.show(Cell(formats), Cell(hints({k: f"{v} " for k, v in switches.items()})))
         self.say("Preparing…")
         self.run_worker(partial(self._make_preview, self._format, options), thread=True)
 
@@ -145,46 +114,37 @@ class ExportDialog(Dialog):
         return EXPORTERS[name].prepare(session.exchanges[:], options, session.profile)
 
     def _make_preview(self, name: str, options: Options) -> None:
-        turns, shortened = self._loader.session.turns, options
-        if len(turns) > _PREVIEW_TURNS and not (
-            options.turns or options.minimize or name == "markdown"
-        ):
-            shortened = replace(
-                options, turns=f"{turns[0].number}-{turns[_PREVIEW_TURNS - 1].number}"
-            )
+        turns, shortened, title = self._loader.session.turns, options, "Preview"
+        needs_all = options.turns or options.minimize or name == "markdown"
+        if len(turns) > _PREVIEW_TURNS and not needs_all:
+            first, last = turns[0].number, turns[_PREVIEW_TURNS - 1].number
+            shortened = replace(options, turns=f"{first}-{last}")
+            title = f"Preview of the first {_PREVIEW_TURNS} turns"
         try:
             shared = self._prepared(name, shortened)
             text = _opening(EXPORTERS[name].write(shared), _PREVIEW_CHARACTERS)
-            remark = ("; ".join(shared.remarks), "muted")
+            remark = "; ".join(shared.remarks), "muted"
         except InspectorError as problem:
             text, remark = "", (str(problem), "error")
-        title = (
-            "Preview" if shortened is options else f"Preview of the first {_PREVIEW_TURNS} turns"
-        )
-        self.post_message(
-            events.Callback(partial(self._show_preview, (name, options), title, text, remark))
-        )
 
-    def _show_preview(
-        self, made_for: tuple[str, Options], title: str, text: str, remark: Span
-    ) -> None:
-        if made_for == (self._format, self._options):
-            role = "json" if EXPORTERS[self._format].suffix.endswith((".json", ".har")) else "text"
-            self._preview.show(
-                [line((each[:600], role)) for each in text.split("\n")[:2000]], [[(title, "muted")]]
-            )
-            self.say(*remark)
+        def show() -> None:
+            if name == self._format and options == self._options:
+                role = "json" if EXPORTERS[name].suffix.endswith((".json", ".har")) else "text"
+                rows = [line((each[:600], role)) for each in text.split("\n")[:2000]]
+                self._preview.show(rows, [[(title, "muted")]])
+                self.say(*remark)
+
+        self.call_later(show)
 
     def on_input_submitted(self, _submitted: Input.Submitted) -> None:
         self.action_save()
 
     def action_save(self) -> None:
+        save = partial(self.action_deliver, copy=False)
         if os.path.lexists(self._target()):
-            self.app.push_screen(
-                Confirm(f"Replace {self._path.value}?", partial(self.action_deliver, False))
-            )
+            self.app.push_screen(Confirm(f"Replace {self._path.value}?", save))
         else:
-            self.action_deliver(False)
+            save()
 
     def _target(self) -> Path:
         return Path(os.path.expanduser(self._path.value.strip()))  # noqa: PTH111  It never raises.
@@ -202,9 +162,9 @@ class ExportDialog(Dialog):
             elif len(text := _opening(pieces, LARGEST_COPY)) >= LARGEST_COPY:
                 raise InspectorError("it is too large to copy; save it, or minimize it")
         except InspectorError as problem:
-            self.post_message(events.Callback(partial(self.say, str(problem), "error")))
+            self.call_later(self.say, str(problem), "error")
         else:
-            self.post_message(events.Callback(partial(self._delivered, path, text)))
+            self.call_later(self._delivered, path, text)
 
     def _delivered(self, path: Path | None, text: str) -> None:
         if path is None:

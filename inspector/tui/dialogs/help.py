@@ -5,7 +5,6 @@ from itertools import zip_longest
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
-from textual.widget import Widget
 
 from inspector.tui.dialogs.base import Dialog
 from inspector.tui.drawing.rows import Cell, Row
@@ -19,9 +18,8 @@ def _cells(groups: Iterable[str]) -> list[Cell | None]:
     cells: list[Cell | None] = []
     for group in groups:
         cells.append(Cell([(group, "*text")]))
-        cells += (
-            Cell([(f"{shown(key):9}", "*accent"), (key.description, "text")]) for key in KEYS[group]
-        )
+        for key in KEYS[group]:
+            cells.append(Cell([(f"{shown(key):9}", "*accent"), (key.description, "text")]))
         cells.append(None)
     return cells[:-1]
 
@@ -37,19 +35,14 @@ class Help(Dialog):
     ]
 
     def __init__(self) -> None:
-        super().__init__("Keys", [("↑↓", "scroll"), ("Esc", "close")])
+        super().__init__("Keys", {"↑↓": "scroll", "Esc": "close"})
         self._table = RowTable()
-
-    def content(self) -> Iterable[Widget]:
-        yield self._table
+        self.content = [self._table]
 
     def on_mount(self) -> None:
         groups = list(KEYS)
-        columns = (
-            [_cells(groups[:2]), _cells(groups[2:])]
-            if self.app.size.width >= 104
-            else [_cells(groups)]
-        )
+        is_wide = self.app.size.width >= 104
+        columns = [_cells(groups[:2]), _cells(groups[2:])] if is_wide else [_cells(groups)]
         self._table.show([Row(cells) for cells in zip_longest(*columns)], [()] * len(columns))
         self.say(_LEGEND)
 

@@ -1,10 +1,9 @@
 """Small questions: a line of text, and yes or no."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
-from textual.widget import Widget
 from textual.widgets import Input
 
 from inspector.model.errors import InspectorError
@@ -22,14 +21,10 @@ class Prompt(Dialog):
 
     def __init__(self, title: str, hint: str, current: str, apply: Callable[[str], None]) -> None:
         """`apply` raises InspectorError to keep the prompt open."""
-        super().__init__(title, [("Enter", "apply"), ("Esc", "cancel")])
-        self._hint, self._current, self._apply = hint, current, apply
-
-    def content(self) -> Iterable[Widget]:
-        yield line_input(self._current)
-
-    def on_mount(self) -> None:
-        self.say(self._hint)
+        super().__init__(title, {"Enter": "apply", "Esc": "cancel"})
+        self._apply = apply
+        self.content = [line_input(current)]
+        self.say(hint)
 
     def on_input_submitted(self, submitted: Input.Submitted) -> None:
         try:
@@ -45,7 +40,7 @@ class Confirm(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "yes"), Binding("n", "dismiss")]
 
     def __init__(self, question: str, act: Callable[[], object]) -> None:
-        super().__init__(question, [("y", "yes"), ("n", "no")])
+        super().__init__(question, {"y": "yes", "n": "no"})
         self._act = act
 
     def action_yes(self) -> None:

@@ -1,14 +1,10 @@
 """Edit a turn's request, see its findings, send it, and compare the replies."""
 
 import threading
-from collections.abc import Iterable
-from functools import partial
 from itertools import zip_longest
 from typing import ClassVar
 
-from textual import events
 from textual.binding import Binding, BindingType
-from textual.widget import Widget
 
 from inspector.analysis.turn import Turn
 from inspector.dialects import DIALECTS
@@ -34,39 +30,30 @@ class ResendDialog(EditorDialog):
     ]
 
     def __init__(self, turn: Turn, session: Session, dialect: Dialect, upstream: str) -> None:
-        super().__init__(
-            "", [("^s", "send"), ("^t", "dialect"), ("Tab", "upstream"), ("Esc", "close")]
-        )
-        self._turn, self._session, self._draft = turn, session, Draft.of(turn, dialect)
-        self._upstream = line_input(
-            upstream, placeholder="upstream URL; leave it empty for the provider's own host"
-        )
-        self._replies = RowTable()
+        super().__init__("", {"^s": "send", "^t": "dialect", "Tab": "upstream", "Esc": "close"})
+        self._turn, self._session = turn, session
+        self._draft = Draft.of(turn, dialect)
+        hint = "upstream URL; leave it empty for the provider's own host"
+        self._upstream, self._replies = line_input(upstream, hint), RowTable()
+        self.content += [self._replies, self._upstream]
         self._sending = False
-
-    def content(self) -> Iterable[Widget]:
-        yield from (self.area, self._replies, self._upstream)
 
     def on_mount(self) -> None:
         self._start()
 
     def _start(self) -> None:
-        self.heading.show(
-            Cell([(f"Resend turn {self._turn.number} as {self._draft.dialect.label}", "*accent")])
-        )
+        title = f"Resend turn {self._turn.number} as {self._draft.dialect.label}"
+        self.heading.show(Cell([(title, "*accent")]))
         self.load(self._draft.text)
 
     def action_next_dialect(self) -> None:
         if self.is_edited:
-            self.say(
-                "Choose the dialect before you edit: a translation starts from the recording.",
-                "warning",
-            )
+            advice = "Choose the dialect before you edit: a translation starts from the recording."
+            self.say(advice, "warning")
             return
         dialects = list(DIALECTS.values())
-        self._draft = Draft.of(
-            self._turn, dialects[(dialects.index(self._draft.dialect) + 1) % len(dialects)]
-        )
+        following = dialects[(dialects.index(self._draft.dialect) + 1) % len(dialects)]
+        self._draft = Draft.of(self._turn, following)
         self._start()
 
     def on_text_area_changed(self) -> None:
@@ -77,13 +64,10 @@ class ResendDialog(EditorDialog):
         except InspectorError as problem:
             self.say(str(problem), "error")
             return
-        cells = [
-            Cell(
-                [(f"{SYMBOLS[f.severity]} {f.message}", f.severity), (f"  {f.pointer}", "muted")],
-                wraps=True,
-            )
-            for f in found[:4]
-        ]
+        cells = []
+        for finding in found[:4]:
+            message = f"{SYMBOLS[finding.severity]} {finding.message}", finding.severity
+            cells.append(Cell([message, (f"  {finding.pointer}", "muted")], wraps=True))
         self.status.show(*(cells or [Cell([("✓ nothing is wrong in this request", "ok")])]))
 
     def action_send(self) -> None:
@@ -104,12 +88,12 @@ class ResendDialog(EditorDialog):
         try:
             exchange = send(self._draft, upstream)
             resent = Session.of([exchange], self._session.profile)
-            self.post_message(events.Callback(partial(self._compare, resent)))
+            self.call_later(self._compare, resent)
             said = f"Saved as {save_session([exchange], None)}", "muted"
         except InspectorError as problem:
             said = str(problem), "error"
         self._sending = False
-        self.post_message(events.Callback(partial(self.say, *said)))
+        self.call_later(self.say, *said)
 
     def _compare(self, resent: Session) -> None:
         columns = [
@@ -117,7 +101,5 @@ class ResendDialog(EditorDialog):
             for turn, session in ((self._turn, self._session), (resent.turns[0], resent))
         ]
         self._replies.display = True
-        self._replies.show(
-            [Row(cells) for cells in zip_longest(*columns)],
-            [[("Recorded", "*text")], [("Resent", "*accent")]],
-        )
+        titles = [[("Recorded", "*text")], [("Resent", "*accent")]]
+        self._replies.show([Row(cells) for cells in zip_longest(*columns)], titles)

@@ -7,9 +7,12 @@ from zlib import crc32
 from msgspec import Struct
 
 from inspector.model.canonical import Call
-from inspector.model.finding import SEVERITIES, SYMBOLS, Finding, Severity, Side
+from inspector.model.finding import SEVERITIES, SYMBOLS, Finding, Side
 from inspector.model.jsontext import Json
+from inspector.model.pointer import within
 
+MORE = "…more"
+"""Ends the key of a row that shows the next page of something."""
 Span: TypeAlias = tuple[str, str]
 """Text, and its role in the palette or `json`. The text is made visible when it is drawn."""
 
@@ -23,8 +26,13 @@ class Place(NamedTuple):
     inner: str | None = None
     """The path inside a string that holds JSON."""
 
+    def is_in(self, turn: int, side: Side, pointer: str = "") -> bool:
+        return self.turn == turn and self.side == side and within(self.pointer, pointer)
+
 
 class Cell(Struct):
+    """One column's part of a row, and the node that it shows."""
+
     spans: Sequence[Span] = ()
     indent: int = 0
     right: Sequence[Span] = ()
@@ -61,12 +69,16 @@ class Folds:
         self.unfold_strings = unfold_strings
         self._pages: dict[str, int] = {}
 
-    def is_open(self, key: str, default: bool) -> bool:
+    def is_open(self, key: str, default: bool = False) -> bool:
         return self.chosen.get(key, default)
 
     def keep_open(self, rows: Sequence[Row]) -> None:
         """What a jump has opened stays open, though the next change no longer asks for it."""
         self.chosen |= {row.key: True for row in fixed_rows(rows) if row.open}
+
+    def forget(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            self.chosen.pop(key, None)
 
     def toggle(self, key: str, is_open: bool) -> None:
         if key.endswith(MORE):
@@ -77,9 +89,6 @@ class Folds:
     def shown(self, key: str, page: int) -> int:
         """How many items to show of something that is shown a page at a time."""
         return page * self._pages.get(key + MORE, 1)
-
-
-MORE = "…more"
 
 
 class Look(NamedTuple):
@@ -109,11 +118,8 @@ class LazyRows(Sequence[Row]):
         position = range(len(self))[index]
         if isinstance(position, range):
             return [self[each] for each in position]
-        return (
-            self.first[position]
-            if position < len(self.first)
-            else self._make(position - len(self.first))
-        )
+        fixed = len(self.first)
+        return self.first[position] if position < fixed else self._make(position - fixed)
 
 
 def line(*spans: Span, indent: int = 0, wraps: bool = False) -> Row:
@@ -124,8 +130,8 @@ def prose(text: str, role: str = "text", indent: int = 0) -> Iterator[Row]:
     return (line((each, role), indent=indent, wraps=True) for each in text.split("\n"))
 
 
-def heading(title: str, *right: Span) -> Row:
-    return Row([Cell([(title, "*accent")], right=right)], heading=True)
+def heading(title: str, remark: str = "") -> Row:
+    return Row([Cell([(title, "*accent")], right=[(remark, "muted")])], heading=True)
 
 
 BLANK = Row([None])
@@ -144,21 +150,28 @@ def id_role(identifier: str) -> str:
     return f"id:{crc32(identifier.encode(errors='replace')) % 840}"
 
 
-def worst(findings: Iterable[Finding]) -> Severity | None:
-    return min((finding.severity for finding in findings), key=SEVERITIES.index, default=None)
+def worst(findings: Iterable[Finding]) -> Finding | None:
+    return min(findings, key=lambda finding: SEVERITIES.index(finding.severity), default=None)
+
+
+def has_fault(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity != "note" for finding in findings)
 
 
 def badge(findings: Sequence[Finding]) -> list[Span]:
     """A symbol for each severity present, with its count. Notes show only when alone."""
-    counts = [(severity, sum(f.severity == severity for f in findings)) for severity in SEVERITIES]
-    present = [pair for pair in counts[:2] if pair[1]] or [pair for pair in counts[2:] if pair[1]]
-    return [(f" {SYMBOLS[s]}{n if n > 1 else ''}", "*" + s) for s, n in present]
+    spans: list[Span] = []
+    for severity in SEVERITIES:
+        count = sum(finding.severity == severity for finding in findings)
+        if count and not (spans and severity == "note"):
+            spans.append((f" {SYMBOLS[severity]}{count if count > 1 else ''}", "*" + severity))
+    return spans
 
 
-def hints(pairs: Iterable[tuple[str, str]], width: int = 1000) -> list[Span]:
+def hints(labels: dict[str, str], width: int = 1000) -> list[Span]:
     """As many keys with their labels as fit."""
     spans: list[Span] = []
-    for key, label in pairs:
+    for key, label in labels.items():
         width -= len(key) + len(label) + 3
         if width < 0:
             break

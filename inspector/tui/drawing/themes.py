@@ -61,9 +61,7 @@ class Palette:
         """A role is a colour's name or `id:N`, with a leading `*` for bold."""
         if (role, ground) not in self._styles:
             name, ids = role.lstrip("*"), self._file.ids
-            colour = (
-                ids[int(name[3:]) % len(ids)] if name.startswith("id:") else self._colours[name]
-            )
+            colour = self._colours.get(name) or ids[int(name.removeprefix("id:")) % len(ids)]
             reverse = name == "hit" or (self.monochrome and ground == "selection")
             self._styles[role, ground] = Style(
                 color=colour, bgcolor=self._colours[ground], bold=role[0] == "*", reverse=reverse
@@ -98,9 +96,8 @@ def load_palettes() -> tuple[dict[str, Palette], list[str]]:
     for folder in (bundled("themes"), config_folder() / "themes"):
         for path in sorted(folder.glob("*.toml")):
             try:
-                palettes[path.stem] = Palette(
-                    path.stem, msgspec.convert(tomllib.loads(_read(path)), _ThemeFile)
-                )
+                file = msgspec.convert(tomllib.loads(_read(path)), _ThemeFile)
+                palettes[path.stem] = Palette(path.stem, file)
             except (OSError, ValueError) as problem:
                 problems.append(f"the theme {path.name} is not used: {problem}")
     return palettes, problems

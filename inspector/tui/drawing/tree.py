@@ -2,18 +2,22 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from inspector.model.figures import plural, size
-from inspector.model.finding import Finding
+from inspector.model.finding import Finding, Mark
 from inspector.model.jsontext import Json, dumps, try_loads
-from inspector.model.pointer import child, within
+from inspector.model.pointer import child, keys, parent, within
 from inspector.privacy.display import clip, masked_members, printable
 from inspector.privacy.secrets import mask
 from inspector.tui.drawing.cells import break_line
-from inspector.tui.drawing.rows import MORE, Cell, Folds, Place, Span, badge, id_role, worst
+from inspector.tui.drawing.rows import MORE, Cell, Look, Place, Row, Span, badge, id_role, worst
 
 _CHILDREN_A_PAGE = 60
 _CHARACTERS_A_PAGE = 8_000
@@ -24,13 +28,8 @@ _LARGEST_PARSED = 1_000_000
 _BASE64 = re.compile(r"(?:data:([\w/+.-]+);base64,)?[A-Za-z\d+/_-]{150}")
 _ID_KEYS = {"id", "call_id", "tool_call_id", "tool_use_id"}
 PAYLOAD = "payload"
+_MASKING_MARGIN = 200
 _FIELD_ORDER = {"id": 1, "name": 2, "description": 3, PAYLOAD: 4}
-
-
-class Line(NamedTuple):
-    key: str
-    cell: Cell
-    open: bool | None = None
 
 
 class Element(NamedTuple):
@@ -50,11 +49,17 @@ class Element(NamedTuple):
                 return f"{key}/{name}{relative[len(at) :]}{inner or ''}"
         return f"{key}/.{self.pane}{relative}{inner or ''}" if relative else key
 
+    def findings_by_meaning(self, key: str, marks: Iterable[Mark]) -> dict[str, list[Finding]]:
+        findings = defaultdict(list)
+        for mark in marks:
+            findings[self.meaning(key, mark.pointer, mark.finding.inner)].append(mark.finding)
+        return findings
+
 
 def ancestors(key: str) -> Iterator[str]:
     while key:
         yield key
-        key = key.rpartition("/")[0]
+        key = parent(key)
 
 
 def _inline(value: Json, room: int) -> str | None:
@@ -62,254 +67,200 @@ def _inline(value: Json, room: int) -> str | None:
     budget, waiting = room, [value]
     while waiting and budget >= 0:
         node = waiting.pop()
-        budget -= (
-            len(node) * 2 if type(node) in (dict, list) else len(node) if type(node) is str else 1
-        )
-        if budget >= 0 and type(node) in (dict, list):
-            waiting += node.values() if type(node) is dict else node
+        if type(node) in (dict, list):
+            budget -= 2 * len(node)
+            if budget >= 0:
+                waiting += node.values() if type(node) is dict else node
+        else:
+            budget -= len(node) if type(node) is str else 1
     text = json.dumps(value, ensure_ascii=False) if budget >= 0 else None
     return text if text and len(text) <= room else None
 
 
-def text_lines(
-    text: str, key: str, folds: Folds, width: int, needle: str = ""
-) -> Iterator[tuple[str, str]]:
-    """The keys and texts of a long text's lines, from near the first hit if there is one."""
-    hit = text.lower().find(needle.lower()) if needle else 0
+def text_rows(text: str, key: str, look: Look, role: str, cell: Cell) -> Iterator[Row]:
+    """A page of a long text, from near the first hit if there is one, in copies of `cell`."""
+
+    def row(name: str, piece: str) -> Row:
+        return Row([replace(cell, spans=[(piece, role)])], name)
+
+    hit = text.lower().find(look.needle.lower()) if look.needle else 0
     start = hit - 200 if hit > _CHARACTERS_A_PAGE // 2 else 0
-    end = start + folds.shown(key, _CHARACTERS_A_PAGE)
+    end = start + look.folds.shown(key, _CHARACTERS_A_PAGE)
     if start:
-        yield f"{key}@", f"… {size(start)} before"
+        yield row(f"{key}@", f"… {size(start)} before")
     # Masking needs whole secrets, which the page's edges could cut.
-    page = mask(text[max(0, start - 200) : end + 200])[200 if start else 0 :][: end - start]
+    margin = min(start, _MASKING_MARGIN)
+    page = mask(text[start - margin : end + _MASKING_MARGIN])[margin:][: end - start]
     lines = (printable(each.removesuffix("\r")) for each in page.expandtabs(4).split("\n"))
-    pieces = (piece for each in lines for piece in break_line(each, max(8, width)))
-    yield from ((f"{key}@{n}", piece) for n, piece in enumerate(pieces))
+    pieces = (piece for each in lines for piece in break_line(each, max(8, look.width)))
+    yield from (row(f"{key}@{n}", piece) for n, piece in enumerate(pieces))
     if end < len(text):
-        yield key + MORE, f"▸ {size(len(text) - end)} more"
+        more = [(f"▸ {size(len(text) - end)} more", "muted")]
+        yield Row([replace(cell, spans=more, fold=(key + MORE, False))], key + MORE, False)
 
 
+class _Node(NamedTuple):
+    value: Json
+    place: Place
+    key: str
+    indent: int
+    level: int = 0
+    """Its nesting within a payload, which is the same in every pane."""
+    label: str = ""
+    comma: str = ""
+
+
+@dataclass
 class Tree:
-    def __init__(
-        self,
-        element: Element,
-        key: str,
-        folds: Folds,
-        width: int,
-        marks: Mapping[str, Sequence[Finding]],
-        revealed: Set[str],
-        needle: str = "",
-    ) -> None:
-        """`marks` is by meaning. `revealed` holds the meanings that must be on show."""
-        self._element, self._key, self._folds, self._width = element, key, folds, width
-        self._marks, self._revealed, self._needle = marks, revealed, needle
-        self._lines: list[Line] = []
+    """Makes the rows of one element, once. An object at the top is shown without its braces."""
 
-    def lines(self, indent: int) -> list[Line]:
-        """An object's fields, without its braces."""
-        value, place = self._element.value, self._element.place
-        if type(value) is dict and value:
-            self._children(value, place, self._key, indent, 0)
+    element: Element
+    key: str
+    look: Look
+    marks: Mapping[str, Sequence[Finding]]
+    """By meaning."""
+    revealed: Set[str]
+    """The meanings that must be on show."""
+
+    def rows(self) -> list[Row]:
+        self._rows: list[Row] = []
+        root = _Node(self.element.value, self.element.place, self.key, indent=1)
+        if type(root.value) is dict and root.value:
+            self._children(root)
         else:
-            self._node("", value, place, f"{self._key}/.{self._element.pane}", indent, 0, "")
-        return self._lines
+            self._node(root._replace(key=f"{self.key}/.{self.element.pane}"))
+        return self._rows
 
     def _add(
-        self,
-        key: str,
-        spans: list[Span],
-        indent: int,
-        place: Place,
-        value: Json,
-        is_open: bool | None = None,
+        self, node: _Node, *spans: Span, is_open: bool | None = None, suffix: str = ""
     ) -> None:
-        findings = self._marks.get(key, ())
-        if (severity := worst(findings)) and severity != "note":
-            spans = [(text, "*" + severity) for text, _ in spans]
-        self._lines.append(
-            Line(
-                key,
-                Cell(
-                    spans,
-                    indent,
-                    badge(findings),
-                    False,
-                    place,
-                    value,
-                    findings,
-                    None if is_open is None else (key, is_open),
-                ),
-                is_open,
-            )
-        )
+        key = node.key + suffix
+        cell = Cell(spans, node.indent, place=node.place, value=node.value)
+        cell.fold = None if is_open is None else (key, is_open)
+        if findings := self.marks.get(key):
+            cell.findings, cell.right = findings, badge(findings)
+            if (finding := worst(findings)) and finding.severity != "note":
+                cell.spans = [(text, "*" + finding.severity) for text, _ in spans]
+        self._rows.append(Row([cell], key, is_open))
 
     def _is_wrapper(self, place: Place) -> bool:
-        relative = place.pointer.removeprefix(self._element.place.pointer) + "/"
-        return place.inner is None and any(at.startswith(relative) for at in self._element.fields)
+        """Whether this node holds a field that the panes share, and so is a dialect's own."""
+        relative = place.pointer.removeprefix(self.element.place.pointer) + "/"
+        return place.inner is None and any(at.startswith(relative) for at in self.element.fields)
 
-    def _children(self, value: Json, place: Place, key: str, indent: int, level: int) -> None:
-        """`level` counts nesting within a payload, which is the same in every pane."""
-        wrapper, shown = self._is_wrapper(place), self._folds.shown(key, _CHILDREN_A_PAGE)
-        value = masked_members(value)
-        names = (
-            list(islice(value, shown))
-            if type(value) is dict
-            else list(range(min(shown, len(value))))
-        )
+    def _listed(self, value: Json, key: str) -> list[Any]:
+        """The keys or indexes of the pages on show, then any later ones that are revealed."""
+        shown = self.look.folds.shown(key, _CHILDREN_A_PAGE)
+        listed = list(islice(value if type(value) is dict else range(len(value)), shown))
         if len(value) > shown:
-            prefix = key + "/" if key != self._key else f"{key}/.{self._element.pane}/"
-            wanted = {
-                each[len(prefix) :].replace("~1", "/").replace("~0", "~")
-                for each in self._revealed
-                if each.startswith(prefix)
-            }
-            extra = (
-                int(n) if type(value) is list and n.isdecimal() else n
-                for n in sorted(wanted, key=lambda n: (len(n), n))
-            )
-            present = range(shown, len(value)) if type(value) is list else value.keys() - set(names)
-            names += [name for name in extra if name in present]
-        if wrapper and type(value) is dict:
+            prefix = key + "/" if key != self.key else f"{key}/.{self.element.pane}/"
+            below = (each[len(prefix) - 1 :] for each in self.revealed if each.startswith(prefix))
+            for text in sorted({keys(each)[0] for each in below}, key=lambda n: (len(n), n)):
+                if type(value) is dict and text in value and text not in listed:
+                    listed.append(text)
+                elif type(value) is list and text.isdecimal() and shown <= int(text) < len(value):
+                    listed.append(int(text))
+        return listed
+
+    def _children(self, holder: _Node) -> None:
+        value, place = masked_members(holder.value), holder.place
+        names = self._listed(value, holder.key)
+        if type(value) is dict and self._is_wrapper(place):
             names.sort(key=lambda name: self._rank(child(place.pointer, name)))
         for index, name in enumerate(names, 1):
-            at = (
-                place._replace(pointer=child(place.pointer, name))
-                if place.inner is None
-                else place._replace(inner=child(place.inner, name))
-            )
-            meaning = self._element.meaning(self._key, at.pointer, at.inner)
+            if place.inner is None:
+                at = place._replace(pointer=child(place.pointer, name))
+            else:
+                at = place._replace(inner=child(place.inner, name))
+            meaning = self.element.meaning(self.key, at.pointer, at.inner)
             label = f"{dumps(clip(str(name), 200))}: " if type(value) is dict else ""
             comma = "," if index < len(value) else ""
-            if name in _ID_KEYS and type(value[name]) is str and level == 0:
-                spans = [
-                    (label, "json"),
-                    (dumps(clip(value[name], 200)), id_role(value[name])),
-                    (comma, "json"),
-                ]
-                self._add(meaning, spans, indent, at, value[name])
+            node = _Node(value[name], at, meaning, holder.indent, holder.level, label, comma)
+            if name in _ID_KEYS and type(node.value) is str and node.level == 0:
+                identifier = dumps(clip(node.value, 200)), id_role(node.value)
+                self._add(node, (label, "json"), identifier, (comma, "json"))
             else:
-                self._node(label, value[name], at, meaning, indent, level, comma)
+                self._node(node)
         if len(names) < len(value):
-            self._add(
-                key + MORE,
-                [(f"▸ {len(value) - len(names):,} more", "muted")],
-                indent,
-                place,
-                value,
-                False,
-            )
+            more = f"▸ {len(value) - len(names):,} more", "muted"
+            self._add(holder._replace(value=value), more, is_open=False, suffix=MORE)
 
     def _rank(self, pointer: str) -> int:
         """Puts the fields that the panes share in one order."""
-        relative = pointer.removeprefix(self._element.place.pointer)
-        ranks = (
-            _FIELD_ORDER[name] for at, name in self._element.fields.items() if within(at, relative)
-        )
-        return max(ranks, default=0)
+        relative = pointer.removeprefix(self.element.place.pointer)
+        held = (name for at, name in self.element.fields.items() if within(at, relative))
+        return max((_FIELD_ORDER[name] for name in held), default=0)
 
-    def _node(
-        self, label: str, value: Json, place: Place, key: str, indent: int, level: int, comma: str
-    ) -> None:
-        is_payload = key == f"{self._key}/{PAYLOAD}"
+    def _node(self, node: _Node) -> None:
+        value, place, key, indent, level, label, comma = node
         parsed = self._json_in(value, key) if type(value) is str else value
         if type(parsed) not in (dict, list) or not parsed:
-            self._scalar(label, value, place, key, indent, comma)
+            self._scalar(node)
             return
+        is_payload, folds = key == f"{self.key}/{PAYLOAD}", self.look.folds
         wrapper, in_string = self._is_wrapper(place), parsed is not value
-        room = self._width - (18 if is_payload else 2 * level + len(label) + 5)
+        room = self.look.width - (18 if is_payload else 2 * level + len(label) + 5)
         inline = None if wrapper else _inline(parsed, room)
-        default = inline is None and len(self._lines) < _LINES_OPEN_BY_DEFAULT
+        default = inline is None and len(self._rows) < _LINES_OPEN_BY_DEFAULT
         if in_string:
-            default = self._folds.unfold_strings or (
-                default and is_payload and len(value) < _LARGEST_UNFOLDED
-            )
+            is_small_payload = is_payload and len(value) < _LARGEST_UNFOLDED
+            default = folds.unfold_strings or (default and is_small_payload)
         opening, closing = "{}" if type(parsed) is dict else "[]"
-        if not (self._folds.is_open(key, default or key + "/" in self._revealed)):
-            count = plural(len(parsed), "key" if type(parsed) is dict else "item")
-            summary = [
-                (f"{label}{opening}", "json"),
-                (f" ▸ {count} ", "muted"),
-                (closing + comma, "json"),
-            ]
-            whole = (
-                self._summary(label, value, comma)
-                if in_string
-                else [(f"{label}{inline}{comma}", "json")]
-                if inline
-                else summary
+        if folds.is_open(key, default or key + "/" in self.revealed):
+            quote, remark = ('"', " in a string") if in_string else ("", "")
+            spans = (label, "json"), (quote, "string"), (opening, "json"), (remark, "muted")
+            self._add(node, *spans, is_open=True)
+            inside = place._replace(inner=place.inner or "") if in_string else place
+            self._children(_Node(parsed, inside, key, indent + 1, level if wrapper else level + 1))
+            self._add(node, (closing, "json"), (quote, "string"), (comma, "json"), suffix=closing)
+        elif in_string:
+            self._add(node, *_summary(node), is_open=False)
+        elif inline:
+            self._add(node, (label + inline + comma, "json"), is_open=False)
+        else:
+            count = f" ▸ {plural(len(parsed), 'key' if type(parsed) is dict else 'item')} ", "muted"
+            self._add(
+                node, (label + opening, "json"), count, (closing + comma, "json"), is_open=False
             )
-            self._add(key, whole, indent, place, value, False)
-            return
-        quote: list[Span] = [('"', "string")] if in_string else []
-        remark: list[Span] = [(" in a string", "muted")] if in_string else []
-        self._add(
-            key, [(label, "json"), *quote, (opening, "json"), *remark], indent, place, value, True
-        )
-        inside = place._replace(inner=place.inner or "") if in_string else place
-        self._children(parsed, inside, key, indent + 1, level + (not wrapper))
-        self._add(key + closing, [(closing, "json"), *quote, (comma, "json")], indent, place, value)
 
     def _json_in(self, text: str, key: str) -> Json:
-        asked = (
-            self._folds.unfold_strings or self._folds.chosen.get(key) or key + "/" in self._revealed
-        )
+        folds = self.look.folds
+        asked = folds.unfold_strings or folds.is_open(key) or key + "/" in self.revealed
         worth_parsing = len(text) < (_LARGEST_PARSED if asked else _LARGEST_UNFOLDED)
         return try_loads(text) if worth_parsing and text[:1] in ("{", "[") else None
 
-    def _summary(self, label: str, text: str, comma: str) -> list[Span]:
-        if len(text) <= _LONG_STRING:
-            return [(label + dumps(mask(text)) + comma, "json")]
-        if (encoded := _BASE64.match(text)) and " " not in text[:1000]:
-            return [
-                (label, "json"),
-                (f"▸ {encoded[1] or 'base64'}, {size(len(text) * 3 // 4)}", "muted"),
-            ]
-        return [
-            (label, "json"),
-            (f"▸ {size(len(text))} ", "muted"),
-            (dumps(clip(text, 2 * _LONG_STRING)), "string"),
-        ]
-
-    def _scalar(
-        self, label: str, value: Json, place: Place, key: str, indent: int, comma: str
-    ) -> None:
+    def _scalar(self, node: _Node) -> None:
+        value, label, look = node.value, node.label, self.look
+        room = look.width - 2 * node.indent
+        needle = look.needle if node.key in self.revealed else ""
         if type(value) is not str:
-            self._add(key, [(label + dumps(value) + comma, "json")], indent, place, value)
-            return
-        room = self._width - 2 * indent
-        foldable = len(label) + len(value) + 3 > room or "\n" in value[:_LONG_STRING]
-        sought = bool(self._needle) and key in self._revealed
-        if not (foldable and self._folds.is_open(key, sought)):
-            self._add(
-                key,
-                self._summary(label, value, comma),
-                indent,
-                place,
-                value,
-                False if foldable else None,
-            )
-            return
-        self._add(
-            key, [(label, "json"), (f"▾ {size(len(value))}", "muted")], indent, place, value, True
-        )
-        for name, text in text_lines(
-            value, key, self._folds, room - 2, self._needle if sought else ""
-        ):
-            more = name.endswith(MORE)
-            self._add(
-                name,
-                [(text, "muted" if more else "string")],
-                indent + 1,
-                place,
-                value,
-                False if more else None,
-            )
+            self._add(node, (label + dumps(value) + node.comma, "json"))
+        elif len(label) + len(value) + 3 <= room and "\n" not in value[:_LONG_STRING]:
+            self._add(node, *_summary(node))
+        elif look.folds.is_open(node.key, bool(needle)):
+            self._add(node, (label, "json"), (f"▾ {size(len(value))}", "muted"), is_open=True)
+            cell = Cell(indent=node.indent + 1, place=node.place, value=value)
+            narrower = look._replace(width=room - 2, needle=needle)
+            self._rows += text_rows(value, node.key, narrower, "string", cell)
+        else:
+            self._add(node, *_summary(node), is_open=False)
 
 
-def revealing(keys: Sequence[str]) -> set[str]:
+def _summary(node: _Node) -> list[Span]:
+    """A string on one line."""
+    text, label = node.value, (node.label, "json")
+    if len(text) <= _LONG_STRING:
+        return [(node.label + dumps(mask(text)) + node.comma, "json")]
+    if (encoded := _BASE64.match(text)) and " " not in text[:1000]:
+        return [label, (f"▸ {encoded[1] or 'base64'}, {size(len(text) * 3 // 4)}", "muted")]
+    opening = dumps(clip(text, 2 * _LONG_STRING))
+    return [label, (f"▸ {size(len(text))} ", "muted"), (opening, "string")]
+
+
+def revealing(meanings: Sequence[str]) -> set[str]:
     """The meanings to show so that these are on show. A container's has a `/` added too."""
-    found = set(keys)
-    for key in keys:
-        for above in islice(ancestors(key), 1, None):
+    found = set(meanings)
+    for meaning in meanings:
+        for above in ancestors(parent(meaning)):
             found |= {above, above + "/"}
     return found

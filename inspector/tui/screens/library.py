@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -20,10 +21,22 @@ from inspector.storage.folders import known_sessions, sessions_folder
 from inspector.tui.dialogs.prompt import Confirm
 from inspector.tui.drawing.cells import fit
 from inspector.tui.drawing.rows import Cell, Row, Span, badge, hints
-from inspector.tui.messages import OpenSession, Tell
+from inspector.tui.messages import Tell
+from inspector.tui.screens.session import SessionScreen
 from inspector.tui.state.session import SLICE_SECONDS
 from inspector.tui.widgets.canvas import Bar
 from inspector.tui.widgets.row_table import RowTable
+
+
+def _summary(loader: SessionLoader) -> list[Span]:
+    turns = loader.session.turns
+    faults = [finding for finding in loader.session.findings if finding.severity != "note"]
+    return [
+        (f"{plural(len(turns), 'turn'):>12} ", "text"),
+        *fit(badge(faults) or [(" ✓", "ok")], 10),
+        (", ".join(dict.fromkeys(turn.model for turn in turns))[:200], "muted"),
+        ("  being recorded, or cut off" if loader.growing else "", "warning"),
+    ]
 
 
 class LibraryScreen(Screen[None]):
@@ -53,9 +66,7 @@ class LibraryScreen(Screen[None]):
         yield from (self._table, self._keys)
 
     def on_mount(self) -> None:
-        self._keys.show(
-            Cell(hints([("Enter", "open"), ("x", "delete"), ("t", "theme"), ("q", "quit")]))
-        )
+        self._keys.show(Cell(hints({"Enter": "open", "x": "delete", "t": "theme", "q": "quit"})))
         self._present()
         self._timer = self.set_interval(0.002, self._work)
 
@@ -66,46 +77,32 @@ class LibraryScreen(Screen[None]):
     def _summarize(self) -> Iterator[None]:
         for path in list(self._paths):
             try:
-                loader = SessionLoader.following(path, self._profile)
-                while loader.loading:
-                    loader.read_for(SLICE_SECONDS)
-                    yield
-                state: list[Span] = (
-                    [("  being recorded, or cut off", "warning")] if loader.growing else []
-                )
-                loader.close()
-                problems = [f for f in loader.session.findings if f.severity != "note"]
-                self._summaries[path] = [
-                    (f"{plural(len(loader.session.turns), 'turn'):>12} ", "text"),
-                    *fit(badge(problems) or [(" ✓", "ok")], 10),
-                    (
-                        ", ".join(dict.fromkeys(t.model for t in loader.session.turns))[:200],
-                        "muted",
-                    ),
-                    *state,
-                ]
+                with closing(SessionLoader.following(path, self._profile)) as loader:
+                    while loader.loading:
+                        loader.read_for(SLICE_SECONDS)
+                        yield
+                    self._summaries[path] = _summary(loader)
             except InspectorError:
                 self._summaries[path] = [("  unreadable", "error")]
             self._present()
 
     def _row(self, path: Path) -> Row:
-        own, stat = path.parent == sessions_folder(), path.stat()
-        when = (
-            time.strftime("%Y-%m-%d %H:%M", time.localtime(stat.st_mtime))
-            if own
-            else "scripted sample"
-        )
-        spans = [
-            (set_cell_size(visible(path.stem), 26), "*text"),
-            (f"{when:17}{size(stat.st_size):>9}", "muted"),
-        ]
-        return Row([Cell([*spans, *self._summaries.get(path, [("  …", "muted")])])], str(path))
+        stat, when = path.stat(), "scripted sample"
+        if path.parent == sessions_folder():
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(stat.st_mtime))
+        name = set_cell_size(visible(path.stem), 26), "*text"
+        figures = f"{when:17}{size(stat.st_size):>9}", "muted"
+        summary = self._summaries.get(path, [("  …", "muted")])
+        return Row([Cell([name, figures, *summary])], str(path))
 
     def _present(self) -> None:
         self._paths = [path for path in self._paths if path.exists()]
-        self._table.show(
-            [self._row(path) for path in self._paths], [[("Sessions", "*text")]], keep=True
-        )
+        rows = [self._row(path) for path in self._paths]
+        self._table.show(rows, [[("Sessions", "*text")]], keep=True)
+
+    @property
+    def _chosen(self) -> Path | None:
+        return self._paths[self._table.viewport.cursor] if self._paths else None
 
     def action_move(self, rows: int) -> None:
         self._table.viewport.move_to(self._table.viewport.cursor + rows)
@@ -121,20 +118,18 @@ class LibraryScreen(Screen[None]):
 
     def action_open(self) -> None:
         try:
-            for path in self._paths[self._table.viewport.cursor :][:1]:
-                loader = SessionLoader.following(path, self._profile)
-                self.post_message(OpenSession(loader))
+            if self._chosen:
+                loader = SessionLoader.following(self._chosen, self._profile)
+                self.app.push_screen(SessionScreen([loader], None))
         except InspectorError as problem:
             self.post_message(Tell(str(problem), "error"))
 
     def action_delete(self) -> None:
-        for path in self._paths[self._table.viewport.cursor :][:1]:
-            if path.parent == sessions_folder():
-                self.app.push_screen(
-                    Confirm(f"Delete {path.name} for good?", partial(self._delete, path))
-                )
-            else:
-                self.post_message(Tell("Samples are part of the program, and stay"))
+        if (path := self._chosen) and path.parent == sessions_folder():
+            question = f"Delete {path.name} for good?"
+            self.app.push_screen(Confirm(question, partial(self._delete, path)))
+        elif path:
+            self.post_message(Tell("Samples are part of the program, and stay"))
 
     def _delete(self, path: Path) -> None:
         try:

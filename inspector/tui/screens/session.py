@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from inspector.analysis.query import FILTERS
@@ -16,7 +16,7 @@ from inspector.importers.session_loader import SessionLoader
 from inspector.model.errors import InspectorError
 from inspector.proxy.messages import Settings
 from inspector.tui.actions import jumping, moving
-from inspector.tui.keys import ACTIONS, Action, bindings
+from inspector.tui.keys import ACTIONS, ALL_KEYS, Action
 from inspector.tui.messages import LoadFailed, StateChanged
 from inspector.tui.state.live import Live
 from inspector.tui.state.session import SessionState
@@ -32,6 +32,8 @@ _USUAL_THRESHOLD, _NEVER = gc.get_threshold()[2], 1 << 30
 
 
 class SessionScreen(Screen[None]):
+    """Turns keys, clicks and time into changes of its state, and draws the state after each."""
+
     DEFAULT_CSS = """
     SessionScreen { overflow: hidden; }
     SessionScreen > Bar { height: 1; }
@@ -39,7 +41,9 @@ class SessionScreen(Screen[None]):
     SessionScreen > TurnList { height: 6; }
     SessionScreen > RowTable { height: 1fr; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [*bindings()]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(key.keys, key.textual_action, key.description, show=False) for key in ALL_KEYS
+    ]
 
     def __init__(self, loaders: Sequence[SessionLoader], live: Live | None) -> None:
         super().__init__()
@@ -79,7 +83,7 @@ class SessionScreen(Screen[None]):
 
     def _work(self) -> None:
         """One slice, and the next at once while there is more."""
-        _pause_full_collections(self.state.loaders[0].loading)
+        _pause_full_collections(self.state.loader.loading)
         try:
             self.state.work()
         except InspectorError as problem:
@@ -94,7 +98,7 @@ class SessionScreen(Screen[None]):
     def on_state_changed(self) -> None:
         state, (width, height) = self.state, self.app.size
         most, exchanges = max(4, height // 5), len(state.session.exchanges)
-        listed = most if state.loaders[0].growing else min(most, 1 + max(2, exchanges))
+        listed = most if state.loader.growing else min(most, 1 + max(2, exchanges))
         listed = 0 if state.viewport.zoomed or not exchanges else listed
         state.list_page = max(1, listed - 1)
         detail = 3 if height >= 30 or width < TABS_BELOW else 2
@@ -130,7 +134,11 @@ class SessionScreen(Screen[None]):
                     self._perform(partial(moving.show_view, view=view))
                 x -= len(label)
 
-    # A dialog opens within its key's own action, so that the keys typed next go to it.
+    # A screen opens or closes within its key's own action, so that the next keys go to the new one.
+
+    def action_back(self) -> None:
+        if not moving.back(self.state) and len(self.app.screen_stack) > 2:
+            self.app.pop_screen()
 
     def _ask(self, title: str, hint: str, current: str, apply: Callable[[str], None]) -> None:
         from inspector.tui.dialogs.prompt import Prompt
@@ -172,7 +180,7 @@ class SessionScreen(Screen[None]):
 
         if turns := self.state.session.turns:
             number = self.state.selection.number or turns[0].number
-            self.app.push_screen(ExportDialog(self.state.loaders[0], number))
+            self.app.push_screen(ExportDialog(self.state.loader, number))
 
     def action_resend(self) -> None:
         from inspector.tui.dialogs.resend import ResendDialog

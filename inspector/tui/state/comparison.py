@@ -21,11 +21,10 @@ class RunComparison:
         """The turn of each run that stands beside this one."""
         sessions, own = self.sessions, self.sessions.index(self.longest)
         if self._lengths != (lengths := [len(session.turns) for session in sessions]):
-            self._lengths, self._rows = lengths, {row[own]: row for row in aligned(sessions)}
-            others = (other for other in sessions if other is not self.longest)
-            self.differing = {
-                d.turns[0] for other in others for d in differences(self.longest, other)
-            }
+            self._lengths = lengths
+            self._rows = {row[own]: row for row in aligned(sessions)}
+            others = [other for other in sessions if other is not self.longest]
+            self.differing = {d.turns[0] for run in others for d in differences(self.longest, run)}
             for listed, row in self._rows.items():
                 pairs = zip(sessions, row, strict=True)
                 if listed and any(each and session.faults_in(each) for session, each in pairs):

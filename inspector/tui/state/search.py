@@ -15,7 +15,9 @@ class TextSearch:
 
     def start(self, text: str) -> None:
         """With no text, it ends the search."""
-        self.needle, self.hits, self.hit = text, list[Place](), -1
+        self.needle = text
+        self.hits: list[Place] = []
+        self.hit = -1
         self._jobs.pop("search", None)
         if text:
             self._jobs["search"] = self._searching(Search(text), self.hits)

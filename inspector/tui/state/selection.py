@@ -24,12 +24,13 @@ class Selection:
         self.finding: Finding | None = None
         """The one that the user last went to."""
         self._filtered: list[Exchange] | None = None
-        self._problems: tuple[int, list[Finding]] = 0, []
+        self._problems: list[Finding] = []
+        self._findings_seen = 0
 
     @property
     def exchanges(self) -> Sequence[Exchange]:
         if self.playback:
-            return [turn.exchange for turn in self.playback.turns[: self.playback.begun]]
+            return [turn.exchange for turn in self.visible_turns()]
         return self.session.exchanges if self._filtered is None else self._filtered
 
     @property
@@ -54,11 +55,11 @@ class Selection:
 
     def problems(self) -> list[Finding]:
         """The errors and warnings known so far, in order."""
-        done, ordered = self._problems
-        if done < len(self.session.findings):
-            ordered += (f for f in self.session.findings[done:] if f.severity != "note")
+        ordered = self._problems
+        if fresh := self.session.findings[self._findings_seen :]:
+            self._findings_seen += len(fresh)
+            ordered += (finding for finding in fresh if finding.severity != "note")
             ordered.sort(key=lambda finding: (finding.turn, finding.side))
-            self._problems = len(self.session.findings), ordered
         return list(filter(self.playback.knows, ordered)) if self.playback else ordered
 
     def next_finding(self, direction: int) -> Finding | None:
@@ -83,10 +84,11 @@ class Selection:
 
     def set_filter(self, text: str) -> None:
         test, current = parse_filter(text), self.exchange
-        self.filter_text, self._filtered = text.strip(), [] if text.strip() else None
+        self.filter_text, self._filtered = text.strip(), None
         self._jobs.pop("filter", None)
-        if self._filtered is not None:
-            self.index, self._jobs["filter"] = 0, self._filtering(test, self._filtered)
+        if self.filter_text:
+            self.index, self._filtered = 0, []
+            self._jobs["filter"] = self._filtering(test, self._filtered)
         elif current:
             self.index = self.exchanges.index(current)
 

@@ -41,6 +41,7 @@ class SessionState:
         self, loaders: Sequence[SessionLoader], live: Live | None, post: Callable[[Message], object]
     ) -> None:
         self.loaders, self.live, self.post = loaders, live, post
+        self.loader = loaders[0]
         self.comparison: RunComparison | None = None
         if len(loaders) > 1:
             for loader in loaders:
@@ -51,14 +52,15 @@ class SessionState:
         self.selection = Selection(self.session, self.jobs, following=loaders[0].growing)
         self.search = TextSearch(self.session, self.jobs)
         self.panes = PaneSet(loaders, self.comparison)
-        self.viewport, self.folds, self.statistics = Viewport(), Folds(), Statistics()
+        self.viewport, self.folds = Viewport(), Folds()
+        self.statistics = Statistics()
         self.views = [view for view in VIEWS if live or not view.needs_recorder]
         self.view = PANES
         self.sought: Place | None = None
         """A node that must be on show."""
-        self.column_is_chosen = False
+        self._column_is_chosen = False
         """The user has picked a pane, so it no longer follows the wire."""
-        self.tokens = 0, 0
+        self.input_tokens = self.output_tokens = 0
         self.width = self.list_page = 0
         self._shown: Exchange | None = None
         self._redrawn = self._ticked = 0.0
@@ -77,6 +79,9 @@ class SessionState:
         """The one with the cursor."""
         return self.panes.at(self.viewport.column) if self.view is PANES else None
 
+    def note_column(self) -> None:
+        self._column_is_chosen = self.viewport.column != self.panes.wire_column(self.selection.turn)
+
     def findings_here(self) -> Sequence[Finding]:
         """The cursor's own, else any in its row. In the list, the turn's."""
         row, turn = self.viewport.row, self.selection.turn
@@ -92,7 +97,7 @@ class SessionState:
             keep = keep and (not view.is_of_turn or (viewport.active and view is PANES))
             self._shown, self.panes.wire_as = selection.exchange, None
             self.folds = Folds(unfold_strings=self.folds.unfold_strings)
-            if not self.column_is_chosen:
+            if not self._column_is_chosen:
                 viewport.column = self.panes.wire_column(selection.turn)
         viewport.needle = self.search.needle
         width_of = partial(viewport.text_width, self.width)
@@ -101,7 +106,7 @@ class SessionState:
             selection,
             look,
             width_of,
-            self.loaders,
+            self.loader,
             self.live,
             self.statistics,
             self.panes,
@@ -112,12 +117,18 @@ class SessionState:
             viewport.move_to(len(viewport.rows))
         self.post(StateChanged())
 
+    def aim_at(self, place: Place) -> None:
+        """The next rows will show this node, as it was on the wire."""
+        self.sought = place
+        self.panes.wire_as = None
+        self.viewport.active = True
+
     def go(self, place: Place, finding: Finding | None = None) -> None:
         """Put the cursor on a node: in the panes if they show it, else in the raw view."""
         if place.turn != self.selection.number:
             self.selection.go_to(place.turn)
         self.selection.following, self.selection.finding = False, finding
-        self.sought, self.panes.wire_as, self.viewport.active = place, None, True
+        self.aim_at(place)
         for view in (PANES, RAW):
             self.view = view
             self.rebuild(keep=False)
@@ -170,15 +181,17 @@ class SessionState:
             self.rebuild()
 
     def _catch_up(self) -> None:
-        selection, loader, self._redrawn = self.selection, self.loaders[0], time.monotonic()
+        selection, loader = self.selection, self.loader
+        self._redrawn = time.monotonic()
         if not loader.busy:
-            usages = [turn.reply.usage for turn in self.session.turns]
-            self.tokens = sum(each.input for each in usages), sum(each.output for each in usages)
+            self.input_tokens = sum(turn.reply.usage.input for turn in self.session.turns)
+            self.output_tokens = sum(turn.reply.usage.output for turn in self.session.turns)
             selection.refilter()
         if selection.following and not selection.playback and not loader.loading:
             # A saved session opens at its start. Only one that is still recorded is followed.
             selection.following = self._was_live = self._was_live or loader.growing
-            selection.index = len(selection.exchanges) - 1 if self._was_live else selection.index
+            if self._was_live:
+                selection.index = len(selection.exchanges) - 1
         if self.view.needs_statistics:
             self.count_statistics()
         problems = [problem for each in self.loaders for problem in each.problems]

@@ -28,12 +28,17 @@ class Viewport:
         return self.rows[self.cursor] if self.cursor < len(self.rows) else None
 
     @property
+    def active_row(self) -> Row | None:
+        return self.row if self.active else None
+
+    @property
     def cell(self) -> Cell | None:
         return self.row.cell(self.column) if self.row else None
 
     def columns(self) -> Sequence[int]:
-        one = self._is_one_at_a_time(self.width, len(self.titles)) or len(self.titles) == 1
-        return [min(self.column, len(self.titles) - 1)] if one else range(len(self.titles))
+        count = len(self.titles)
+        one = self._is_one_at_a_time(self.width, count)
+        return [min(self.column, count - 1)] if one else range(count)
 
     def text_width(self, width: int, columns: int) -> int:
         """The room for text in each of so many columns."""
@@ -44,9 +49,8 @@ class Viewport:
         """With `keep`, the cursor stays on the row of the same meaning."""
         key, offset = self.row.key if self.row else "", self.cursor - self.top
         self.rows, self.titles = rows, titles
-        same = next(
-            (n for n, row in enumerate(fixed_rows(rows)) if key and row.key == key), self.cursor
-        )
+        keyed = (n for n, row in enumerate(fixed_rows(rows)) if row.key == key)
+        same = next(keyed, self.cursor) if key else self.cursor
         self.cursor = max(0, min(same, len(rows) - 1)) if keep else 0
         self.top = max(0, self.cursor - offset) if keep else 0
 

@@ -16,34 +16,21 @@ def _rows(turn: Turn, _scene: Scene) -> Sequence[Row]:
     breaker = next((change for change in changes if change.breaks_cache), None)
     verdict: Span = ("✓ The earlier prompt is intact, so its cache can be used.", "ok")
     if breaker:
-        verdict = (
-            f"▲ The prompt cache breaks at {breaker.pointer or 'the start'} ({breaker.kind}).",
-            "*warning",
-        )
+        where = breaker.pointer or "the start"
+        verdict = f"▲ The prompt cache breaks at {where} ({breaker.kind}).", "*warning"
     retry = f"a retry of turn {turn.retry_of}" if turn.retry_of else ""
 
     def row(index: int) -> Row:
         change = changes[index]
         place = Place(turn.number, "request", change.pointer)
-        spans = [
-            (f"{change.kind:9}", "warning" if change.breaks_cache else "ok"),
-            (change.pointer + "  ", "muted"),
-            (change.what, "text"),
-        ]
+        kind = f"{change.kind:9}", "warning" if change.breaks_cache else "ok"
+        spans = [kind, (change.pointer + "  ", "muted"), (change.what, "text")]
         right = [(" ▲ first cache break", "*warning")] if change is breaker else []
-        return Row(
-            [Cell(spans, right=right, wraps=True, place=place, value=change.what)], jump=place
-        )
+        cell = Cell(spans, right=right, wraps=True, place=place, value=change.what)
+        return Row([cell], jump=place)
 
-    return LazyRows(
-        [
-            heading(f"SINCE TURN {turn.parent.number}", (retry, "muted")),
-            line(verdict, wraps=True),
-            BLANK,
-        ],
-        len(changes),
-        row,
-    )
+    first = [heading(f"SINCE TURN {turn.parent.number}", retry), line(verdict, wraps=True), BLANK]
+    return LazyRows(first, len(changes), row)
 
 
 CHANGES = View("Changes", "since the previous turn", of_turn=_rows)

@@ -6,50 +6,29 @@ from inspector.tui.views.output import plain_output
 from inspector.tui.views.view import Scene
 
 
+def _paragraph(text: str, role: str = "muted") -> list[Row]:
+    return [BLANK, *prose(text, role, 1)]
+
+
 def empty_rows(scene: Scene) -> list[Row]:
-    loader, live, filter_text = scene.loaders[0], scene.live, scene.selection.filter_text
-    if filter_text:
-        return [
-            BLANK,
-            *prose(f"No turn fits the filter “{filter_text}”. Esc lifts it.", "muted", 1),
-        ]
-    if live is None or loader.loading:
-        waiting = (
-            "Waiting for the recording's first request…"
-            if loader.growing
-            else "This file holds no exchange."
-        )
-        return [BLANK, *prose("Reading…" if loader.loading else waiting, "muted", 1)]
-    rows = [
-        BLANK,
-        line(
-            (f"Listening on {live.recorder.settings.address}. No request has come yet.", "*text"),
-            indent=1,
-        ),
-        BLANK,
-    ]
+    loader, live = scene.loader, scene.live
+    if filter_text := scene.selection.filter_text:
+        return _paragraph(f"No turn fits the filter “{filter_text}”. Esc lifts it.")
+    if loader.loading:
+        return _paragraph("Reading…")
+    if live is None:
+        waiting = "Waiting for the recording's first request…"
+        return _paragraph(waiting if loader.growing else "This file holds no exchange.")
+    listening = f"Listening on {live.recorder.settings.address}. No request has come yet."
+    rows = [BLANK, line((listening, "*text"), indent=1)]
     if live.child:
         state = "is running" if live.child_runs else f"has ended with status {live.child.status()}"
-        advice = (
-            unread_advice(live.unread_hosts) + "."
-            if live.unread_hosts
-            else "If it ignores the proxy variables, record it with --via base-url."
-        )
-        return [
-            *rows,
-            *prose(f"Your command {state}; 8 shows its output.\n{advice}", "muted", 1),
-            BLANK,
-            *(
-                line((plain_output(text), "text"), indent=1)
-                for text in list(live.child.lines)[-12:]
-            ),
-        ]
-    pasted = (line((text, "string"), indent=2, wraps=True) for text in live.paste_lines)
-    return [
-        *rows,
-        *prose("Paste this where you run your agent (Y copies it):", "text", 1),
-        BLANK,
-        *pasted,
-        BLANK,
-        *prose("Or let it do that for you: inspector record -- python agent.py", "muted", 1),
-    ]
+        advice = "If it ignores the proxy variables, record it with --via base-url"
+        if live.unread_hosts:
+            advice = unread_advice(live.unread_hosts)
+        rows += [*_paragraph(f"Your command {state}; 8 shows its output.\n{advice}."), BLANK]
+        last_lines = list(live.child.lines)[-12:]
+        return rows + [line((plain_output(text), "text"), indent=1) for text in last_lines]
+    rows += [*_paragraph("Paste this where you run your agent (Y copies it):", "text"), BLANK]
+    rows += (line((text, "string"), indent=2, wraps=True) for text in live.paste_lines)
+    return rows + _paragraph("Or let it do that for you: inspector record -- python agent.py")

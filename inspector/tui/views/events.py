@@ -12,6 +12,8 @@ from inspector.privacy.fragments import masked_stream, refit_chunks
 from inspector.tui.drawing.rows import Cell, LazyRows, Row, heading, line
 from inspector.tui.views.view import Scene, View
 
+_LARGEST_VALUE = 1 << 20
+
 
 def _rows(turn: Turn, _scene: Scene) -> Sequence[Row]:
     exchange = turn.exchange
@@ -29,25 +31,20 @@ def _rows(turn: Turn, _scene: Scene) -> Sequence[Row]:
     def row(index: int) -> Row:
         name, data, _ = events[index]
         gap = seconds(index) - (seconds(index - 1) if index else 0)
-        text = " ".join(clip(data[:3000].decode(errors="replace"), 2000).split("\n"))
+        text = clip(data[:3000].decode(errors="replace"), 2000).replace("\n", " ")
         spans = [
             (f"{seconds(index):8.3f} ", "muted"),
             (f"{'+' + duration(gap):>9}  ", "warning" if gap > 2 else "muted"),
             (name and name + " ", "*text"),
             (text, "json"),
         ]
-        return Row(
-            [Cell(spans, value=data.decode(errors="replace") if len(data) < 1 << 20 else text)]
-        )
+        value = data.decode(errors="replace") if len(data) < _LARGEST_VALUE else text
+        return Row([Cell(spans, value=value)])
 
-    totals = f"first after {duration(exchange.first_byte)}" + (
-        "" if turn.reply.complete else "; no closing event"
-    )
-    return LazyRows(
-        [heading(f" seconds       gap  {plural(len(events), 'event')}", (totals, "muted"))],
-        len(events),
-        row,
-    )
+    ending = "" if turn.reply.complete else "; no closing event"
+    title = f" seconds       gap  {plural(len(events), 'event')}"
+    first = [heading(title, f"first after {duration(exchange.first_byte)}{ending}")]
+    return LazyRows(first, len(events), row)
 
 
 EVENTS = View("Events", "the stream, with times", of_turn=_rows)

@@ -1,13 +1,13 @@
 """A turn's findings with their causes and fixes, then those of the whole session."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from inspector.analysis.turn import Turn, TurnNodes
 from inspector.exporters.excerpt import excerpt
 from inspector.model.figures import plural
-from inspector.model.finding import SEVERITIES, SYMBOLS, Finding
+from inspector.model.finding import SEVERITIES, SYMBOLS, Finding, Mark
 from inspector.rules.registry import RULES
 from inspector.tui.drawing.rows import BLANK, Cell, LazyRows, Row, heading, line, more_row, prose
 from inspector.tui.views.view import Scene, View
@@ -16,60 +16,40 @@ _EXPLAINED = 12
 
 
 def _finding_row(finding: Finding, lead: str = "") -> Row:
-    spans = [
-        (f"{SYMBOLS[finding.severity]} {lead}{finding.rule}  ", "*" + finding.severity),
-        (finding.message, "text"),
-    ]
-    return Row(
-        [Cell(spans, wraps=not lead, value=finding.message, findings=[finding])], finding=finding
-    )
+    rule = f"{SYMBOLS[finding.severity]} {lead}{finding.rule}  ", "*" + finding.severity
+    spans = [rule, (finding.message, "text")]
+    cell = Cell(spans, wraps=not lead, value=finding.message, findings=[finding])
+    return Row([cell], finding=finding)
+
+
+def _explanation(mark: Mark, nodes: TurnNodes) -> Iterator[Row]:
+    finding, severity = mark.finding, mark.finding.severity
+    where = f"{finding.side} {mark.pointer}{finding.inner or ''}"
+    began = f"; it goes back to turn {finding.origin_turn}" if finding.origin_turn else ""
+    yield from prose(f"{where}, {finding.span()}{began}", "muted", 1)
+    if severity != "note":
+        for text, is_blamed in excerpt(nodes, replace(finding, pointer=mark.pointer)):
+            margin = ("> ", severity) if is_blamed else ("│ ", "border")
+            yield line(margin, (text, severity if is_blamed else "json"), indent=1)
+    yield line(("why ", "muted"), (RULES[finding.rule].meaning, "text"), indent=1, wraps=True)
+    if finding.provider_message:
+        yield line(("provider ", "muted"), (finding.provider_message, "text"), indent=1, wraps=True)
+    yield line(("fix ", "*ok"), (finding.fix, "text"), indent=1, wraps=True)
 
 
 def _rows(turn: Turn, scene: Scene) -> Sequence[Row]:
-    everything, look, nodes = scene.selection.problems(), scene.look, TurnNodes(turn)
-    marks = sorted(
-        scene.session.marks(turn), key=lambda mark: SEVERITIES.index(mark.finding.severity)
-    )
-    rows = [heading(f"IN TURN {turn.number}", (plural(len(marks), "finding"), "muted"))]
-    shown = look.folds.shown("findings", _EXPLAINED)
+    faults, nodes = scene.selection.problems(), TurnNodes(turn)
+    marks = sorted(scene.session.marks(turn), key=lambda m: SEVERITIES.index(m.finding.severity))
+    rows = [heading(f"IN TURN {turn.number}", plural(len(marks), "finding"))]
+    shown = scene.look.folds.shown("findings", _EXPLAINED)
     for mark in marks[:shown]:
-        finding = mark.finding
-        rows.append(_finding_row(finding))
-        began = f"; it goes back to turn {finding.origin_turn}" if finding.origin_turn else ""
-        rows += prose(
-            f"{finding.side} {mark.pointer}{finding.inner or ''}, {finding.span()}{began}",
-            "muted",
-            1,
-        )
-        here = replace(finding, pointer=mark.pointer)
-        lines = excerpt(nodes, here) if finding.severity != "note" else []
-        for text, blamed in lines:
-            rows.append(
-                line(
-                    ("> ", finding.severity) if blamed else ("│ ", "border"),
-                    (text, finding.severity if blamed else "json"),
-                    indent=1,
-                )
-            )
-        said = [("provider ", finding.provider_message)] if finding.provider_message else []
-        for label, words in (("why ", RULES[finding.rule].meaning), *said, ("fix ", finding.fix)):
-            rows.append(
-                line(
-                    (label, "*ok" if label == "fix " else "muted"),
-                    (words, "text"),
-                    indent=1,
-                    wraps=True,
-                )
-            )
-        rows.append(BLANK)
+        rows += [_finding_row(mark.finding), *_explanation(mark, nodes), BLANK]
     if len(marks) > shown:
         rows += [more_row("findings", f"{len(marks) - shown:,} more"), BLANK]
     if not marks:
         rows += [line(("✓ nothing is wrong in this turn", "ok")), BLANK]
-    rows.append(heading("IN THE SESSION", (f"{len(everything):,} errors and warnings", "muted")))
-    return LazyRows(
-        rows, len(everything), lambda n: _finding_row(everything[n], everything[n].span() + "  ")
-    )
+    rows.append(heading("IN THE SESSION", f"{len(faults):,} errors and warnings"))
+    return LazyRows(rows, len(faults), lambda n: _finding_row(faults[n], faults[n].span() + "  "))
 
 
 FINDINGS = View("Findings", "causes and fixes", of_turn=_rows)

@@ -20,21 +20,16 @@ def _rows(scene: Scene) -> Sequence[Row]:
     if (live := scene.live) is None:
         return []
     rows = [heading("RECORDER")] if live.notices else []
-    rows += prose(unread_advice(live.unread_hosts), "muted") if live.unread_hosts else []
+    if live.unread_hosts:
+        rows += prose(unread_advice(live.unread_hosts), "muted")
     for notice in (each for each in live.notices[-200:] if each.kind != "unread"):
         rows += prose(notice.text, "muted" if notice.kind in ("saved", "tolerated") else "warning")
     if live.child is None:
         return rows or [line(("No command was given, so there is no output.", "muted"))]
     lines, status = list(live.child.lines), live.child.status()
-    rows.append(
-        heading(
-            clip(" ".join(live.child.command), 200),
-            ("running" if status is None else f"ended with status {status}", "muted"),
-        )
-    )
-    return LazyRows(
-        rows, len(lines), lambda index: line((plain_output(lines[index]), "text"), wraps=True)
-    )
+    state = "running" if status is None else f"ended with status {status}"
+    rows.append(heading(clip(" ".join(live.child.command), 200), state))
+    return LazyRows(rows, len(lines), lambda n: line((plain_output(lines[n]), "text"), wraps=True))
 
 
 OUTPUT = View(

@@ -1,6 +1,7 @@
 """The session at a glance: totals, the use of each tool, and a waterfall of its turns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from math import ceil
 from statistics import median
 
 from rich.cells import set_cell_size
@@ -13,7 +14,6 @@ from inspector.tui.drawing.rows import (
     BLANK,
     Cell,
     LazyRows,
-    Look,
     Place,
     Row,
     Span,
@@ -29,71 +29,37 @@ _MOST_TOOLS = 12
 _FIGURES_WIDTH = 61
 
 
-def _totals(totals: Statistics, turns: Sequence[Turn]) -> list[Row]:
-    first = (
-        f", first token after {duration(median(totals.first_bytes))} (median)"
-        if totals.first_bytes
-        else ""
-    )
+def _totals(totals: Statistics) -> list[Row]:
     share = f" ({totals.cached / totals.input:.0%})" if totals.input else ""
+    tokens = f"{totals.input:,} in, {totals.cached:,} of them cached{share}, {totals.output:,} out"
+    model = [("█ ", "accent"), (f"model {duration(totals.model_seconds)}, ", "text")]
+    tools = [("▒ ", "warning"), (f"tools {duration(totals.tool_seconds)}", "text")]
+    if totals.first_bytes:
+        tools.append(
+            (f", first token after {duration(median(totals.first_bytes))} (median)", "text")
+        )
     return [
-        heading("SESSION", (plural(len(turns), "turn"), "muted")),
-        line(
-            ("tokens  ", "muted"),
-            (
-                f"{totals.input:,} in, {totals.cached:,} of them cached{share}, {totals.output:,} "
-                "out",
-                "text",
-            ),
-            wraps=True,
-        ),
-        line(
-            ("time    ", "muted"),
-            ("█ ", "accent"),
-            (f"model {duration(totals.model_seconds)}, ", "text"),
-            ("▒ ", "warning"),
-            (f"tools {duration(totals.tool_seconds)}{first}", "text"),
-            wraps=True,
-        ),
+        line(("tokens  ", "muted"), (tokens, "text"), wraps=True),
+        line(("time    ", "muted"), *model, *tools, wraps=True),
     ]
 
 
-def _tools(totals: Statistics, look: Look) -> list[Row]:
-    rows = [BLANK, heading(f"{'TOOL':28}{'calls':>7}{'failed':>8}{'time':>10}{'results':>10}")]
+def _tools(totals: Statistics, shown: int) -> Iterator[Row]:
+    yield heading(f"{'TOOL':28}{'calls':>7}{'failed':>8}{'time':>10}{'results':>10}")
     ranked = sorted(totals.tools.items(), key=lambda pair: -pair[1].calls)
-    shown = look.folds.shown("use", _MOST_TOOLS)
     for name, use in ranked[:shown]:
-        failed = (
-            f"{f'✗ {use.failures:,}' if use.failures else '-':>8}",
-            "error" if use.failures else "muted",
-        )
-        rest = f"{duration(use.seconds):>10}{size(use.result_characters):>10}"
-        rows.append(
-            line(
-                (set_cell_size(visible(clip(name, 27)), 28), "*text"),
-                (f"{use.calls:>7,}", "text"),
-                failed,
-                (rest, "text"),
-            )
+        failed, role = (f"✗ {use.failures:,}", "error") if use.failures else ("-", "muted")
+        yield line(
+            (set_cell_size(visible(clip(name, 27)), 28), "*text"),
+            (f"{use.calls:>7,}", "text"),
+            (f"{failed:>8}", role),
+            (f"{duration(use.seconds):>10}{size(use.result_characters):>10}", "text"),
         )
     if len(ranked) > shown:
-        rows.append(more_row("use", f"{len(ranked) - shown:,} more"))
+        yield more_row("use", f"{len(ranked) - shown:,} more")
     if unused := totals.unused_tools():
-        rows.append(
-            line(
-                (f"never used ({len(unused):,}): ", "muted"),
-                (clip(", ".join(unused), 400), "text"),
-                wraps=True,
-            )
-        )
-    return [*rows, BLANK]
-
-
-def _axis(turns: Sequence[Turn]) -> tuple[float, float]:
-    start = turns[0].exchange.started
-    return start, max(
-        t.exchange.started + t.exchange.duration + tool_seconds(t) for t in turns
-    ) - start
+        names = clip(", ".join(unused), 400)
+        yield line((f"never used ({len(unused):,}): ", "muted"), (names, "text"), wraps=True)
 
 
 def _bar(turn: Turn, start: float, span: float, width: int) -> list[Span]:
@@ -116,19 +82,18 @@ def _rows(scene: Scene) -> Sequence[Row]:
     def row(index: int) -> Row:
         block, offset = divmod(index, _TURNS_AN_AXIS + 1)
         window = turns[block * _TURNS_AN_AXIS : (block + 1) * _TURNS_AN_AXIS]
-        start, span = _axis(window)
+        start = window[0].exchange.started
+        span = (
+            max(t.exchange.started + t.exchange.duration + tool_seconds(t) for t in window) - start
+        )
         if offset == 0:
-            axis = f"├{f' {duration(span)} '.center(width - 2, '─')}┤"
-            return heading(
-                f"{'TURN':>5} conv {axis[:width]} calls   model   first     in cached    out"
-            )
+            axis = f"├{f' {duration(span)} '.center(width - 2, '─')}┤"[:width]
+            return heading(f"{'TURN':>5} conv {axis} calls   model   first     in cached    out")
         turn = window[offset - 1]
         usage, calls, exchange = turn.reply.usage, len(turn.reply.calls), turn.exchange
         first = duration(exchange.first_byte) if turn.reply.streamed else "-"
-        figures = (
-            f" {f'×{calls}' if calls else '-':>5}{duration(exchange.duration):>8}{first:>8}"
-            + "".join(f"{compact(n):>7}" for n in (usage.input, usage.cached, usage.output))
-        )
+        figures = f" {f'×{calls}' if calls else '-':>5}{duration(exchange.duration):>8}{first:>8}"
+        figures += "".join(f"{compact(n):>7}" for n in (usage.input, usage.cached, usage.output))
         spans = [
             (f"{turn.number:>5} ", "text"),
             (f"{turn.conversation:>4} ", f"id:{turn.conversation}"),
@@ -138,11 +103,9 @@ def _rows(scene: Scene) -> Sequence[Row]:
         findings = scene.session.faults_in(turn)
         return Row([Cell(spans, right=badge(findings), findings=findings)], jump=Place(turn.number))
 
-    return LazyRows(
-        [*_totals(totals, turns), *_tools(totals, look)],
-        len(turns) + -(-len(turns) // _TURNS_AN_AXIS),
-        row,
-    )
+    rows = [heading("SESSION", plural(len(turns), "turn")), *_totals(totals), BLANK]
+    rows += [*_tools(totals, look.folds.shown("use", _MOST_TOOLS)), BLANK]
+    return LazyRows(rows, len(turns) + ceil(len(turns) / _TURNS_AN_AXIS), row)
 
 
 OVERVIEW = View("Overview", "time, tokens and tools", of_session=_rows, needs_statistics=True)

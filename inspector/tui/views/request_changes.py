@@ -69,11 +69,9 @@ def _history_changes(parent: Turn, turn: Turn) -> Iterator[Change]:
 def _edits(old: Step, new: Step) -> Iterator[Change]:
     found = differing_nodes(old.message.raw, new.message.raw)
     for at, was, value in islice(found, _MOST_DETAILS):
+        is_retyped = at == "/content" and type(was) is not type(value)
         # Moving a cache mark is how the cache is meant to be used.
-        respelt = (
-            type(was) is not type(value) and _describe(old) == _describe(new) and at == "/content"
-        )
-        harmless = "/cache_control" in at or respelt
+        harmless = "/cache_control" in at or (is_retyped and _describe(old) == _describe(new))
         yield Change("edited", new.pointer + at, contrast(was, value), not harmless)
 
 

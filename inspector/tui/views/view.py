@@ -19,11 +19,13 @@ Page: TypeAlias = tuple[Sequence[Row], Sequence[Sequence[Span]]]
 
 
 class Scene(NamedTuple):
+    """The part of the state that views are made from."""
+
     selection: Selection
     look: Look
     width_of: Callable[[int], int]
     """The room in each of so many columns."""
-    loaders: Sequence[SessionLoader]
+    loader: SessionLoader
     live: Live | None
     statistics: Statistics
     panes: PaneSet

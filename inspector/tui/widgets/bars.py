@@ -8,16 +8,11 @@ from inspector.model.figures import compact, duration, plural
 from inspector.model.finding import SEVERITIES, SYMBOLS, Finding
 from inspector.privacy.display import clip
 from inspector.tui.drawing.cells import width_of
-from inspector.tui.drawing.rows import Cell, Span, hints
+from inspector.tui.drawing.rows import Cell, Span, hints, worst
 from inspector.tui.state.session import SessionState
 from inspector.tui.views.view import View
 
 _BAR = 12
-_NEXT_FAULT_HINT = [
-    ("No fault in this turn. ", "muted"),
-    ("n", "*accent"),
-    (" goes to the next one.", "muted"),
-]
 
 
 def _meter(fraction: float) -> list[Span]:
@@ -26,62 +21,47 @@ def _meter(fraction: float) -> list[Span]:
 
 
 def _status(state: SessionState) -> list[Span]:
-    loader, live = state.loaders[0], state.live
+    loader, live = state.loader, state.live
     if playback := state.selection.playback:
         label = f"{'▶ playing' if playback.playing else '‖ paused'} {playback.speed:g}× "
-        return [
-            (label, "*accent"),
-            *_meter(playback.clock / playback.length),
-            (f" {duration(playback.clock)}", "muted"),
-        ]
+        meter = _meter(playback.clock / playback.length)
+        return [(label, "*accent"), *meter, (f" {duration(playback.clock)}", "muted")]
     if live:
         settings, child = live.recorder.settings, live.child
         ended = f" · command ended ({child.status()})" if child and not live.child_runs else ""
         holding = f" · break on {' '.join(settings.breakpoints)}" if settings.breakpoints else ""
         verb = "replaying" if settings.replay else "recording"
-        return [
-            ("● ", "muted" if ended else "error"),
-            (f"{verb} {settings.address}", "*text"),
-            (ended + holding, "muted"),
-        ]
-    name = (
-        clip(", ".join(Path(s.label).name for each in state.loaders for s in each.sources), 40),
-        "*text",
-    )
+        light = "● ", "muted" if ended else "error"
+        return [light, (f"{verb} {settings.address}", "*text"), (ended + holding, "muted")]
+    files = (Path(source.label).name for each in state.loaders for source in each.sources)
+    name = clip(", ".join(files), 40), "*text"
     if loader.loading:
         return [name, (" ", "text"), *_meter(loader.progress), (f" {loader.progress:.0%}", "muted")]
     return [("● following ", "error"), name] if loader.growing else [name]
 
 
 def header(state: SessionState, width: int) -> Cell:
-    live, tokens = state.live, state.tokens
-    if live and live.alarm:
-        return Cell([(f"✗ {live.alarm}", "*error")])
-    counts = (
-        Counter(f.severity for f in state.selection.problems())
-        if state.selection.playback
-        else sum((Counter(f.session.counts) for f in state.loaders), Counter())
-    )
+    playback = state.selection.playback
+    if state.live and state.live.alarm:
+        return Cell([(f"✗ {state.live.alarm}", "*error")])
+    if playback:
+        counts = Counter(finding.severity for finding in state.selection.problems())
+    else:
+        counts = sum((Counter(loader.session.counts) for loader in state.loaders), Counter())
     tally = [(f"   {plural(len(state.selection.visible_turns()), 'turn')}", "text")]
     for severity in SEVERITIES[:2]:
-        if counts[severity]:
-            tally.append(
-                (f"   {SYMBOLS[severity]} {plural(counts[severity], severity)}", "*" + severity)
-            )
+        if count := counts[severity]:
+            tally.append((f"   {SYMBOLS[severity]} {plural(count, severity)}", "*" + severity))
     if any(loader.problems for loader in state.loaders):
         tally.append(("   ▲ partly unchecked", "warning"))
-    if len(tally) == 1 and state.session.turns and not state.loaders[0].loading:
+    if len(tally) == 1 and state.session.turns and not state.loader.loading:
         tally.append(("   ✓ no faults", "ok"))
-    used: list[Span] = [(f"  {compact(tokens[0])} in / {compact(tokens[1])} out", "muted")]
+    used = [(f"  {compact(state.input_tokens)} in / {compact(state.output_tokens)} out", "muted")]
     status = _status(state)
-    if (
-        tokens[0]
-        and not state.selection.playback
-        and width_of([*status, *tally, *used]) < width - 2
-    ):
+    spare = width - 2 - width_of([*status, *tally])
+    if state.input_tokens and not playback and width_of(used) < spare:
         return Cell([*status, *tally], right=used)
-    is_tight = width_of([*status, *tally]) > width - 2
-    return Cell(status, right=tally) if is_tight else Cell([*status, *tally])
+    return Cell(status, right=tally) if spare < 0 else Cell([*status, *tally])
 
 
 def tab_labels(views: Sequence[View], width: int) -> list[str]:
@@ -97,36 +77,31 @@ def tabs(state: SessionState, width: int) -> Cell:
     ]
     right: list[Span] = []
     if search.needle:
-        count = f"{len(search.hits):,}{'…' * ('search' in state.jobs)}"
+        count = f"{len(search.hits):,}{'…' if 'search' in state.jobs else ''}"
         right.append((f" /{clip(search.needle, 16)} {search.hit + 1}/{count}", "warning"))
-    if state.selection.filter_text:
-        right.append(
-            (f" filter {clip(selection.filter_text, 24)} ({len(selection.exchanges):,})", "warning")
-        )
-    if state.loaders[0].growing and not state.selection.following and state.session.turns:
+    if selection.filter_text:
+        text = clip(selection.filter_text, 24)
+        right.append((f" filter {text} ({len(selection.exchanges):,})", "warning"))
+    if state.loader.growing and not state.selection.following and state.session.turns:
         right.append((" G follows", "muted"))
     return Cell(spans, right=right)
 
 
 def detail(state: SessionState, findings: Sequence[Finding]) -> list[Cell]:
     """The finding under the cursor with its fix, or else where the cursor is."""
-    cell, chosen = state.viewport.cell if state.viewport.active else None, state.selection.finding
-    place = cell.place if cell else None
-    where = (
-        f"{place.pointer}{' → ' + place.inner if place.inner else ''}"
-        if place and place.turn
-        else ""
-    )
-    if not findings:
-        if place and place.turn:
+    cell = state.viewport.cell if state.viewport.active else None
+    place = cell.place if cell and cell.place and cell.place.turn else None
+    where = place.pointer if place else ""
+    if place and place.inner:
+        where += f" → {place.inner}"
+    finding = state.selection.finding if state.selection.finding in findings else worst(findings)
+    if finding is None:
+        if place:
             return [Cell([(f"turn {place.turn} {place.side} {where}", "muted")])]
-        has_hint = state.selection.problems() and not state.viewport.active
-        return [Cell(_NEXT_FAULT_HINT)] if has_hint else []
-    finding = (
-        chosen
-        if chosen in findings and chosen
-        else min(findings, key=lambda f: SEVERITIES.index(f.severity))
-    )
+        if state.viewport.active or not state.selection.problems():
+            return []
+        hint = [("n", "*accent"), (" goes to the next one.", "muted")]
+        return [Cell([("No fault in this turn. ", "muted"), *hint])]
     others = f" (+{len(findings) - 1} more)" if len(findings) > 1 else ""
     target = f"on {finding.target}: " if finding.target else ""
     resent = f" ({finding.span()})" if finding.last_turn != finding.turn else ""
@@ -138,42 +113,29 @@ def detail(state: SessionState, findings: Sequence[Finding]) -> list[Cell]:
     return [Cell(said, wraps=True), Cell([("fix ", "*ok"), (finding.fix, "text")], wraps=True)]
 
 
+def _keys_that_matter(state: SessionState, findings: Sequence[Finding]) -> dict[str, str]:
+    if playback := state.selection.playback:
+        keys = {"Space": "pause" if playback.playing else "play"}
+        return keys | {"< >": "event", "[ ]": "turn", "+ -": "speed", ":": "seek", "Esc": "end"}
+    row, sought = state.viewport.active_row, "difference" if state.comparison else "finding"
+    keys = {"n": "next hit" if state.search.needle else f"next {sought}"}
+    if state.search.needle or state.selection.filter_text:
+        keys["Esc"] = "clear"
+    if row and any(finding.schema_pointer for finding in findings):
+        keys["s"] = "schema"
+    if row and (row.open is not None or row.jump):
+        keys["Enter"] = "fold" if row.open else "open"
+    if row and row.call:
+        keys |= {"r": "result", "d": "declaration"}
+    keys["Tab"] = "list" if row else "view"
+    keys |= {"e": "export", "/": "search", "f": "filter", "←→": "pane"}
+    keys |= {"y": "copy", "z": "zoom", "v": "dialect"} if row else {"Space": "play", "R": "resend"}
+    if state.live and not state.live.recorder.settings.replay:
+        keys["b"] = "break"
+    return keys
+
+
 def footer(state: SessionState, findings: Sequence[Finding], width: int) -> Cell:
-    """The keys that matter now."""
-    live, row = state.live, state.viewport.row if state.viewport.active else None
-    if state.selection.playback:
-        pairs = [
-            ("Space", "pause" if state.selection.playback.playing else "play"),
-            ("< >", "event"),
-            ("[ ]", "turn"),
-            ("+ -", "speed"),
-            (":", "seek"),
-            ("Esc", "end"),
-        ]
-    else:
-        sought = "hit" if state.search.needle else "difference" if state.comparison else "finding"
-        pairs = [("n", f"next {sought}")]
-        pairs += [("Esc", "clear")] if state.search.needle or state.selection.filter_text else []
-        pairs += [("s", "schema")] if row and any(f.schema_pointer for f in findings) else []
-        pairs += (
-            [("Enter", "fold" if row.open else "open")]
-            if row and (row.open is not None or row.jump)
-            else []
-        )
-        pairs += [("r", "result"), ("d", "declaration")] if row and row.call else []
-        pairs += [
-            ("Tab", "list" if row else "view"),
-            ("e", "export"),
-            ("/", "search"),
-            ("f", "filter"),
-            ("←→", "pane"),
-        ]
-        pairs += (
-            [("y", "copy"), ("z", "zoom"), ("v", "dialect")]
-            if row
-            else [("Space", "play"), ("R", "resend")]
-        )
-        pairs += [("b", "break")] if live and not live.recorder.settings.replay else []
-    always = hints([("?", "keys"), ("q", "quit")])
-    always[-1] = (" quit", "text")
-    return Cell(hints(pairs, width - width_of(always) - 2), right=always)
+    always = [*hints({"?": "keys"}), ("q", "*accent"), (" quit", "text")]
+    room = width - width_of(always) - 2
+    return Cell(hints(_keys_that_matter(state, findings), room), right=always)

@@ -15,7 +15,7 @@ class Canvas(Widget):
     """A subclass gives `draw`, which runs again only after `redraw`, a resize or a new theme."""
 
     ALLOW_SELECT = False
-    _drawn: tuple[object, list[Strip]] | None = None
+    _drawn_for: object = None
 
     @property
     def palette(self) -> Palette:
@@ -25,17 +25,16 @@ class Canvas(Widget):
         raise NotImplementedError
 
     def redraw(self) -> None:
-        self._drawn = None
+        self._drawn_for = None
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        state = self.size, self.palette
-        if self._drawn is None or self._drawn[0] != state:
-            self._drawn = state, self.draw(*self.size)
-        lines = self._drawn[1]
-        return (
-            lines[y] if y < len(lines) else Strip.blank(self.size.width, self.palette.style("text"))
-        )
+        if self._drawn_for != (self.size, self.palette):
+            self._drawn_for = self.size, self.palette
+            self._lines = self.draw(*self.size)
+        if y < len(self._lines):
+            return self._lines[y]
+        return Strip.blank(self.size.width, self.palette.style("text"))
 
 
 class Bar(Canvas):

@@ -1,6 +1,7 @@
 """The list of exchanges."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 from textual import events
 from textual.message import Message
@@ -16,28 +17,33 @@ from inspector.tui.drawing.rows import Span, badge
 from inspector.tui.state.session import SessionState
 from inspector.tui.widgets.canvas import Canvas
 
-_TITLES = ("#", "conv", "API", "model", "reply", "status", "in/out", "time")
 _RIGHT_ALIGNED = ("#", "conv", "in/out", "time")
 
 
 def _widths(width: int) -> dict[str, int]:
-    wide = width >= 110
+    """The columns that there is room for. The reply gets what the others leave."""
     widths = {
         "#": 5,
-        "conv": 4 if wide else 0,
-        "API": 19 if wide else 9,
-        "model": 24 if wide else 17 if width >= 76 else 0,
+        "conv": 4,
+        "API": 19,
+        "model": 24,
+        "reply": 0,
         "status": 9,
-        "in/out": 12 if wide else 0,
+        "in/out": 12,
         "time": 7,
     }
-    widths["reply"] = max(4, width - 2 - sum(each + 2 for each in widths.values() if each) - 1)
+    if width < 110:
+        del widths["conv"], widths["in/out"]
+        widths |= {"API": 9, "model": 17}
+    if width < 76:
+        del widths["model"]
+    widths["reply"] = max(4, width - 1 - sum(each + 2 for each in widths.values()))
     return widths
 
 
 def _reply(turn: Turn) -> list[Span]:
     marks = [
-        ("✎ " * bool(turn.exchange.edits), "warning"),
+        ("✎ " if turn.exchange.edits else "", "warning"),
         (f"↻ {turn.retry_of} " if turn.retry_of else "", "muted"),
     ]
     if calls := Counter(call.name for call in turn.reply.calls):
@@ -54,28 +60,24 @@ def _columns(exchange: Exchange, turn: Turn | None, wide: bool) -> dict[str, lis
         "time": [(duration(exchange.duration) if exchange.finished else "", "muted")],
     }
     if turn is None:
-        return columns | {
-            "API": [("other", "muted")],
-            "reply": [(f"{exchange.method} {host_and_path(exchange.url)[1]}", "muted")],
-        }
+        request = f"{exchange.method} {host_and_path(exchange.url)[1]}"
+        return columns | {"API": [("other", "muted")], "reply": [(request, "muted")]}
     usage = turn.reply.usage
+    tokens = f"{compact(usage.input)}/{compact(usage.output)}" if usage.input else ""
     return columns | {
         "#": [(str(turn.number), "text")],
         "conv": [(str(turn.conversation), f"id:{turn.conversation}")],
         "API": [(turn.dialect.name if wide else turn.dialect.provider, "text")],
         "model": [(turn.model, "muted")],
         "reply": _reply(turn),
-        "in/out": [
-            (f"{compact(usage.input)}/{compact(usage.output)}" if usage.input else "", "muted")
-        ],
+        "in/out": [(tokens, "muted")],
     }
 
 
 class TurnList(Canvas):
+    @dataclass
     class Picked(Message):
-        def __init__(self, index: int) -> None:
-            super().__init__()
-            self.index = index
+        index: int
 
     def __init__(self, state: SessionState) -> None:
         super().__init__()
@@ -88,40 +90,28 @@ class TurnList(Canvas):
         margin = 1 if room > 3 else 0
         self._top = min(max(self._top, cursor + margin - room + 1), cursor - margin)
         self._top = max(0, min(self._top, len(exchanges) - room))
-        lines = [
-            self._line(
-                "  ", {title: [(title, "muted")] for title in _TITLES}, widths, width, "background"
-            )
-        ]
+
+        def strip(lead: str, columns: dict[str, list[Span]], ground: str = "background") -> Strip:
+            spans: list[Span] = [(lead, "accent")]
+            for title, cells in widths.items():
+                own = resolve(columns.get(title, ()), state.search.needle)
+                pad = " " * (cells - width_of(own)) if title in _RIGHT_ALIGNED else ""
+                gap = "" if title == "time" else "  "
+                spans += [*fit([(pad, "text"), *own], cells), (gap, "text")]
+            return Strip(segments(fit(spans, width), self.palette, ground))
+
+        lines = [strip("  ", {title: [(title, "muted")] for title in widths})]
+        ground = "surface" if state.viewport.active else "selection"
         for index in range(self._top, min(len(exchanges), self._top + room)):
-            exchange, here = exchanges[index], index == cursor
+            exchange = exchanges[index]
             turn = state.selection.turn_of(exchange)
-            columns = _columns(turn.exchange if turn else exchange, turn, bool(widths["conv"]))
+            columns = _columns(turn.exchange if turn else exchange, turn, "conv" in widths)
             if turn:
                 columns["status"] += badge(state.session.faults_in(turn))
                 if state.comparison and turn.number in state.comparison.differing:
                     columns["status"].append((" ≠", "*warning"))
-            ground = ("surface" if state.viewport.active else "selection") if here else "background"
-            lines.append(self._line(" ▶" if here else "  ", columns, widths, width, ground))
+            lines.append(strip(" ▶", columns, ground) if index == cursor else strip("  ", columns))
         return lines
-
-    def _line(
-        self,
-        lead: str,
-        columns: dict[str, list[Span]],
-        widths: dict[str, int],
-        width: int,
-        ground: str,
-    ) -> Strip:
-        spans: list[Span] = [(lead, "accent")]
-        for title in (title for title in _TITLES if widths[title]):
-            own = resolve(columns.get(title, ()), self._state.search.needle)
-            pad = " " * max(0, widths[title] - width_of(own)) if title in _RIGHT_ALIGNED else ""
-            spans += [
-                *fit([(pad, "text"), *own], widths[title]),
-                ("  " if title != "time" else "", "text"),
-            ]
-        return Strip(segments(fit(spans, width), self.palette, ground))
 
     def on_click(self, event: events.Click) -> None:
         if event.y:

@@ -1,5 +1,7 @@
 """The words around the JSON in a pane: gists, gauges and the fate of each id."""
 
+from math import ceil
+
 from inspector.model.canonical import Call, Tool
 from inspector.model.figures import plural
 from inspector.model.finding import Finding
@@ -16,11 +18,8 @@ def gist_of(value: Json) -> str:
 
 
 def tool_traits(tool: Tool) -> str:
-    traits = {
-        "strict": tool.strict,
-        "deferred": tool.deferred,
-        "built-in": tool.kind not in ("function", "custom", "misshapen"),
-    }
+    is_built_in = tool.kind not in ("function", "custom", "misshapen")
+    traits = {"strict": tool.strict, "deferred": tool.deferred, "built-in": is_built_in}
     return "".join(f" {name}" for name, has in traits.items() if has)
 
 
@@ -28,22 +27,21 @@ def gauge(pane: WirePane) -> list[Span]:
     used, allowed = pane.tool_count(), pane.session.profile.allowed(pane.dialect, "tools")
     if not allowed:
         return [(plural(used, "tool"), "muted")]
-    filled, over = min(5, -(-5 * used // allowed)), used > allowed
-    role = "*error" if over else "muted"
-    return [
-        ("━" * filled, role if over else "accent"),
-        ("─" * (5 - filled), "border"),
-        (f" {used}/{allowed} tools{' ✗' * over}", role),
-    ]
+    filled, count = min(5, ceil(5 * used / allowed)), f" {used}/{allowed} tools"
+    if used > allowed:
+        return [("━" * filled + count + " ✗", "*error")]
+    return [("━" * filled, "accent"), ("─" * (5 - filled), "border"), (count, "muted")]
 
 
 def reply_text(pane: WirePane) -> Cell | None:
     text = pane.turn.reply.text
-    return (
-        Cell([(" ".join(clip(text, _LONGEST_TEXT).split()), "text")], wraps=True, value=text)
-        if text
-        else None
-    )
+    spans = [(" ".join(clip(text, _LONGEST_TEXT).split()), "text")]
+    return Cell(spans, wraps=True, value=text) if text else None
+
+
+def sent_in(pane: WirePane) -> list[Span]:
+    sent = [answer.turn for answer in pane.turn.answers.values() if answer.result]
+    return [(f"sent in turn {min(sent)}" if sent else "none sent", "muted")]
 
 
 def no_reply(pane: WirePane) -> Cell:

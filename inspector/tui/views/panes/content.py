@@ -9,17 +9,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.turn import Answer, Link, Step, Turn, TurnNodes
 from inspector.dialects.base import Dialect
-from inspector.model.canonical import (
-    Call,
-    Layout,
-    Part,
-    Request,
-    Result,
-    Role,
-    Tool,
-    ToolChoice,
-    Toolset,
-)
+from inspector.model.canonical import Call, Part, Request, Result, Role, Tool, Toolset
 from inspector.model.finding import Fault, Mark, Side
 from inspector.model.jsontext import Json, Object, try_loads
 from inspector.model.pointer import nearest, resolve, within
@@ -34,26 +24,36 @@ from inspector.tui.drawing.tree import PAYLOAD, Element, ancestors
 
 
 class Item(NamedTuple):
+    """A tool, call or result in one pane. It has no element if it is lost in translation."""
+
     element: Element | None
     marks: Sequence[Mark] = ()
     losses: Sequence[Loss] = ()
     identifier: str | None = None
 
+    def in_pane(self, index: int) -> "Item":
+        return self._replace(element=self.element._replace(pane=index)) if self.element else self
 
-def _fields(layout: Layout, *, described: bool = False) -> dict[str, str]:
+
+def _element(part: Tool | Call | Result, value: Json, place: Place) -> Element:
+    layout = part.layout
     named = {layout.id: "id", layout.name: "name", layout.payload: PAYLOAD}
-    if described:
+    if isinstance(part, Tool):
         named[layout.name.removesuffix("/name") + "/description"] = "description"
-    return {at: name for at, name in named.items() if at}
+    return Element(value, place, {at: name for at, name in named.items() if at})
 
 
-def _choice_fields(body: Json, choice: ToolChoice) -> Object:
+def _choice_element(request: Request, turn: int) -> Element:
+    """The choice's own node if it is nested, else the top-level fields that make it."""
+    choice = request.choice
+    if choice.pointer.count("/") > 1:
+        return Element(resolve(request.raw, choice.pointer), Place(turn, "request", choice.pointer))
     keys = (at.split("/")[1] for at in (choice.pointer, choice.parallel_at) if at)
-    return {key: body[key] for key in keys}
+    return Element({key: request.raw[key] for key in keys}, Place(turn))
 
 
 class WirePane:
-    """What was really sent."""
+    """Gives the items of a turn as they were really sent."""
 
     def __init__(self, turn: Turn, session: Session) -> None:
         self.turn, self.dialect, self.session = turn, turn.dialect, session
@@ -73,51 +73,36 @@ class WirePane:
         return self._indexes[turn].get((side, pointer), ())
 
     def _item(
-        self,
-        turn: Turn,
-        side: Side,
-        pointer: str,
-        value: Json,
-        fields: dict[str, str],
-        identifier: str | None = None,
+        self, part: Tool | Call | Result, value: Json, turn: Turn, side: Side, at: str
     ) -> Item:
-        element = Element(value, Place(turn.number, side, pointer), fields)
-        return Item(element, self.marks_in(turn, side, pointer), (), identifier)
+        element = _element(part, value, Place(turn.number, side, at))
+        identifier = None if isinstance(part, Tool) else part.id
+        return Item(element, self.marks_in(turn, side, at), (), identifier)
 
     def tool(self, tool: Tool) -> Item:
         side: Side = "response" if tool in self.turn.reply.tools else "request"
-        return self._item(
-            self.turn, side, tool.pointer, tool.raw, _fields(tool.layout, described=True)
-        )
+        return self._item(tool, tool.raw, self.turn, side, tool.pointer)
 
     def tool_count(self) -> int:
         return counted_tools(self.turn.request.toolset, self.dialect)
 
     def choice(self) -> Item:
-        request, turn = self.turn.request, self.turn
-        at = request.choice.pointer
-        if at.count("/") > 1:
-            return self._item(turn, "request", at, resolve(request.raw, at), {})
-        fields = _choice_fields(request.raw, request.choice)
-        marks = [mark for key in fields for mark in self.marks_in(turn, "request", "/" + key)]
-        return Item(Element(fields, Place(turn.number)), marks)
+        turn, element = self.turn, _choice_element(self.turn.request, self.turn.number)
+        at = element.place.pointer
+        pointers = [at] if at else ["/" + key for key in element.value]
+        return Item(element, [m for each in pointers for m in self.marks_in(turn, "request", each)])
 
     def call(self, call: Call, step: Step | None = None) -> Item:
         """A call of the reply or, given its step, of the history."""
-        value = (
-            resolve(step.message.raw, call.pointer)
-            if step
-            else self.nodes.resolve("response", call.pointer)
-        )
-        side: Side = "request" if step else "response"
-        pointer = (step.pointer if step else "") + call.pointer
-        return self._item(self.turn, side, pointer, value, _fields(call.layout), call.id)
+        if step:
+            value = resolve(step.message.raw, call.pointer)
+            return self._item(call, value, self.turn, "request", step.pointer + call.pointer)
+        value = self.nodes.resolve("response", call.pointer)
+        return self._item(call, value, self.turn, "response", call.pointer)
 
     def result(self, result: Result, step: Step, turn: Turn) -> Item:
         value = resolve(step.message.raw, result.pointer)
-        return self._item(
-            turn, "request", step.pointer + result.pointer, value, _fields(result.layout), result.id
-        )
+        return self._item(result, value, turn, "request", step.pointer + result.pointer)
 
     def answer(self, answer: Answer) -> Item:
         """The result that a later request gave to one of the reply's calls."""
@@ -131,21 +116,13 @@ class WirePane:
 
     def node(self, side: Side, pointer: str) -> Item:
         """Any other node that has a finding."""
-        turn = self.turn
-        if side == "request" and pointer in (
-            "",
-            turn.request.history_at,
-            turn.request.toolset.pointer,
-        ):
-            return Item(
-                None, [m for m in self.marks if (m.finding.side, m.pointer) == (side, pointer)]
-            )
-        marks = [m for m in self.marks if m.finding.side == side and within(m.pointer, pointer)]
+        turn, request = self.turn, self.turn.request
+        inside = [m for m in self.marks if m.finding.side == side and within(m.pointer, pointer)]
+        own = [mark for mark in inside if mark.pointer == pointer]
+        if side == "request" and pointer in ("", request.history_at, request.toolset.pointer):
+            return Item(None, own)
         element = Element(self.nodes.resolve(side, pointer), Place(turn.number, side, pointer))
-        return Item(
-            element if element.value != "" else None,
-            marks if pointer else [m for m in marks if not m.pointer],
-        )
+        return Item(element if element.value != "" else None, inside if pointer else own)
 
     def request_losses(self) -> Sequence[Loss]:
         return ()
@@ -172,8 +149,7 @@ class Projection:
             if adapted := self.adapter.tool(tool):
                 body = target.write_request(Request(toolset=Toolset((adapted,))))
                 for written in target.read_tools(body).tools:
-                    fields = _fields(written.layout, described=True)
-                    element = Element(written.raw, Place(0, "request", written.pointer), fields)
+                    element = _element(written, written.raw, Place(0, "request", written.pointer))
                     marks = [self._mark(fault, body) for fault in self._checker.tools([written])]
             self.tools[tool] = Item(element, marks, self.adapter.take_losses())
         return self.tools[tool]
@@ -194,21 +170,13 @@ class TranslatedPane(WirePane):
         return len({tool.name for tool in self.turn.tools if tool.user_defined})
 
     def choice(self) -> Item:
-        functions = tuple(tool for tool in self.turn.tools if tool.user_defined)
+        functions = [tool for tool in self.turn.tools if tool.user_defined]
         choice = self._adapter.choice(self.turn.request.choice, bool(functions))
-        named = Toolset(
-            tuple(
-                tool
-                for tool in functions
-                if tool.name in choice.names and self.dialect.has("custom-tools")
-            )
-        )
-        body = self.dialect.write_request(Request(toolset=named, choice=choice))
-        written = self.dialect.read_request(body, "").choice
-        nested = written.pointer.count("/") > 1
-        value = resolve(body, written.pointer) if nested else _choice_fields(body, written)
-        element = Element(value, Place(0, "request", written.pointer if nested else ""))
-        return Item(element if value else None, (), self._adapter.take_losses())
+        named = tuple(tool for tool in functions if tool.name in choice.names)
+        toolset = Toolset(named if self.dialect.has("custom-tools") else ())
+        body = self.dialect.write_request(Request(toolset=toolset, choice=choice))
+        element = _choice_element(self.dialect.read_request(body, ""), 0)
+        return Item(element if element.value else None, (), self._adapter.take_losses())
 
     def _written(self, role: Role, part: Part | None, *, first: bool = True) -> Item:
         """Reading back what was written finds the part's node and fields in any dialect."""
@@ -218,9 +186,7 @@ class TranslatedPane(WirePane):
         # Only the first of parallel calls may be signed, so a later one is written after another.
         raw = self.dialect.write_messages(role, [part] if first else [part, part])[-1]
         read = [p for p in self.dialect.read_message(raw).parts if isinstance(p, Call | Result)][-1]
-        element = Element(
-            resolve(raw, read.pointer), Place(0, "request", read.pointer), _fields(read.layout)
-        )
+        element = _element(read, resolve(raw, read.pointer), Place(0, "request", read.pointer))
         return Item(element, (), losses, part.id)
 
     def call(self, call: Call, step: Step | None = None) -> Item:
@@ -235,10 +201,8 @@ class TranslatedPane(WirePane):
     def whole_json(self) -> Object:
         plain = replace(self.turn, reply=replace(self.turn.reply, streamed=False))
         exchange = Translator(self.dialect).exchange(plain)
-        return {
-            "request": try_loads(bytes(exchange.request)),
-            "response": try_loads(exchange.response),
-        }
+        request, response = try_loads(bytes(exchange.request)), try_loads(exchange.response)
+        return {"request": request, "response": response}
 
     def node(self, side: Side, pointer: str) -> Item:
         error = self.turn.reply.error
@@ -258,8 +222,5 @@ class TranslatedPane(WirePane):
     def reply_losses(self) -> Sequence[Loss]:
         adapt_reply(self.turn, self._adapter, "")
         calls = {call.pointer for call in self.turn.reply.calls}
-        return [
-            loss
-            for loss in self._adapter.take_losses()
-            if calls.isdisjoint(ancestors(loss.pointer))
-        ]
+        losses = self._adapter.take_losses()
+        return [loss for loss in losses if calls.isdisjoint(ancestors(loss.pointer))]

@@ -1,48 +1,64 @@
 """The sections of the panes, row for row: declaration, request, call, id and result."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
-from typing import TypeVar
+from typing import Generic, TypeVar
 
-from inspector.analysis.turn import Step, Turn, TurnNodes
+from inspector.analysis.turn import Answer, Link, Step, Turn, TurnNodes
 from inspector.model.canonical import Call, Result, Tool
-from inspector.model.finding import Finding, Side
+from inspector.model.finding import Side
 from inspector.model.pointer import within
-from inspector.tui.drawing.rows import MORE, Cell, Look, Place, Row, Span
-from inspector.tui.views.panes.alignment import align, is_flagged, loss_lines, slot
-from inspector.tui.views.panes.captions import (
-    correlation,
-    gauge,
-    gist_of,
-    no_reply,
-    reply_text,
-    tool_traits,
-)
+from inspector.translation.adapt import Loss
+from inspector.tui.drawing.rows import MORE, Cell, Look, Place, Row, Span, has_fault
+from inspector.tui.views.panes import captions
+from inspector.tui.views.panes.alignment import Slots, align, any_flagged, loss_lines
 from inspector.tui.views.panes.content import Item, TranslatedPane, WirePane
 from inspector.tui.views.view import Page, Scene, View
 
 _T = TypeVar("_T")
+_Shown = TypeVar("_Shown")
 _OPEN_BY_DEFAULT = 4
 _TOOLS_LISTED = 5
 _TOOLS_CHECKED_AT_ONCE = 24
 _A_PAGE = 24
 
 
-def _keyed(prefix: str, things: Sequence[_T], name: Callable[[_T], str]) -> dict[str, _T]:
+def _keyed(prefix: str, named: Iterable[tuple[str, _T]]) -> dict[str, _T]:
     """By name and occurrence, which is what two runs of one loop have in common."""
     seen: Counter[str] = Counter()
     keyed = {}
-    for thing in things:
-        label = name(thing).replace("/", "∕")
+    for name, thing in named:
+        label = name.replace("/", "∕")
         seen[label] += 1
         keyed[f"{prefix}:{label}#{seen[label]}"] = thing
     return keyed
 
 
-def _union(dictionaries: Sequence[dict[str, _T]]) -> dict[str, _T]:
-    return {key: thing for each in dictionaries for key, thing in each.items()}
+def _tools_of(turn: Turn) -> dict[str, Tool]:
+    return _keyed("tool", ((tool.name, tool) for tool in turn.tools if tool.kind != "reference"))
+
+
+def _calls_of(turn: Turn) -> dict[str, Call]:
+    return _keyed("call", ((call.name, call) for call in turn.reply.calls))
+
+
+def _answers_of(turn: Turn) -> dict[str, Answer]:
+    answers = {key: turn.answers.get(call) for key, call in _calls_of(turn).items()}
+    return {key: answer for key, answer in answers.items() if answer and answer.result}
+
+
+class _Matched(dict[str, _T], Generic[_T]):
+    """The tools, calls or results of all the panes' turns, by the key that matches them up."""
+
+    def __init__(self, panes: Sequence[WirePane | None], of: Callable[[Turn], dict[str, _T]]):
+        by_turn = {turn: of(turn) for turn in dict.fromkeys(pane.turn for pane in panes if pane)}
+        super().__init__(entry for own in by_turn.values() for entry in own.items())
+        self._panes = [(pane, by_turn[pane.turn] if pane else {}) for pane in panes]
+
+    def across(self, key: str, show: Callable[[WirePane, _T], _Shown]) -> list[_Shown | None]:
+        return [show(pane, own[key]) if pane and key in own else None for pane, own in self._panes]
 
 
 class PaneRows:
@@ -51,162 +67,88 @@ class PaneRows:
     def __init__(self, panes: Sequence[WirePane | None], look: Look) -> None:
         self._panes, self._look = panes, look
         self._turns = list(dict.fromkeys(pane.turn for pane in panes if pane))
-        translated = any(isinstance(pane, TranslatedPane) for pane in panes)
-        wires = [
-            index
-            for index, pane in enumerate(panes)
-            if pane and not isinstance(pane, TranslatedPane)
-        ]
-        self._shared = wires[0] if translated else None
-        self._placed: set[tuple[Finding, str]] = set()
-        self._calls = self._each(
-            lambda turn: _keyed("call", turn.reply.calls, lambda call: call.name)
-        )
+        self._wire: int | None = None
+        """The index of the pane that the others translate. Compared runs have none."""
+        if any(isinstance(pane, TranslatedPane) for pane in panes):
+            self._wire = [type(pane) for pane in panes].index(WirePane)
+        self._slots, self._calls = Slots(look, self._wire), _Matched(panes, _calls_of)
         self.unchecked: list[Callable[[], object]] = []
         """Translations of folded tools that are still to be made, for when the app is idle."""
 
-    def _each(self, make: Callable[[Turn], dict[str, _T]]) -> list[dict[str, _T]]:
-        made = {turn: make(turn) for turn in self._turns}
-        return [made[pane.turn] if pane else {} for pane in self._panes]
-
-    def _items(
-        self, key: str, things: Sequence[dict[str, _T]], show: Callable[[WirePane, _T], Item]
-    ) -> list[Item | None]:
-        return [
-            show(pane, own[key]) if pane and key in own else None
-            for pane, own in zip(self._panes, things, strict=True)
-        ]
-
-    def _slot(
-        self,
-        key: str,
-        title: Sequence[Span],
-        items: Sequence[Item | None],
-        opened: bool,
-        call: Call | None = None,
-        gist: str = "",
-    ) -> list[Row]:
-        self._placed |= {
-            (mark.finding, mark.pointer) for item in items if item for mark in item.marks
-        }
-        return slot(
-            key,
-            title,
-            items,
-            self._look,
-            opened=opened,
-            shared=self._shared,
-            call=call,
-            gist=gist if self._shared is not None else "",
-        )
-
-    def _row(
-        self, key: str, make: Callable[[WirePane], Cell | None], is_open: bool | None = None
-    ) -> Row:
-        return Row([make(pane) if pane else None for pane in self._panes], key, is_open)
+    def _cells(self, make: Callable[[WirePane], Cell | None]) -> list[Cell | None]:
+        return [make(pane) if pane else None for pane in self._panes]
 
     def _heading(self, title: str, right: Callable[[WirePane], list[Span]] = lambda _: []) -> Row:
-        row = self._row(title, lambda pane: Cell([(title, "*accent")], right=right(pane)))
-        row.heading = True
-        return row
+        cells = self._cells(lambda pane: Cell([(title, "*accent")], right=right(pane)))
+        return Row(cells, title, heading=True)
 
-    def _more(self, key: str, count: int) -> list[Row]:
-        return (
-            [self._row(key + MORE, lambda _: Cell([(f"▸ {count:,} more", "muted")]), False)]
-            if count > 0
-            else []
-        )
+    def _more(self, key: str, count: int) -> Iterator[Row]:
+        if count > 0:
+            cells = self._cells(lambda _: Cell([(f"▸ {count:,} more", "muted")]))
+            yield Row(cells, key + MORE, False)
+
+    def _losses(self, key: str, of: Callable[[WirePane], Sequence[Loss]]) -> Iterator[Row]:
+        return align([loss_lines(of(pane), key) if pane else [] for pane in self._panes])
+
+    def _count_as_placed(self, side: Side, parts: Iterable[Tool | Call]) -> None:
+        for part in parts:
+            for pane in filter(None, self._panes):
+                self._slots.placed.update(pane.marks_in(pane.turn, side, part.pointer))
 
     def rows(self) -> list[Row]:
-        declaration, calls = self._declaration(), self._reply()
-        request = self._faulty("request")
-        calls += self._faulty("response")
-        ending = [*self._ids(), *self._results()] if any(self._calls) else self._carried()
-        title = "CALL" if any(self._calls) else "REPLY"
-        return [
-            *declaration,
-            *([self._heading("REQUEST"), *request] if request else []),
-            self._heading(title),
-            *(calls or [self._row("empty", no_reply)]),
-            *ending,
-        ]
+        rows, reply = [*self._declaration()], [*self._reply()]
+        if request := [*self._faulty("request")]:
+            rows += [self._heading("REQUEST"), *request]
+        reply += self._faulty("response")
+        rows.append(self._heading("CALL" if self._calls else "REPLY"))
+        rows += reply or [Row(self._cells(captions.no_reply), "empty")]
+        rows += [*self._ids(), *self._results()] if self._calls else self._carried()
+        return rows
 
     # Declaration
 
-    def _declaration(self) -> list[Row]:
-        tools = self._each(
-            lambda turn: _keyed(
-                "tool", [t for t in turn.tools if t.kind != "reference"], lambda tool: tool.name
-            )
-        )
-        everything, called = _union(tools), {call.name for call in _union(self._calls).values()}
-        urgent = {key for key in everything if self._tool_needs_a_look(key, tools, len(everything))}
-        wanted = {key for key, tool in everything.items() if self._is_sought(tool)}
-        ordered = sorted(
-            everything,
-            key=lambda key: (
-                everything[key].name not in called,
-                key not in wanted,
-                key not in urgent,
-            ),
-        )
-        first = min(
-            _A_PAGE,
-            sum(tool.name in called or key in urgent | wanted for key, tool in everything.items())
-            if len(urgent) < _A_PAGE
-            else _A_PAGE,
-        )
-        listed = (
-            max(first, min(len(ordered), _TOOLS_LISTED))
-            + self._look.folds.shown("tools", _A_PAGE)
-            - _A_PAGE
-        )
-        rows = [self._heading("DECLARATION", gauge), *self._choice()]
-        opened = 0
-        for key in dict.fromkeys((*ordered[: listed + (len(ordered) == listed + 1)], *wanted)):
-            items = self._items(key, tools, lambda pane, tool: pane.tool(tool))
-            tool = everything[key]
-            on_wire = items if self._shared is None else [items[self._shared]]
-            faulty = any(map(is_flagged, on_wire)) and (opened := opened + 1) <= _OPEN_BY_DEFAULT
-            title = [
-                (tool.name, "*text" if tool.name in called else "text"),
-                (tool_traits(tool), "muted"),
-            ]
-            rows += self._slot(key, title, items, faulty)
-            everything.pop(key)
-        for pane in self._panes:
-            self._placed |= {
-                (m.finding, m.pointer)
-                for tool in everything.values()
-                if pane
-                for m in pane.marks_in(pane.turn, "request", tool.pointer)
-            }
-        losses = [
-            loss_lines(pane.request_losses(), "request", 0) if pane else [] for pane in self._panes
-        ]
-        return [*rows, *self._more("tools", len(everything)), *align(losses)]
+    def _declaration(self) -> Iterator[Row]:
+        tools = _Matched(self._panes, _tools_of)
+        listed, opened = self._listed_tools(tools), 0
+        called = {call.name for call in self._calls.values()}
+        yield self._heading("DECLARATION", captions.gauge)
+        yield from self._choice()
+        for key in listed:
+            tool, items = tools[key], tools.across(key, lambda pane, tool: pane.tool(tool))
+            is_faulty = any_flagged(items if self._wire is None else [items[self._wire]])
+            opened += is_faulty
+            role = "*text" if tool.name in called else "text"
+            title = [(tool.name, role), (captions.tool_traits(tool), "muted")]
+            yield from self._slots.rows(key, title, items, is_faulty and opened <= _OPEN_BY_DEFAULT)
+        self._count_as_placed("request", (tools[key] for key in tools.keys() - listed))
+        yield from self._more("tools", len(tools) - len(listed))
+        yield from self._losses("request", lambda pane: pane.request_losses())
 
-    def _is_sought(self, tool: Tool) -> bool:
-        sought = self._look.sought
-        return bool(
-            sought
-            and sought.side == "request"
-            and tool.pointer
-            and within(sought.pointer, tool.pointer)
-        )
+    def _listed_tools(self, tools: _Matched[Tool]) -> list[str]:
+        """The called, the sought and the faulty ones come first."""
+        names, place = {call.name for call in self._calls.values()}, self._look.sought
+        at = place.pointer if place and place.side == "request" else ""
+        called = [key for key, tool in tools.items() if tool.name in names]
+        sought = [key for key, tool in tools.items() if tool.pointer and within(at, tool.pointer)]
+        faulty = [key for key in tools if self._is_faulty(tools, key)]
+        notable = set(called), set(sought), set(faulty)
+        ordered = sorted(tools, key=lambda key: [key not in group for group in notable])
+        count = max(_TOOLS_LISTED, min(_A_PAGE, len({*called, *sought, *faulty})))
+        count += self._look.folds.shown("tools", _A_PAGE) - _A_PAGE
+        if len(ordered) == count + 1:
+            return ordered  # "1 more" would take as much room as the tool.
+        return list(dict.fromkeys([*ordered[:count], *sought]))
 
-    def _tool_needs_a_look(self, key: str, tools: Sequence[dict[str, Tool]], total: int) -> bool:
-        for pane, own in zip(self._panes, tools, strict=True):
-            if pane is None or (tool := own.get(key)) is None:
-                continue
+    def _is_faulty(self, tools: _Matched[Tool], key: str) -> bool:
+        for pane, tool in filter(None, tools.across(key, lambda pane, tool: (pane, tool))):
             if not isinstance(pane, TranslatedPane):
                 marks = pane.marks_in(pane.turn, "request", tool.pointer)
-            elif tool in pane.projection.tools or total <= _TOOLS_CHECKED_AT_ONCE:
+            elif tool in pane.projection.tools or len(tools) <= _TOOLS_CHECKED_AT_ONCE:
                 marks = pane.tool(tool).marks
             else:
                 self.unchecked.append(partial(pane.tool, tool))
                 continue
-            if marks and any(mark.finding.severity != "note" for mark in marks):
+            if marks and has_fault(mark.finding for mark in marks):
                 return True
         return False
 
@@ -214,192 +156,119 @@ class PaneRows:
         choices = [turn.request.choice for turn in self._turns]
         if not any(choice.pointer or choice.parallel_at for choice in choices):
             return []
-        items = [pane.choice() if pane else None for pane in self._panes]
-        said = (
-            " ".join((choices[0].mode, *choices[0].names[:3]))
-            if len({c.mode for c in choices}) == 1
-            else "differs"
-        )
-        serial = ", not parallel" if choices[0].parallel is False else ""
-        return self._slot(
-            "choice",
-            [("choice ", "muted"), (said + serial, "text")],
-            items,
-            any(map(is_flagged, items)),
-        )
+        items, first = [pane.choice() if pane else None for pane in self._panes], choices[0]
+        agree = all(choice.mode == first.mode for choice in choices)
+        said = " ".join((first.mode, *first.names[:3])) if agree else "differs"
+        serial = ", not parallel" if first.parallel is False else ""
+        title = [("choice ", "muted"), (said + serial, "text")]
+        return self._slots.rows("choice", title, items, any_flagged(items))
 
     # Calls, ids and results
 
-    def _page(self, key: str) -> tuple[list[str], int]:
-        """The calls to list, faulty and sought ones among them, and how many are left out."""
-        calls, shown = _union(self._calls), self._look.folds.shown(key, _A_PAGE)
-        extra = [name for name, call in list(calls.items())[shown:] if self._call_matters(call)]
-        listed = [*list(calls)[:shown], *extra[:_A_PAGE]]
-        return listed, len(calls) - len(listed)
+    def _listed_calls(self, section: str) -> list[str]:
+        """The pages on show, and any later calls that are faulty or sought."""
+        keys, shown = list(self._calls), self._look.folds.shown(section, _A_PAGE)
+        later = [key for key in keys[shown:] if self._call_matters(self._calls[key])]
+        return keys[:shown] + later[:_A_PAGE]
 
     def _call_matters(self, call: Call) -> bool:
-        sought = self._look.sought
-        for pane in filter(None, self._panes):
-            answer = pane.turn.answers.get(call)
-            places = [Place(pane.turn.number, "response", call.pointer)]
-            if answer and answer.result:
-                places.append(Place(answer.turn, "request", answer.result_at))
-            if any(
-                sought and sought[:2] == p[:2] and within(sought.pointer, p.pointer) for p in places
-            ):
+        panes, sought = filter(None, self._panes), self._look.sought
+        if sought is None:
+            return any(pane.marks_in(pane.turn, "response", call.pointer) for pane in panes)
+        for turn in self._turns:
+            answer = turn.answers.get(call)
+            if answer and answer.result and sought.is_in(answer.turn, "request", answer.result_at):
                 return True
-            if not sought and pane.marks_in(pane.turn, "response", call.pointer):
-                return True
-        return False
+        return any(sought.is_in(turn.number, "response", call.pointer) for turn in self._turns)
 
-    def _reply(self) -> list[Row]:
-        rows = (
-            [self._row("text", reply_text)] if any(turn.reply.text for turn in self._turns) else []
-        )
-        calls, (listed, left_out), opened = _union(self._calls), self._page("calls"), 0
-        streaming = not self._turns[0].exchange.finished
+    def _reply(self) -> Iterator[Row]:
+        if any(turn.reply.text for turn in self._turns):
+            yield Row(self._cells(captions.reply_text), "text")
+        calls, listed, opened = self._calls, self._listed_calls("calls"), 0
         for key in listed:
-            call, items = (
-                calls[key],
-                self._items(key, self._calls, lambda pane, call: pane.call(call)),
-            )
-            wanted = (
-                len(calls) == 1 or any(map(is_flagged, items)) or (key == listed[-1] and streaming)
-            )
+            call, items = calls[key], calls.across(key, lambda pane, call: pane.call(call))
+            is_streaming = key == listed[-1] and not self._turns[0].exchange.finished
+            matters = len(calls) == 1 or is_streaming or any_flagged(items)
+            opened += matters
+            is_open = matters and opened <= _OPEN_BY_DEFAULT
             title = [(call.name or "…", "*text"), (" server-run" if call.server else "", "muted")]
-            rows += self._slot(
-                key,
-                title,
-                items,
-                wanted and (opened := opened + 1) <= _OPEN_BY_DEFAULT,
-                call,
-                gist_of(call.arguments_or_text),
-            )
-        for pane in filter(None, self._panes):
-            self._placed |= {
-                (m.finding, m.pointer)
-                for call in calls.values()
-                for m in pane.marks_in(pane.turn, "response", call.pointer)
-            }
-        losses = [
-            loss_lines(pane.reply_losses(), "reply", 0) if pane else [] for pane in self._panes
-        ]
-        return [*rows, *self._more("calls", left_out), *align(losses)]
+            gist = captions.gist_of(call.arguments_or_text)
+            yield from self._slots.rows(key, title, items, is_open, call, gist)
+        self._count_as_placed("response", calls.values())
+        yield from self._more("calls", len(calls) - len(listed))
+        yield from self._losses("reply", lambda pane: pane.reply_losses())
 
-    def _ids(self) -> list[Row]:
-        rows = [self._heading("ID", lambda pane: [(" → ".join(pane.dialect.id_fields), "muted")])]
-        calls, (listed, left_out) = _union(self._calls), self._page("ids")
+    def _ids(self) -> Iterator[Row]:
+        yield self._heading("ID", lambda pane: [(" → ".join(pane.dialect.id_fields), "muted")])
+        calls, listed = self._calls, self._listed_calls("ids")
         for key in listed:
-            cells = [
-                correlation(pane, own[key]) if pane and key in own else None
-                for pane, own in zip(self._panes, self._calls, strict=True)
-            ]
-            rows.append(Row(cells, "id" + key, call=calls[key]))
-        return rows + self._more("ids", left_out)
+            yield Row(calls.across(key, captions.correlation), "id" + key, call=calls[key])
+        yield from self._more("ids", len(calls) - len(listed))
 
-    def _results(self) -> list[Row]:
-        answers = [
-            {
-                key: found
-                for key, call in own.items()
-                if (found := pane.turn.answers.get(call)) and found.result
-            }
-            if pane
-            else {}
-            for pane, own in zip(self._panes, self._calls, strict=True)
-        ]
-
-        def sent_in(pane: WirePane) -> list[Span]:
-            sent = [a.turn for a in pane.turn.answers.values() if a.result]
-            return [(f"sent in turn {min(sent)}" if sent else "none sent", "muted")]
-
-        rows = [self._heading("RESULT", sent_in)]
-        calls = _union(self._calls)
-        answered = _union(answers)
-        listed = [key for key in self._page("results")[0] if key in answered]
+    def _results(self) -> Iterator[Row]:
+        yield self._heading("RESULT", captions.sent_in)
+        answers = _Matched(self._panes, _answers_of)
+        listed = [key for key in self._listed_calls("results") if key in answers]
         for key in listed:
-            result = answered[key].result
-            title = [
-                (calls[key].name, "*text"),
-                (
-                    " is an error" if result and result.is_error and len(self._turns) == 1 else "",
-                    "warning",
-                ),
-            ]
-            items = self._items(key, answers, lambda pane, answer: pane.answer(answer))
-            opened = len(answered) == 1 or (
-                len(answered) <= _OPEN_BY_DEFAULT and any(map(is_flagged, items))
-            )
-            rows += self._slot(
-                "result" + key, title, items, opened, calls[key], gist_of(result and result.text)
-            )
-        return rows + self._more("results", len(answered) - len(listed))
+            call, result = self._calls[key], answers[key].result
+            failed = result and result.is_error and len(self._turns) == 1
+            title = [(call.name, "*text"), (" is an error" if failed else "", "warning")]
+            items = answers.across(key, lambda pane, answer: pane.answer(answer))
+            is_open = len(answers) == 1 or (len(answers) <= _OPEN_BY_DEFAULT and any_flagged(items))
+            gist = captions.gist_of(result and result.text)
+            yield from self._slots.rows("result" + key, title, items, is_open, call, gist)
+        yield from self._more("results", len(answers) - len(listed))
 
-    def _carried(self) -> list[Row]:
+    def _carried_by(self, turn: Turn) -> dict[str, tuple[Step, Link]]:
+        """The results since the last reply, but for those that are shown with their faults."""
+        faults = [mark.pointer for mark in self._slots.placed if mark.finding.severity != "note"]
+        steps = takewhile(lambda step: step.message.role != "assistant", turn.step.backwards())
+        named = [
+            (_called(link), (step, link))
+            for step in list(steps)[::-1]
+            for link in step.links
+            if not any(within(at, step.pointer + link.result.pointer) for at in faults)
+        ]
+        return _keyed("carried", named)
+
+    def _carried(self) -> Iterator[Row]:
         """A turn that makes no call shows the results that it replies to."""
 
-        def carried(turn: Turn) -> dict[str, tuple[Step, Result, str]]:
-            steps = list(
-                takewhile(lambda step: step.message.role != "assistant", turn.step.backwards())
-            )
-            links = [
-                (step, link.result, link.sent.call.name if link.sent else "")
-                for step in steps[::-1]
-                for link in step.links
-            ]
-            return _keyed(
-                "carried",
-                [
-                    each
-                    for each in links
-                    if not any(
-                        f.severity != "note" and within(at, each[0].pointer + each[1].pointer)
-                        for f, at in self._placed
-                    )
-                ],
-                lambda each: each[2],
-            )
+        def item(pane: WirePane, carried: tuple[Step, Link]) -> Item:
+            step, link = carried
+            return pane.result(link.result, step, pane.turn)
 
-        results, rows = self._each(carried), []
-        everything, shown = _union(results), self._look.folds.shown("carried", _A_PAGE)
-        for key, (_, result, name) in list(everything.items())[:shown]:
-            items = self._items(
-                key, results, lambda pane, each: pane.result(each[1], each[0], pane.turn)
-            )
-            rows += self._slot(
-                key, [(name, "*text")], items, len(everything) == 1, None, gist_of(result.text)
-            )
-        heading = self._heading("RESULT", lambda _: [("that this turn replies to", "muted")])
-        return [heading, *rows, *self._more("carried", len(everything) - shown)] if rows else []
+        results = _Matched(self._panes, self._carried_by)
+        shown = self._look.folds.shown("carried", _A_PAGE)
+        if results:
+            yield self._heading("RESULT", lambda _: [("that this turn replies to", "muted")])
+        for key, (_, link) in list(results.items())[:shown]:
+            title, items = [(_called(link), "*text")], results.across(key, item)
+            gist = captions.gist_of(link.result.text)
+            yield from self._slots.rows(key, title, items, len(results) == 1, gist=gist)
+        yield from self._more("carried", len(results) - shown)
 
     # Findings elsewhere in the request or the reply
 
-    def _faulty(self, side: Side) -> list[Row]:
+    def _faulty(self, side: Side) -> Iterator[Row]:
         holders: dict[tuple[Turn, str], None] = {}
-        sought, rows = self._look.sought, []
+        place, placed = self._look.sought, self._slots.placed
+        sought = place and Place(place.turn, place.side, place.pointer)
         for turn, pane in {pane.turn: pane for pane in self._panes if pane}.items():
-            loose = [
-                m.pointer
-                for m in pane.marks
-                if m.finding.side == side and (m.finding, m.pointer) not in self._placed
-            ]
+            loose = [m.pointer for m in pane.marks if m.finding.side == side and m not in placed]
             chosen = loose[-self._look.folds.shown(side, _A_PAGE) :]
-            chosen += [at for at in loose if sought and sought[:3] == (turn.number, side, at)]
+            chosen += [at for at in loose if sought and sought == Place(turn.number, side, at)]
             holders |= dict.fromkeys((turn, _holder(pane.nodes, side, at)) for at in chosen)
-            rows += self._more(side, len(loose) - len(chosen))
+            yield from self._more(side, len(loose) - len(chosen))
         for index, (turn, at) in enumerate(holders):
-            items = [
-                _node(pane, side, at) if pane and pane.turn is turn else None
-                for pane in self._panes
-            ]
-            opened = len(holders) - index <= _OPEN_BY_DEFAULT
-            rows += self._slot(
-                f"{side}:{at.replace('/', '∕')}",
-                [(_title(TurnNodes(turn), side, at), "*text")],
-                items,
-                opened,
-            )
-        return rows
+            items = [_node(p, side, at) if p and p.turn is turn else None for p in self._panes]
+            title = [(_title(TurnNodes(turn), side, at), "*text")]
+            is_open = len(holders) - index <= _OPEN_BY_DEFAULT
+            yield from self._slots.rows(f"{side}:{at.replace('/', '∕')}", title, items, is_open)
+
+
+def _called(link: Link) -> str:
+    return link.sent.call.name if link.sent else ""
 
 
 def _title(nodes: TurnNodes, side: Side, pointer: str) -> str:
@@ -412,10 +281,9 @@ def _title(nodes: TurnNodes, side: Side, pointer: str) -> str:
 def _holder(nodes: TurnNodes, side: Side, pointer: str) -> str:
     """The call, result, message or field in which to show a node."""
     if side == "request" and (step := nodes.step_at(pointer)):
-        parts = (
-            step.pointer + p.pointer for p in step.message.parts if isinstance(p, Call | Result)
-        )
-        return next((at for at in parts if within(pointer, at)), step.pointer)
+        parts = [part for part in step.message.parts if isinstance(part, Call | Result)]
+        pointers = (step.pointer + part.pointer for part in parts)
+        return next((at for at in pointers if within(pointer, at)), step.pointer)
     return pointer
 
 
@@ -440,9 +308,11 @@ def _page(turn: Turn, scene: Scene) -> Page:
         scene.jobs["tools"] = (translate() for translate in builder.unchecked)
     titles = []
     for pane, remark in shown:
-        roles = ("text", "muted") if isinstance(pane, TranslatedPane) else ("*accent", "accent")
+        role, aside = (
+            ("text", "muted") if isinstance(pane, TranslatedPane) else ("*accent", "accent")
+        )
         label = pane.dialect.label if pane else "No such turn"
-        titles.append([(label, roles[0]), (f" · {remark}", roles[1])])
+        titles.append([(label, role), (f" · {remark}", aside)])
     return rows, titles
 
 
