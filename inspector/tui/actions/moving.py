@@ -24,7 +24,8 @@ def move(state: SessionState, rows: int) -> None:
 
 
 def page(state: SessionState, direction: int) -> None:
-    move(state, direction * (state.viewport.page if state.viewport.active else state.list_page))
+    rows = state.viewport.page if state.viewport.active else state.list_page
+    move(state, direction * rows)
 
 
 def edge(state: SessionState, direction: int) -> None:

@@ -1,7 +1,7 @@
 """The sections of the panes, row for row: declaration, request, call, id and result."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 from typing import Generic, TypeVar
@@ -55,10 +55,10 @@ class _Matched(dict[str, _T], Generic[_T]):
     def __init__(self, panes: Sequence[WirePane | None], of: Callable[[Turn], dict[str, _T]]):
         by_turn = {turn: of(turn) for turn in dict.fromkeys(pane.turn for pane in panes if pane)}
         super().__init__(entry for own in by_turn.values() for entry in own.items())
-        self._panes = [(pane, by_turn[pane.turn] if pane else {}) for pane in panes]
+        self.by_pane = [(pane, by_turn[pane.turn] if pane else {}) for pane in panes]
 
     def across(self, key: str, show: Callable[[WirePane, _T], _Shown]) -> list[_Shown | None]:
-        return [show(pane, own[key]) if pane and key in own else None for pane, own in self._panes]
+        return [show(p, own[key]) if p and key in own else None for p, own in self.by_pane]
 
 
 class PaneRows:
@@ -90,10 +90,10 @@ class PaneRows:
     def _losses(self, key: str, of: Callable[[WirePane], Sequence[Loss]]) -> Iterator[Row]:
         return align([loss_lines(of(pane), key) if pane else [] for pane in self._panes])
 
-    def _count_as_placed(self, side: Side, parts: Iterable[Tool | Call]) -> None:
-        for part in parts:
-            for pane in filter(None, self._panes):
-                self._slots.placed.update(pane.marks_in(pane.turn, side, part.pointer))
+    def _count_as_placed(self, side: Side, parts: Collection[Tool | Call]) -> None:
+        for pane in filter(None, self._panes):
+            marks = (m for part in parts for m in pane.marks_in(pane.turn, side, part.pointer))
+            self._slots.placed.update(marks)
 
     def rows(self) -> list[Row]:
         rows, reply = [*self._declaration()], [*self._reply()]
@@ -120,7 +120,7 @@ class PaneRows:
             role = "*text" if tool.name in called else "text"
             title = [(tool.name, role), (captions.tool_traits(tool), "muted")]
             yield from self._slots.rows(key, title, items, is_faulty and opened <= _OPEN_BY_DEFAULT)
-        self._count_as_placed("request", (tools[key] for key in tools.keys() - listed))
+        self._count_as_placed("request", [tools[key] for key in tools.keys() - listed])
         yield from self._more("tools", len(tools) - len(listed))
         yield from self._losses("request", lambda pane: pane.request_losses())
 
@@ -128,11 +128,10 @@ class PaneRows:
         """The called, the sought and the faulty ones come first."""
         names, place = {call.name for call in self._calls.values()}, self._look.sought
         at = place.pointer if place and place.side == "request" else ""
-        called = [key for key, tool in tools.items() if tool.name in names]
+        called = {key for key, tool in tools.items() if tool.name in names}
         sought = [key for key, tool in tools.items() if tool.pointer and within(at, tool.pointer)]
-        faulty = [key for key in tools if self._is_faulty(tools, key)]
-        notable = set(called), set(sought), set(faulty)
-        ordered = sorted(tools, key=lambda key: [key not in group for group in notable])
+        faulty = {key for key in tools if self._is_faulty(tools, key)}
+        ordered = sorted(tools, key=lambda k: (k not in called, k not in sought, k not in faulty))
         count = max(_TOOLS_LISTED, min(_A_PAGE, len({*called, *sought, *faulty})))
         count += self._look.folds.shown("tools", _A_PAGE) - _A_PAGE
         if len(ordered) == count + 1:
@@ -140,7 +139,9 @@ class PaneRows:
         return list(dict.fromkeys([*ordered[:count], *sought]))
 
     def _is_faulty(self, tools: _Matched[Tool], key: str) -> bool:
-        for pane, tool in filter(None, tools.across(key, lambda pane, tool: (pane, tool))):
+        for pane, own in tools.by_pane:
+            if pane is None or (tool := own.get(key)) is None:
+                continue
             if not isinstance(pane, TranslatedPane):
                 marks = pane.marks_in(pane.turn, "request", tool.pointer)
             elif tool in pane.projection.tools or len(tools) <= _TOOLS_CHECKED_AT_ONCE:
