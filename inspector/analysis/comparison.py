@@ -143,9 +143,8 @@ def differing_nodes(left: Json, right: Json, at: str = "") -> Iterator[tuple[str
     """The narrowest nodes at which two values differ. A missing side is ABSENT."""
     if type(left) is dict and type(right) is dict:
         for key in left | right:
-            yield from differing_nodes(
-                left.get(key, ABSENT), right.get(key, ABSENT), child(at, key)
-            )
+            pair = left.get(key, ABSENT), right.get(key, ABSENT)
+            yield from differing_nodes(*pair, child(at, key))
     elif type(left) is list and type(right) is list:
         for index, pair in enumerate(zip_longest(left, right, fillvalue=ABSENT)):
             yield from differing_nodes(*pair, f"{at}/{index}")

@@ -81,9 +81,8 @@ class TurnGraph:
             for link in step.links:
                 if link.sent and link.kind != "duplicate":
                     outcome: Outcome = "wrong-id" if link.kind == "wrong-id" else "answered"
-                    _note(
-                        link.sent, Answer(outcome, turn.number, sent_at, step.pointer, link.result)
-                    )
+                    answer = Answer(outcome, turn.number, sent_at, step.pointer, link.result)
+                    _note(link.sent, answer)
         for waiting in new_links(turn.step.waiting, self._missed)[1]:
             self._missed.add(waiting)
             for sent in waiting.calls:

@@ -33,12 +33,14 @@ class IdIndex:
         return self._steps.get((kind, identifier or ""), [])
 
     def move_to(self, target: Step) -> None:
-        path, entering = self._path, []
+        path = self._path
+        entering = []
         step: Step | None = target
         while step and not (step.depth < len(path) and path[step.depth] is step):
             entering.append(step)
             step = step.before
-        while len(path) > (step.depth + 1 if step else 0):
+        shared = step.depth + 1 if step else 0
+        while len(path) > shared:
             for key in _ids(path.pop()):
                 self._steps[key].pop()
         for step in reversed(entering):

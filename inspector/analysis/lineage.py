@@ -12,7 +12,7 @@ from inspector.dialects.base import Dialect
 from inspector.model.body import History
 from inspector.model.canonical import Call, Layout, Media, Message, Part, Reasoning, Result, Text
 from inspector.model.chains import fold_chain
-from inspector.model.finding import Defect, Fault
+from inspector.model.finding import unreadable
 from inspector.model.jsontext import encode, loads
 from inspector.model.pointer import within
 
@@ -37,9 +37,7 @@ class HistoryReader:
             try:
                 message = self._dialect.read_message(loads(node.item))
             except ValueError as problem:
-                fault = Fault(
-                    "", f"this item is unreadable: {problem}", rule=Defect.UNREADABLE_BODY
-                )
+                fault = unreadable(f"this item is unreadable: {problem}")
                 message = Message("user", raw=node.item.decode(errors="replace"), faults=(fault,))
             self._messages[node.item] = message
         return message
@@ -159,8 +157,10 @@ class Lineage:
         earlier = self._last_child.get(parent) if parent else twin
         if earlier and earlier.meaning == meaning and (parent or earlier.failed):
             return Placement(earlier.conversation, twin, earlier.number)
-        self.conversations += parent is None
-        return Placement(parent.conversation if parent else self.conversations, twin, None)
+        if parent:
+            return Placement(parent.conversation, twin, None)
+        self.conversations += 1
+        return Placement(self.conversations, twin, None)
 
     def add_request(self, turn: Turn) -> None:
         self._by_meaning[turn.meaning] = turn
@@ -200,9 +200,7 @@ class Lineage:
         if maker is None or reference.item_id not in maker.reply.item_ids:
             return reference, None
         at = f"{maker.reply.parts_at}/{maker.reply.item_ids.index(reference.item_id)}"
-        parts = (
-            replace(part, pointer="") for part in maker.reply.parts if within(part.pointer, at)
-        )
+        parts = (replace(p, pointer="") for p in maker.reply.parts if within(p.pointer, at))
         own = tuple(replace(p, layout=Layout()) if isinstance(p, Call) else p for p in parts)
         return Message("assistant", own, reference.raw, item_id=reference.item_id), maker
 
@@ -226,22 +224,25 @@ class Lineage:
 
     def parent(self, reader: HistoryReader, history: History | None) -> Turn | None:
         """The turn that a request with this history continues."""
-        spoken = False
+        has_reply = False
         for node, message in reader.backwards(history):
             if message.role == "assistant":
-                spoken = True
+                has_reply = True
                 if message.hides_history and (maker := self.maker_of(message.item_id)):
                     return maker
                 if origin := self.origin(message, reader.meaning_before_run(node))[0]:
                     return origin
-            elif spoken:
+            elif has_reply:
                 break
         # The reply was dropped, rewritten or never arrived: go by what else is resent.
         for node, message in islice(reader.backwards(history), _MOST_ANCESTORS):
             if maker := next(filter(None, (self.maker_of(r.id) for r in message.results)), None):
                 return maker
             earlier = self._by_meaning.get(reader.meaning(node))
-            continues = node is not history and earlier and (spoken or earlier.failed)
-            if earlier and (continues or (spoken and earlier.failed)):
+            if earlier is None:
+                continue
+            # A shorter history is a parent on either sign. The very same history needs both.
+            signs = has_reply, earlier.failed
+            if all(signs) if node is history else any(signs):
                 return earlier
         return None

@@ -4,8 +4,8 @@ It only notes how they pair. The rules judge whether that is a fault.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, takewhile
-from typing import Literal
+from itertools import takewhile
+from typing import Literal, NamedTuple
 
 from inspector.analysis.id_index import IdIndex
 from inspector.analysis.lineage import Lineage, source_of
@@ -14,8 +14,21 @@ from inspector.dialects.constraints import ResultWindow
 from inspector.model.canonical import Call, Result, Role
 
 
+class _OpenCall(NamedTuple):
+    sent: SentCall
+    group: Waiting
+
+
+def _open_calls(groups: Iterable[Waiting]) -> list[_OpenCall]:
+    """From groups that come latest first: their calls, oldest first."""
+    return [_OpenCall(sent, group) for group in reversed(list(groups)) for sent in group.calls]
+
+
 class Pairing:
-    """Works out the calls, the links and the waiting calls of one new step."""
+    """Works out the calls, the links and the waiting calls of one new step.
+
+    Waiting calls are in groups, one for each reply. Steps share them, so a change makes a copy.
+    """
 
     def __init__(self, step: Step, window: ResultWindow, ids: IdIndex, lineage: Lineage) -> None:
         """`step` has everything but those. `ids` is of the history before it."""
@@ -42,33 +55,34 @@ class Pairing:
             return role == "assistant" and self._role_before != "assistant"
         return self._window == "next-message" and self._role_before != "assistant"
 
-    def _links(self) -> Iterator[Waiting]:
+    def _groups(self) -> Iterator[Waiting]:
         return self.waiting.backwards() if self.waiting else iter(())
 
     def _in_window(self) -> list[Waiting]:
-        """The links whose results are not overdue, oldest first. They are the latest ones."""
-        return list(takewhile(lambda link: link.cut_off_at is None, self._links()))[::-1]
+        """The groups whose results are not overdue, latest first."""
+        return list(takewhile(lambda group: group.cut_off_at is None, self._groups()))
 
     def _cut_off(self, at: str) -> None:
         if due := self._in_window():
-            self.waiting = due[0].before
-            for link in due:
-                self.waiting = Waiting(self.waiting, link.calls, at)
+            self.waiting = due[-1].before
+            for group in reversed(due):
+                self.waiting = Waiting(self.waiting, group.calls, at)
 
     def _stop_waiting(self, sent: SentCall, holder: Waiting) -> None:
-        later = list(takewhile(lambda link: link is not holder, self._links()))
+        later = list(takewhile(lambda group: group is not holder, self._groups()))
         rest = tuple(each for each in holder.calls if each is not sent)
         self.waiting = Waiting(holder.before, rest, holder.cut_off_at) if rest else holder.before
-        for link in reversed(later):
-            self.waiting = Waiting(self.waiting, link.calls, link.cut_off_at)
+        for group in reversed(later):
+            self.waiting = Waiting(self.waiting, group.calls, group.cut_off_at)
 
-    def _waiting_with_id(self, identifier: str | None) -> list[tuple[SentCall, Waiting]]:
+    def _waiting_with_id(self, identifier: str | None) -> list[_OpenCall]:
         """Oldest first. The search ends at the first step that has the id."""
+        if not (identifier and self.waiting):
+            return []
         holders = self._ids.with_id("call", identifier)
         oldest = holders[0].depth if holders else self._step.depth
-        links = list(takewhile(lambda link: link.calls[-1].depth >= oldest, self._links()))
-        found = ((sent, link) for link in reversed(links) for sent in link.calls)
-        return [pair for pair in found if identifier and pair[0].call.id == identifier]
+        groups = takewhile(lambda group: group.calls[-1].depth >= oldest, self._groups())
+        return [each for each in _open_calls(groups) if each.sent.call.id == identifier]
 
     def _add_call(self, call: Call) -> None:
         step, origin = self._step, self._step.origin
@@ -77,11 +91,11 @@ class Pairing:
         source = source_of(call, origin, {each.source for each in siblings}) if origin else None
         if origin and source and call.id and not source.id:
             self._lineage.add_alias(call.id, origin)
-        earlier = len(self._ids.with_id("call", call.id))
-        shares_id_in: Literal["message", "history"] | None = "history" if earlier else None
+        reuse = len(self._ids.with_id("call", call.id))
+        shares_id_in: Literal["message", "history"] | None = "history" if reuse else None
         for twin, holder in self._waiting_with_id(call.id):
             if continues_reply or twin.depth == step.depth:
-                earlier, shares_id_in = twin.reuse, "message"
+                reuse, shares_id_in = twin.reuse, "message"
                 if call.item_id and twin.call.item_id == call.item_id:
                     # One item sent twice is one call.
                     shares_id_in = None
@@ -89,23 +103,20 @@ class Pairing:
                 break
         place = step.pointer, step.depth, len(self.calls)
         sent = SentCall(
-            call, *place, origin, source, step.origin_is_sure, step.blind, earlier, shares_id_in
+            call, *place, origin, source, step.origin_is_sure, step.blind, reuse, shares_id_in
         )
+        self.calls.append(sent)
         last = self.waiting
-        if (
-            last
-            and last.cut_off_at is None
-            and last.calls[-1].depth >= step.depth - continues_reply
-        ):
+        reply_depth = step.depth - 1 if continues_reply else step.depth
+        if last and last.cut_off_at is None and last.calls[-1].depth >= reply_depth:
             self.waiting = Waiting(last.before, (*last.calls, sent))
         else:
             self.waiting = Waiting(last, (sent,))
-        self.calls.append(sent)
 
     def _link(self, result: Result) -> Link:
         if found := self._answered_by(result):
             self._stop_waiting(*found)
-            return Link(result, found[0], "answer", found[1].cut_off_at)
+            return Link(result, found.sent, "answer", found.group.cut_off_at)
         if callers := self._ids.with_id("call", result.id):
             sent = next(each for each in callers[-1].calls if each.call.id == result.id)
             is_answered = self._ids.with_id("result", result.id) or any(
@@ -114,33 +125,28 @@ class Pairing:
             return Link(result, sent, "duplicate" if is_answered else "update")
         if found := self._meant_by(result):
             self._stop_waiting(*found)
-            return Link(result, found[0], "wrong-id")
+            return Link(result, found.sent, "wrong-id")
         return Link(result, None, "orphan", dropped_from=self._lineage.maker_of(result.id))
 
-    def _answered_by(self, result: Result) -> tuple[SentCall, Waiting] | None:
+    def _answered_by(self, result: Result) -> _OpenCall | None:
         """By id, or by name and order where either side has no id. Overdue calls come last."""
         if same_id := self._waiting_with_id(result.id):
-            return min(same_id, key=lambda pair: pair[1].cut_off_at is not None)
+            return min(same_id, key=lambda each: each.group.cut_off_at is not None)
         by_name = self._window == "next-message"
         if result.id and not by_name:
             return None
+        fits_any_id = by_name and not result.id
+        for groups in (self._in_window(), self._groups()):
+            for each in _open_calls(groups):
+                if each.sent.call.name == result.name and (fits_any_id or not each.sent.call.id):
+                    return each
+        due = _open_calls(self._in_window())
+        return next((each for each in due if fits_any_id or not each.sent.call.id), None)
 
-        def without_ids(links: Iterable[Waiting]) -> list[tuple[SentCall, Waiting]]:
-            pairs = ((sent, link) for link in links for sent in link.calls)
-            return [pair for pair in pairs if not pair[0].call.id or (by_name and not result.id)]
-
-        due = without_ids(self._in_window())
-        if named := [pair for pair in due if pair[0].call.name == result.name]:
-            return named[0]
-        every = without_ids(reversed(list(self._links())))
-        return next(chain((pair for pair in every if pair[0].call.name == result.name), due), None)
-
-    def _meant_by(self, result: Result) -> tuple[SentCall, Waiting] | None:
+    def _meant_by(self, result: Result) -> _OpenCall | None:
         """The waiting call that a result with an unknown id was evidently meant for."""
         claimed = {other.id for other in self._step.message.results if other is not result}
-        due = [
-            (s, link) for link in self._in_window() for s in link.calls if s.call.id not in claimed
-        ]
-        by_item = [pair for pair in due if pair[0].call.item_id == result.id]
+        due = [each for each in _open_calls(self._in_window()) if each.sent.call.id not in claimed]
+        by_item = next((each for each in due if each.sent.call.item_id == result.id), None)
         belongs_elsewhere = self._step.blind or self._lineage.maker_of(result.id)
-        return next(iter(by_item if belongs_elsewhere or (by_item and result.id) else due), None)
+        return by_item if belongs_elsewhere or (by_item and result.id) else next(iter(due), None)

@@ -16,6 +16,8 @@ _TICK = 1e-5
 _LONGEST_WAIT = 2.0
 _MOST_AT_ONCE = 256
 _UNTIMED_SECONDS = 1.0
+_SPREAD = 1e-3
+"""The share of a turn's time that keeps apart the events of one chunk."""
 
 
 class Playback:
@@ -28,18 +30,15 @@ class Playback:
         self._events: dict[int, list[tuple[float, int]]] = {}
         self._starts: list[float] = []
         self._ends: list[float] = []
-        timed = (
-            all(turn.exchange.duration for turn in turns)
-            and len({t.exchange.started for t in turns}) > 1
-        )
+        starts = [turn.exchange.started for turn in turns]
+        timed = all(turn.exchange.duration for turn in turns) and len(set(starts)) > 1
         for turn in turns:
-            previous = self._starts[-1] + _TICK if self._starts else 0.0
-            untimed = self._ends[-1] + _UNTIMED_SECONDS / 2 if self._ends else 0.0
-            start = (
-                max(previous, turn.exchange.started - turns[0].exchange.started)
-                if timed
-                else untimed
-            )
+            if not self._starts:
+                start = 0.0
+            elif timed:
+                start = max(self._starts[-1] + _TICK, turn.exchange.started - starts[0])
+            else:
+                start = self._ends[-1] + _UNTIMED_SECONDS / 2
             self._starts.append(start)
             self._ends.append(start + (turn.exchange.duration or _UNTIMED_SECONDS))
         self.clock = 0.0
@@ -55,24 +54,19 @@ class Playback:
         if index not in self._events:
             exchange = self.turns[index].exchange
             start = self._starts[index]
-            end = self._ends[index]
+            length = self._ends[index] - start
             offsets = [end for _, _, end in read_events(exchange.response)]
-            chunk_ends, times = list(accumulate(exchange.chunks[1::2])), []
+            chunk_ends = list(accumulate(exchange.chunks[1::2]))
+            first = min(exchange.first_byte, length) or length / 4
+            times = []
             for number, offset in enumerate(offsets):
                 if len(chunk_ends) > 1:
-                    time = (
-                        exchange.chunks[
-                            2 * min(bisect_left(chunk_ends, offset), len(chunk_ends) - 1)
-                        ]
-                        / 1e6
-                    )
+                    chunk = min(bisect_left(chunk_ends, offset), len(chunk_ends) - 1)
+                    time = min(exchange.chunks[2 * chunk] / 1e6, length)
                 else:
-                    first = min(exchange.first_byte, end - start) or (end - start) / 4
-                    time = first + (end - start - first) * number / len(offsets)
-                squeezed = min(time, end - start) * (1 - 1e-3) + (end - start) * 1e-3 * (
-                    number + 1
-                ) / (len(offsets) + 1)
-                times.append((start + squeezed, offset))
+                    time = first + (length - first) * number / len(offsets)
+                spread = length * _SPREAD * (number + 1) / (len(offsets) + 1)
+                times.append((start + time * (1 - _SPREAD) + spread, offset))
             self._events[index] = times[:-1]
         return self._events[index]
 
@@ -81,9 +75,8 @@ class Playback:
         begun = self.begun
         recent = range(max(0, begun - _MOST_AT_ONCE), begun)
         moments = [*self._starts[max(0, begun - 2) : begun + 1], *(self._ends[n] for n in recent)]
-        return moments + [
-            time for n in recent if self._ends[n] >= self.clock for time, _ in self._arrivals(n)
-        ]
+        under_way = (n for n in recent if self._ends[n] >= self.clock)
+        return moments + [time for n in under_way for time, _ in self._arrivals(n)]
 
     def step_event(self, direction: int) -> None:
         moments = [time for time in self._moments() if (time - self.clock) * direction > 0]
@@ -91,9 +84,8 @@ class Playback:
 
     def seek(self, index: int, *, to_end: bool = True) -> None:
         """To where a turn has just ended, or has just begun."""
-        self.clock = (self._ends if to_end else self._starts)[
-            max(0, min(index, len(self.turns) - 1))
-        ]
+        times = self._ends if to_end else self._starts
+        self.clock = times[max(0, min(index, len(times) - 1))]
 
     def index_of(self, turn: Turn) -> int:
         return self._index.get(turn.number, len(self.turns) - 1)
@@ -101,10 +93,8 @@ class Playback:
     def advance(self, seconds: float) -> None:
         """Play on. Long silences are skipped."""
         upcoming = min((time for time in self._moments() if time > self.clock), default=self.length)
-        self.clock = min(
-            self.length,
-            max(self.clock + seconds * self.speed, upcoming - _LONGEST_WAIT * self.speed),
-        )
+        clock = max(self.clock + seconds * self.speed, upcoming - _LONGEST_WAIT * self.speed)
+        self.clock = min(self.length, clock)
         self.playing = self.clock < self.length
 
     def knows(self, finding: Finding) -> bool:
@@ -112,25 +102,15 @@ class Playback:
         return finding.turn in self._index and times[self._index[finding.turn]] <= self.clock
 
     def as_of(self, turn: Turn) -> Turn:
-        index, begun = self.index_of(turn), self.begun
-        answers = {
-            call: a
-            for call, a in turn.answers.items()
-            if self._index.get(a.turn, len(self.turns) - 1) < begun
-        }
+        """The turn with only the part of its reply, and the answers, that have arrived."""
+        index = self.index_of(turn)
         if self._ends[index] <= self.clock:
-            return turn if len(answers) == len(turn.answers) else replace(turn, answers=answers)
-        arrived = max(
-            (offset for time, offset in self._arrivals(index) if time <= self.clock), default=0
-        )
-        exchange = replace(
-            turn.exchange,
-            response=turn.exchange.response[:arrived],
-            finished=False,
-            failure=None,
-            status=turn.exchange.status if arrived else 0,
-        )
-        reply = (
-            read_reply(turn.dialect, exchange.status, exchange.response)[0] if arrived else Reply()
-        )
-        return replace(turn, exchange=exchange, reply=reply, answers={})
+            begun, last = self.begun, len(self.turns) - 1
+            sent = {c: a for c, a in turn.answers.items() if self._index.get(a.turn, last) < begun}
+            return turn if len(sent) == len(turn.answers) else replace(turn, answers=sent)
+        arrived = max((end for time, end in self._arrivals(index) if time <= self.clock), default=0)
+        response = turn.exchange.response[:arrived]
+        status = turn.exchange.status if arrived else 0
+        cut = replace(turn.exchange, status=status, response=response, finished=False, failure=None)
+        reply = read_reply(turn.dialect, status, response)[0] if arrived else Reply()
+        return replace(turn, exchange=cut, reply=reply, answers={})

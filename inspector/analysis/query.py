@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 from inspector.analysis.turn import Turn
-from inspector.model.canonical import Call, Reasoning, Text
+from inspector.model.canonical import Reasoning, Text
 from inspector.model.chains import new_links
 from inspector.model.errors import InspectorError
 from inspector.model.finding import Mark, Side
@@ -72,7 +72,8 @@ class Search:
 
     def hits(self, turn: Turn) -> Iterator[tuple[Side, str]]:
         needle, request = self._needle, turn.request
-        for key, value in request.raw.items() if self._first_time(request) else ():
+        envelope = request.raw if self._first_time(request) else {}
+        for key, value in envelope.items():
             if self._first_time((key, request.toolset if key == "tools" else dumps(value))):
                 yield from (("request", at) for at in _nodes_with(needle, value, child("", key)))
         for step in new_links(turn.step, self._seen)[1]:
@@ -87,13 +88,9 @@ class Search:
         """A quick look, which saves putting every stream back together."""
         reply = turn.reply
         texts = [part.text for part in reply.parts if isinstance(part, Text | Reasoning)]
-        texts += (
-            f"{p.id} {p.name} {p.text or dumps(p.arguments)}"
-            for p in reply.parts
-            if isinstance(p, Call)
-        )
-        plain = "" if reply.streamed else turn.exchange.response.decode(errors="replace")
-        return any(
-            self._needle in text.lower()
-            for text in (*texts, plain, reply.error.message if reply.error else "")
-        )
+        texts += (f"{c.id} {c.name} {c.text or dumps(c.arguments)}" for c in reply.calls)
+        if not reply.streamed:
+            texts.append(turn.exchange.response.decode(errors="replace"))
+        if reply.error:
+            texts.append(reply.error.message)
+        return any(self._needle in text.lower() for text in texts)

@@ -3,7 +3,7 @@
 from inspector.dialects.base import Dialect
 from inspector.model.body import Body
 from inspector.model.canonical import Request, Toolset
-from inspector.model.finding import Defect, Fault
+from inspector.model.finding import unreadable
 from inspector.model.jsontext import Object, encode, loads, type_name
 from inspector.model.pointer import replaced, resolve
 
@@ -29,9 +29,7 @@ class RequestReader:
             if type(envelope) is not dict:
                 raise ValueError(f"it is {type_name(type(envelope))}")
         except ValueError as problem:
-            fault = Fault(
-                "", f"the request is not a JSON object: {problem}", rule=Defect.UNREADABLE_BODY
-            )
+            fault = unreadable(f"the request is not a JSON object: {problem}")
             return Request(hides_tools=True, faults=(fault,))
         declared = {
             at: found for at in dialect.tool_fields if (found := resolve(envelope, at)) is not None

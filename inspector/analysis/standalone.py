@@ -41,27 +41,24 @@ class StandaloneRequests:
         exchange, request = turn.exchange, turn.request
         if not request.raw or not (exchange.method == "WS" or rests_on_unstored_state(turn)):
             return exchange
-        headers = tuple(
-            h for h in exchange.request_headers if "websocket" not in "".join(h).lower()
-        )
-        body = self._body(turn)
-        return replace(
-            exchange, method="POST", request_headers=headers, request=body, turn=turn.number
-        )
+        kept = (h for h in exchange.request_headers if "websocket" not in "".join(h).lower())
+        sent = replace(exchange, method="POST", request_headers=tuple(kept), turn=turn.number)
+        sent.request = self._body(turn)
+        return sent
 
     def _body(self, turn: Turn) -> Body:
         request = turn.request
         envelope = {k: v for k, v in request.raw.items() if k != "type"}
         envelope[request.history_at[1:]] = []
-        envelope |= {"stream": True} if turn.exchange.method == "WS" else {}
+        if turn.exchange.method == "WS":
+            envelope["stream"] = True
         # A request that was refused for its reference to that state must keep the reference.
         lost_state = turn.reply.error and "previous_response" in turn.reply.error.code
-        if not rests_on_unstored_state(turn) or lost_state or self.is_incomplete(turn):
-            return self._pool.assemble(
-                envelope, request.history_at, self._with_own_items(None, turn)
-            )
-        del envelope[request.state_at[1:]]
-        history = self._with_own_items(self._history_after(turn.parent), turn)
+        earlier = None
+        if rests_on_unstored_state(turn) and not (lost_state or self.is_incomplete(turn)):
+            del envelope[request.state_at[1:]]
+            earlier = self._history_after(turn.parent)
+        history = self._with_own_items(earlier, turn)
         return self._pool.assemble(envelope, request.history_at, history)
 
     def _with_own_items(self, history: History | None, turn: Turn) -> History | None:

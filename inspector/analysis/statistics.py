@@ -28,12 +28,13 @@ def call_failed(turn: Turn, call: Call, reply_marks: Iterable[Mark]) -> bool:
     answer = turn.answers.get(call)
     if answer and (answer.outcome != "answered" or (answer.result and answer.result.is_error)):
         return True
-    return any(
-        m.finding.severity == "error" and within(m.pointer, call.pointer) for m in reply_marks
-    )
+    errors = (mark for mark in reply_marks if mark.finding.severity == "error")
+    return any(within(mark.pointer, call.pointer) for mark in errors)
 
 
 class Statistics:
+    """Adds up the turns that it is given, each once."""
+
     def __init__(self) -> None:
         self.input = self.cached = self.output = 0
         self.model_seconds = self.tool_seconds = 0.0
@@ -60,7 +61,5 @@ class Statistics:
                 use.result_characters += len(answer.result.text)
 
     def unused_tools(self) -> list[str]:
-        declared = (
-            tool.name for each in self._toolsets for tool in each.tools if tool.user_defined
-        )
+        declared = (t.name for toolset in self._toolsets for t in toolset.tools if t.user_defined)
         return [name for name in dict.fromkeys(declared) if name not in self.tools]

@@ -12,6 +12,7 @@ from inspector.analysis.turn import SentCall, Step, Turn, Waiting
 from inspector.dialects.base import Dialect
 from inspector.model.body import BodyPool, History
 from inspector.model.canonical import Layout, Message, Request
+from inspector.model.chains import new_links
 from inspector.model.jsontext import encode
 from inspector.model.pointer import replaced, resolve
 
@@ -33,22 +34,27 @@ class StepBuilder:
         """From a turn that knows only its request: the whole turn, and the steps that are new."""
         reader = self._readers(turn.dialect)
         request, history, first_index = self._history(turn)
-        meaning, parent = reader.meaning(history), None
+        meaning = reader.meaning(history)
+        parent = None
         state = request.previous_id or request.conversation_id
         if holder := state and self._lineage.holder_of(state):
-            parent, step, meaning = holder, _stored(holder), hash((meaning, holder.number))
+            parent, step = holder, _stored(holder)
+            meaning = hash((meaning, holder.number))
         elif request.state_at or not request.raw:
             step = _BLIND_ROOT
         else:
             parent = self._lineage.parent(reader, history)
             step = _shared_step(turn, parent, history, first_index)
         conversation, twin, retry_of = self._lineage.place(parent, meaning, turn.conversation)
-        ids, new = self._ids_of(conversation), []
-        for node in history.nodes(step.depth - step.stored) if history else ():
+        ids = self._ids_of(conversation)
+        nodes = history.nodes(step.depth - step.stored) if history else []
+        new = []
+        for node in nodes:
             ids.move_to(step)
             index = "" if first_index is None else f"/{first_index + node.length - 1}"
             step = self._unpaired(step, node, request.history_at + index, reader)
-            new.append(step := self._paired(step, turn.dialect, ids))
+            step = self._paired(step, turn.dialect, ids)
+            new.append(step)
         whole = replace(
             turn,
             request=request,
@@ -72,12 +78,13 @@ class StepBuilder:
         if body.history or body.lead or not left:
             return request, body.history, len(left)
         # The body was kept whole, for its spacing or its keys, so its items are cut out here.
-        envelope = replace(
-            request,
-            system=tuple(p for p in request.system if not p.pointer.startswith(request.history_at)),
-            raw=replaced(request.raw, request.history_at, []),
+        system = tuple(p for p in request.system if not p.pointer.startswith(request.history_at))
+        raw = replaced(request.raw, request.history_at, [])
+        return (
+            replace(request, system=system, raw=raw),
+            self._pool.extend(None, map(encode, left)),
+            0,
         )
-        return envelope, self._pool.extend(None, map(encode, left)), 0
 
     def _unpaired(self, before: Step, node: History, pointer: str, reader: HistoryReader) -> Step:
         message, origin = reader.message(node), None
@@ -145,16 +152,15 @@ def _shared_step(
     for step in parent.step.backwards():
         node = node and node.first(step.depth)
         if node is step.node:
-            same_pointer = (
-                step.pointer == f"{turn.request.history_at}/{first_index + step.depth - 1}"
-            )
-            return step if same_pointer else ROOT
+            pointer = f"{turn.request.history_at}/{first_index + step.depth - 1}"
+            return step if step.pointer == pointer else ROOT
     return ROOT
 
 
 def _stored(holder: Turn) -> Step:
     """The history that the provider keeps after a turn: its request, then its reply."""
-    before, reply, depth = holder.step, holder.reply, holder.step.depth + 1
+    before, reply = holder.step, holder.reply
+    depth = before.depth + 1
     # A background reply was not final when it was seen.
     blind = before.blind or reply.stop in ("pending", None) or not reply.complete
     made = (call for call in reply.calls if not call.server)
@@ -162,7 +168,7 @@ def _stored(holder: Turn) -> Step:
         SentCall(call, "", depth, index, holder, call, blind=blind)
         for index, call in enumerate(made)
     )
-    earlier = reversed(list(before.waiting.backwards())) if before.waiting else ()
+    earlier = new_links(before.waiting, ())[1]
     waiting = (*(sent for link in earlier for sent in link.calls if sent.call.may_wait), *calls)
     return Step(
         before,

@@ -113,11 +113,9 @@ class Step(Struct, frozen=True, eq=False):
     @property
     def is_prompt(self) -> bool:
         """The user speaks, and does not merely return results."""
-        parts = self.message.parts
-        spoken = self.message.role == "user" and any(
-            isinstance(part, Text | Media) for part in parts
-        )
-        return spoken and not self.links
+        if self.message.role != "user" or self.links:
+            return False
+        return any(isinstance(part, Text | Media) for part in self.message.parts)
 
 
 class Answer(Struct, frozen=True, gc=False):
@@ -187,12 +185,11 @@ class Turn(Struct, frozen=True, eq=False, kw_only=True):
 
     def sent_steps(self) -> list[Step]:
         """The steps of the items that this request carries, oldest first."""
-        steps = []
-        for step in self.step.backwards():
-            if step.depth <= self.step.stored:
-                break
-            steps.append(step)
-        return steps[::-1]
+        return list(self.sent_steps_backwards())[::-1]
+
+    def sent_steps_backwards(self) -> Iterator[Step]:
+        stored = self.step.stored
+        return takewhile(lambda step: step.depth > stored, self.step.backwards())
 
     def request_body(self) -> Json:
         body, at = self.request.raw, self.request.history_at
@@ -217,7 +214,7 @@ class TurnNodes:
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
         self._steps: dict[str, Step] = {}
-        self._earlier = takewhile(lambda step: step.depth > turn.step.stored, turn.step.backwards())
+        self._earlier = turn.sent_steps_backwards()
         self._bodies: dict[Side, Json] = {}
 
     def step_at(self, pointer: str) -> Step | None:

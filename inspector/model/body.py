@@ -61,9 +61,10 @@ class Body(Struct, frozen=True, gc=False):
 
     @property
     def size(self) -> int:
-        count = bool(self.lead) + (self.history.length if self.history else 0)
-        items = (self.history.size if self.history else 0) + max(0, count - 1) * len(self.separator)
-        return len(self.head) + len(self.lead) + items + len(self.tail)
+        count, size = (self.history.length, self.history.size) if self.history else (0, 0)
+        separators = count if self.lead else max(0, count - 1)
+        envelope = len(self.head) + len(self.lead) + len(self.tail)
+        return envelope + size + separators * len(self.separator)
 
     def __bytes__(self) -> bytes:
         items = [self.lead, *self.items()] if self.lead else self.items()

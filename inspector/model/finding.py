@@ -54,6 +54,11 @@ class Fault(Struct, frozen=True):
     provider_message: str | None = None
 
 
+def unreadable(message: str) -> Fault:
+    """For a body, a history item or an event that does not parse."""
+    return Fault("", message, rule=Defect.UNREADABLE_BODY)
+
+
 class Sighting(Struct, eq=False, gc=False):
     """Turns that have a finding: a stretch of a list that many findings share."""
 
@@ -150,7 +155,8 @@ def _ranges(sighting: Sighting) -> Iterator[tuple[int, int]]:
         if turns[stop - 1] - turns[start] == stop - 1 - start:
             yield turns[start], turns[stop - 1]
         else:
-            parts += (start, (start + stop) // 2), ((start + stop) // 2, stop)
+            middle = (start + stop) // 2
+            parts += (start, middle), (middle, stop)
 
 
 class Mark(Struct, frozen=True, gc=False):

@@ -105,9 +105,8 @@ def dumps(value: Json) -> str:
 
 
 def pretty(value: Json) -> str:
-    return (
-        json.dumps(value, indent=2, ensure_ascii=False).encode(errors="backslashreplace").decode()
-    )
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    return text.encode(errors="backslashreplace").decode()
 
 
 def as_object(value: Json) -> Object:

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from inspector.model.canonical import Tool
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text
-from inspector.model.pointer import child, resolve
+from inspector.model.pointer import child, resolve, within
 
 TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 _NUMBERED_TYPES = dict(
@@ -25,6 +25,7 @@ COUNTS = {
     *("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"),
     *("minContains", "maxContains"),
 }
+_SNAKE_JOINT = re.compile(r"_([a-z])")
 BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 
 
@@ -97,9 +98,7 @@ def is_object(schema: Object) -> bool:
 def target_of(reference: Json, root: Json) -> Json:
     """What a local reference points at, or None. Nothing is ever fetched."""
     text = unquote(as_text(reference))
-    if text == "#" or text.startswith("#/"):
-        return resolve(root, text[1:])
-    return None
+    return resolve(root, text[1:]) if within(text, "#") else None
 
 
 def is_recursive(root: Json) -> str | None:
@@ -120,18 +119,12 @@ def is_recursive(root: Json) -> str | None:
 
 
 def camel(keyword: str) -> str:
-    return (
-        re.sub(r"_([a-z])", lambda letter: letter[1].upper(), keyword)
-        if "_" in keyword
-        else keyword
-    )
+    return _SNAKE_JOINT.sub(lambda joint: joint[1].upper(), keyword) if "_" in keyword else keyword
 
 
 def from_openapi(node: Object, _pointer: str = "") -> Object:
     """One node of Gemini's subset as JSON Schema."""
-    schema = {
-        camel(key): value for key, value in node.items() if value is not None or key == "default"
-    }
+    schema = {camel(k): value for k, value in node.items() if value is not None or k == "default"}
     for old, new in (("ref", "$ref"), ("defs", "$defs")):
         if old in schema:
             schema[new] = schema.pop(old)
@@ -182,44 +175,39 @@ def json_schema(tool: Tool) -> Json:
 
 
 def _is_names(value: Json) -> bool:
-    return (
-        type(value) is list and all(type(v) is str for v in value) and len(set(value)) == len(value)
-    )
+    are_strings = type(value) is list and all(type(name) is str for name in value)
+    return are_strings and len(set(value)) == len(value)
 
 
 def _is_type(value: Json) -> bool:
     return value in TYPES or (_is_names(value) and bool(value) and set(value) <= set(TYPES))
 
 
-def _is_number(value: Json) -> bool:
-    return type(value) in (int, float)
+def _is_a(*kinds: type) -> Callable[[Json], bool]:
+    return lambda value: type(value) in kinds
 
 
+def _is_name_map(value: Json) -> bool:
+    return type(value) is dict and all(map(_is_names, value.values()))
+
+
+_is_number = _is_a(int, float)
+_TEXTS = ("title", "description", "pattern", "format", "$ref")
+_FLAGS = ("uniqueItems", "deprecated", "readOnly", "writeOnly")
 _SHAPES: dict[str, tuple[str, Callable[[Json], bool]]] = {
     "type": (f"one of {', '.join(TYPES)}", _is_type),
     "required": ("an array of distinct property names", _is_names),
-    "enum": ("an array", lambda value: type(value) is list),
-    "examples": ("an array", lambda value: type(value) is list),
-    "dependentRequired": (
-        "an object of arrays of names",
-        lambda value: type(value) is dict and all(map(_is_names, value.values())),
-    ),
+    "dependentRequired": ("an object of arrays of names", _is_name_map),
+    **dict.fromkeys(("enum", "examples"), ("an array", _is_a(list))),
+    **dict.fromkeys(_TEXTS, ("a string", _is_a(str))),
+    **dict.fromkeys(_FLAGS, ("true or false", _is_a(bool))),
     **dict.fromkeys(BOUNDS, ("a number", _is_number)),
     "multipleOf": ("a positive number", lambda value: _is_number(value) and value > 0),
     **dict.fromkeys(COUNTS, ("a whole number", lambda v: _is_number(v) and v >= 0 and v == int(v))),
-    **dict.fromkeys(_ONE - {"additionalItems"}, ("a schema", lambda v: type(v) in (dict, bool))),
-    **dict.fromkeys(NAMED - {"defs"}, ("an object of schemas", lambda v: type(v) is dict)),
+    **dict.fromkeys(_ONE - {"additionalItems"}, ("a schema", _is_a(dict, bool))),
+    **dict.fromkeys(NAMED - {"defs"}, ("an object of schemas", _is_a(dict))),
     **dict.fromkeys(
-        _MANY - {"items", "any_of"},
-        ("a non-empty array of schemas", lambda value: type(value) is list and bool(value)),
-    ),
-    **dict.fromkeys(
-        ("title", "description", "pattern", "format", "$ref"),
-        ("a string", lambda value: type(value) is str),
-    ),
-    **dict.fromkeys(
-        ("uniqueItems", "deprecated", "readOnly", "writeOnly"),
-        ("true or false", lambda value: type(value) is bool),
+        _MANY - {"items", "any_of"}, ("a non-empty array of schemas", lambda v: bool(as_list(v)))
     ),
 }
 
@@ -230,6 +218,7 @@ def malformed_keywords(schema: Object) -> Iterator[tuple[str, str]]:
     The metaschema says the same, at a millisecond a tool and with no such plain reason.
     """
     for keyword, value in schema.items():
-        shape = _SHAPES.get(keyword)
-        if shape and not shape[1](value):
-            yield keyword, shape[0]
+        if keyword in _SHAPES:
+            wanted, fits = _SHAPES[keyword]
+            if not fits(value):
+                yield keyword, wanted

@@ -5,67 +5,30 @@ from inspector.providers.record import Authentication, Limit, Provider, Route
 _MESSAGES = ("anthropic",)
 _GUIDE = "Anthropic's structured outputs guide"
 _LIMITS = (
-    Limit(
-        "tools",
-        _MESSAGES,
-        None,
-        "folklore",
-        "2027-01",
-        "no cap is stated; tutorials teach 64",
-        conservative=64,
+    Limit("tools", _MESSAGES, conservative=64).folklore(
+        "2027-01", "no cap is stated; tutorials teach 64"
     ),
-    Limit(
-        "deferred-tools",
-        _MESSAGES,
-        10_000,
-        "documented",
-        "2026-08",
-        "Anthropic's tool search guide",
+    Limit("deferred-tools", _MESSAGES, 10_000).documented(
+        "2026-08", "Anthropic's tool search guide"
     ),
-    Limit(
-        "name-length",
-        _MESSAGES,
-        128,
-        "documented",
-        "2026-10",
-        "each provider's API specification or error text",
+    Limit("name-length", _MESSAGES, 128).documented(
+        "2026-10", "each provider's API specification or error text"
     ),
-    Limit(
-        "schema-depth",
-        _MESSAGES,
-        None,
-        "folklore",
-        "2027-01",
-        "taught by tutorials, with no source",
-        conservative=10,
+    Limit("schema-depth", _MESSAGES, conservative=10).folklore(
+        "2027-01", "taught by tutorials, with no source"
     ),
-    Limit("strict-tools", _MESSAGES, 20, "documented", "2026-08", _GUIDE),
-    Limit("strict-optional-parameters", _MESSAGES, 24, "documented", "2026-08", _GUIDE),
-    Limit("strict-union-parameters", _MESSAGES, 16, "documented", "2026-08", _GUIDE),
-    Limit("messages", _MESSAGES, 100_000, "documented", "2027-01", "anthropic 2.25.0"),
-    Limit(
-        "body-bytes",
-        _MESSAGES,
-        33_554_432,
-        "documented",
-        "2026-08",
-        "Anthropic's API overview: 32 MB",
+    Limit("strict-tools", _MESSAGES, 20).documented("2026-08", _GUIDE),
+    Limit("strict-optional-parameters", _MESSAGES, 24).documented("2026-08", _GUIDE),
+    Limit("strict-union-parameters", _MESSAGES, 16).documented("2026-08", _GUIDE),
+    Limit("messages", _MESSAGES, 100_000).documented("2027-01", "anthropic 2.25.0"),
+    Limit("body-bytes", _MESSAGES, 33_554_432).documented(
+        "2026-08", "Anthropic's API overview: 32 MB"
     ),
-    Limit(
-        "vertex-body-bytes",
-        _MESSAGES,
-        31_457_280,
-        "documented",
-        "2026-08",
-        "Anthropic's API overview: 30 MB on Vertex AI",
+    Limit("vertex-body-bytes", _MESSAGES, 31_457_280).documented(
+        "2026-08", "Anthropic's API overview: 30 MB on Vertex AI"
     ),
-    Limit(
-        "bedrock-body-bytes",
-        _MESSAGES,
-        20_971_520,
-        "documented",
-        "2026-08",
-        "Anthropic's API overview: 20 MB on Bedrock",
+    Limit("bedrock-body-bytes", _MESSAGES, 20_971_520).documented(
+        "2026-08", "Anthropic's API overview: 20 MB on Bedrock"
     ),
 )
 

@@ -12,7 +12,6 @@ KNOWN_CLIENT = re.compile(
 )
 """A name and version in `user-agent` that tell nothing of the user."""
 
-
 MODEL_VARIABLE = re.compile(
     r"OPENAI|OPENROUTER|ANTHROPIC|CLAUDE|GEMINI|VERTEX|LLM|LLAMA|MODEL|INFERENCE|GROQ|DEEPSEEK"
     r"|MISTRAL|TOGETHER|MOONSHOT|DASHSCOPE|(^|_)X?AI_",

@@ -8,30 +8,14 @@ _BOTH = ("gemini", "gemini-interactions")
 _REGION = re.compile(r"/locations/([a-z]+-[a-z]+\d+)/")
 _VERTEX_KEYWORDS = frozenset({"ref", "defs", "additionalProperties"})
 _LIMITS = (
-    Limit(
-        "tools",
-        _BOTH,
-        512,
-        "documented",
-        "2027-01",
-        "google-genai 3.12.0; error: At most 512 function declarations",
-        conservative=64,
+    Limit("tools", _BOTH, 512, conservative=64).documented(
+        "2027-01", "google-genai 3.12.0; error: At most 512 function declarations"
     ),
-    Limit(
-        "name-length",
-        _BOTH,
-        128,
-        "documented",
-        "2026-10",
-        "each provider's API specification or error text",
+    Limit("name-length", _BOTH, 128).documented(
+        "2026-10", "each provider's API specification or error text"
     ),
-    Limit(
-        "schema-depth",
-        _BOTH,
-        32,
-        "documented",
-        "2027-01",
-        "Vertex AI's documentation; google-gemini/gemini-cli#6031",
+    Limit("schema-depth", _BOTH, 32).documented(
+        "2027-01", "Vertex AI's documentation; google-gemini/gemini-cli#6031"
     ),
 )
 

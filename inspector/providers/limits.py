@@ -59,9 +59,8 @@ class Profile:
                 raise InspectorError(f"[limits.{owner}] names no provider or dialect")
             for name, value in values.items():
                 if name not in names:
-                    raise InspectorError(
-                        f"unknown limit {name!r}; `inspector rules --limits current` lists them"
-                    )
+                    hint = "`inspector rules --limits current` lists them"
+                    raise InspectorError(f"unknown limit {name!r}; {hint}")
                 profile._values |= {(dialect, name): value for dialect in dialects}
                 profile._own |= {(dialect, name) for dialect in dialects}
         return profile
@@ -84,15 +83,12 @@ class Profile:
         severity: Severity | None = None,
     ) -> Iterator[Fault]:
         """A fault that shows used/allowed, if the limit is passed."""
-        allowed = self._values.get((dialect.name, name))
-        if allowed is not None and used > allowed:
-            own = (dialect.name, name) in self._own
-            whose = "your limit" if own else f"the {self.name} limit of {dialect.label}"
-            message = f"{what}: {used:,}/{allowed:,}, over {whose}"
-            yield Fault(
-                at,
-                message,
-                severity=None if own else severity,
-                subject=what,
-                elsewhere="error" if own else None,
-            )
+        allowed = self.allowed(dialect, name)
+        if allowed is None or used <= allowed:
+            return
+        over = f"{what}: {used:,}/{allowed:,}, over"
+        if (dialect.name, name) in self._own:
+            yield Fault(at, f"{over} your limit", subject=what, elsewhere="error")
+        else:
+            message = f"{over} the {self.name} limit of {dialect.label}"
+            yield Fault(at, message, severity=severity, subject=what)

@@ -19,15 +19,26 @@ Quirk: TypeAlias = Literal[
 
 
 class Limit(NamedTuple):
+    """A figure and where it comes from, as in `Limit(...).documented(date, source)`."""
+
     name: str
     dialects: tuple[str, ...]
-    current: int | None
+    current: int | None = None
     """None if there is no such limit by default."""
-    confidence: Literal["documented", "observed", "folklore"]
-    date: str
-    source: str
     conservative: int | None = None
     """None if the current value holds."""
+    confidence: Literal["documented", "observed", "folklore"] = "folklore"
+    date: str = ""
+    source: str = ""
+
+    def documented(self, date: str, source: str) -> "Limit":
+        return self._replace(confidence="documented", date=date, source=source)
+
+    def observed(self, date: str, source: str) -> "Limit":
+        return self._replace(confidence="observed", date=date, source=source)
+
+    def folklore(self, date: str, source: str) -> "Limit":
+        return self._replace(date=date, source=source)
 
     def value(self, profile: str) -> int | None:
         stricter = profile == "conservative" and self.conservative is not None
