@@ -65,15 +65,8 @@ Refusal: TypeAlias = tuple[str, Severity]
 """What a strict mode refuses, in words, and how sure that is."""
 
 STRICT_FORMATS = {
-    "date-time",
-    "time",
-    "date",
-    "duration",
-    "email",
-    "hostname",
-    "ipv4",
-    "ipv6",
-    "uuid",
+    *("date-time", "time", "date", "duration"),
+    *("email", "hostname", "ipv4", "ipv6", "uuid"),
 }
 """Those that every strict mode takes."""
 LOOKAROUND = re.compile(r"(?<!\\)\(\?<?[=!]")

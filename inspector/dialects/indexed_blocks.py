@@ -7,6 +7,8 @@ from inspector.model.jsontext import Json, Object, as_count, as_text
 
 
 class IndexedBlocks:
+    """The blocks in order of opening. Only the first wrong index is noted."""
+
     def __init__(self, pointer: str) -> None:
         self.blocks: list[Object] = []
         self.faults: list[Fault] = []
@@ -16,10 +18,8 @@ class IndexedBlocks:
 
     def open(self, index: Json, block: Object) -> None:
         if as_count(index) in self._positions:
-            at = f"{self._pointer}/{len(self.blocks)}"
-            self._misnumbered(
-                at, f"this block reuses the index {as_count(index)} of an earlier one"
-            )
+            message = f"this block reuses the index {as_count(index)} of an earlier one"
+            self._misnumbered(f"{self._pointer}/{len(self.blocks)}", message)
         self._positions[as_count(index)] = len(self.blocks)
         self.blocks.append(block)
 

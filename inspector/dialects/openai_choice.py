@@ -1,6 +1,6 @@
 """Tool choice, which OpenAI's two dialects spell alike but for Chat's extra nesting."""
 
-from inspector.dialects.reading import Notes, as_flag, note_foreign_choice
+from inspector.dialects.reading import Notes, as_flag
 from inspector.model.canonical import Mode, Request, ToolChoice
 from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text, present
@@ -36,22 +36,17 @@ def read_choice(body: Object, notes: Notes, *, nested: bool) -> ToolChoice:
         notes.extras.append(at)
     if raw == "any":
         message = 'OpenAI spells the tool choice "any" as "required"'
-        notes.faults.append(
-            Fault(at, message, 'Use "required".', Defect.CHOICE_SHAPE, elsewhere="note")
-        )
+        fault = Fault(at, message, 'Use "required".', Defect.CHOICE_SHAPE, elsewhere="note")
+        notes.faults.append(fault)
+        mode = "required"
     elif mode is None:
         one = '"function": {"name": …}' if nested else '"name": …'
         wanted = f'"auto", "none", "required" or {{"type": "function", {one}}}'
-        note_foreign_choice(raw, at, wanted, notes)
+        notes.foreign_choice(raw, at, wanted)
     parallel = as_flag(body.get("parallel_tool_calls"))
-    return ToolChoice(
-        mode or ("required" if raw == "any" else "auto"),
-        tuple(name for name, _ in named),
-        parallel,
-        at,
-        tuple(where for _, where in named),
-        "" if parallel is None else "/parallel_tool_calls",
-    )
+    parallel_at = "" if parallel is None else "/parallel_tool_calls"
+    names, names_at = tuple(name for name, _ in named), tuple(where for _, where in named)
+    return ToolChoice(mode or "auto", names, parallel, at, names_at, parallel_at)
 
 
 def _named(tool: Object, at: str, nested: bool) -> list[tuple[str, str]]:

@@ -7,8 +7,15 @@ from inspector.dialects.constraints import (
     Refusal,
     StrictMode,
 )
+from inspector.model.canonical import Role
 from inspector.model.jsontext import Object, as_text, dumps
 
+OPENAI_ROLES: dict[str, Role] = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "assistant": "assistant",
+}
 _STRICT_BANS = {
     *("allOf", "not", "if", "then", "else"),
     *("dependentRequired", "dependentSchemas", "propertyNames"),
@@ -31,14 +38,10 @@ def _strict_refusal(schema: Object, keyword: str) -> Refusal | None:
     return None
 
 
-OPENAI_CONSTRAINTS = Constraints(
-    traits=frozenset(
-        {
-            *("custom-tools", "parallel-switch", "allowed-subset", "system-messages", "sampling"),
-            *("text-arguments", "strict-mode", "strict-requires-all", "needs-array-items"),
-            *("expects-root-type", "needs-legal-resent-names", "takes-duplicate-tools"),
-        }
-    ),
+OPENAI_CONSTRAINTS = Constraints().plus(
+    *("custom-tools", "parallel-switch", "allowed-subset", "system-messages", "sampling"),
+    *("text-arguments", "strict-mode", "strict-requires-all", "needs-array-items"),
+    *("expects-root-type", "needs-legal-resent-names", "takes-duplicate-tools"),
     unique_call_ids="message",
     id_lengths=(40, 64),
     root_bans=("oneOf", "anyOf", "allOf", "enum", "not"),

@@ -1,12 +1,10 @@
 """What the dialects' readers share. Nothing here raises on bad input."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from typing import Any
 
-from msgspec.structs import replace
-
-from inspector.model.canonical import Call, Media, Message, Part, ProviderError, Role, Text, Tool
-from inspector.model.finding import Defect, Fault
+from inspector.model.canonical import Call, Message, Part, ProviderError, Role, Text, Tool, Toolset
+from inspector.model.finding import Defect, Fault, Severity
 from inspector.model.jsontext import (
     Json,
     Object,
@@ -40,6 +38,15 @@ class Notes:
 
     def fault(self, rule: Defect, at: str, message: str, fix: str = "") -> None:
         self.faults.append(Fault(at, message, fix, rule))
+
+    def bad_field(self, at: str, message: str, fix: str = "", *, vendor_only: bool = False) -> None:
+        """With `vendor_only`, other servers let it pass."""
+        elsewhere: Severity | None = "note" if vendor_only else None
+        self.faults.append(Fault(at, message, fix, Defect.FIELD_TYPE, elsewhere=elsewhere))
+
+    def foreign_choice(self, choice: Json, at: str, wanted: str) -> None:
+        message = f"the tool choice {dumps(choice)[:80]} has no shape that this API knows"
+        self.fault(Defect.CHOICE_SHAPE, at, message, f"Use {wanted}.")
 
     def rest(self, node: Object, at: str, known: Set[str]) -> None:
         self.extras += unknown_fields(node, at, known)
@@ -76,14 +83,24 @@ class Notes:
                 found = type_name(type(node))
                 self.fault(rule, f"{at}/{index}", f"this element is {found}, but must be an object")
 
+    def content(
+        self, content: Json, at: str, read_block: Callable[[Object, str, "Notes"], Part]
+    ) -> list[Part]:
+        """An array of blocks, or any other value as text."""
+        if type(content) is not list:
+            return [] if content is None else [stringified(content, at)]
+        return [read_block(block, where, self) for where, block in self.objects(content, at)]
+
+    def toolset(self, pointer: str = "/tools") -> Toolset:
+        return Toolset(tuple(self.tools), pointer, tuple(self.faults))
+
     def message(self, role: Role, parts: list[Part], raw: Json) -> Message:
         faults, extras, tools = tuple(self.faults), tuple(self.extras), tuple(self.tools)
         return Message(role, tuple(parts), raw, faults, extras, tools)
 
-
-def not_a_message(raw: Json) -> Message:
-    message = f"this history item is {type_name(type(raw))}, but must be an object"
-    return Message("user", (), raw, (Fault("", message, rule=Defect.FIELD_TYPE),))
+    def not_a_message(self, raw: Json) -> Message:
+        self.bad_field("", f"this history item is {type_name(type(raw))}, but must be an object")
+        return self.message("user", [], raw)
 
 
 def set_text_arguments(call: Call, value: Json) -> Call:
@@ -134,17 +151,6 @@ def stringified(value: Json, at: str) -> Text:
     return Text(value if type(value) is str else dumps(value), pointer=at)
 
 
-def media_from_url(url: str, at: str, mime: str) -> Media:
-    if url.startswith("data:"):
-        kind, _, data = url[5:].partition(",")
-        return Media(kind.partition(";")[0], data, pointer=at)
-    return Media(mime, url=url, pointer=at)
-
-
-def moved(part: Part, prefix: str) -> Part:
-    return replace(part, pointer=prefix + part.pointer)
-
-
 def read_error(body: Object) -> ProviderError | None:
     """The error envelope that all three providers and most gateways use."""
     error = body.get("error")
@@ -154,39 +160,3 @@ def read_error(body: Object) -> ProviderError | None:
     code = fields.get("status") or fields.get("code") or fields.get("type") or ""
     message = as_text(fields.get("message")) or stringified(error, "").text
     return ProviderError(message, str(code), "/error")
-
-
-def tool_shape_of(tool: Object) -> str | None:
-    """Whose shape a tool declaration has."""
-    if "functionDeclarations" in tool or "function_declarations" in tool:
-        return "Gemini"
-    if "inputSchema" in tool:
-        return "MCP"
-    if "input_schema" in tool:
-        return "Anthropic"
-    if type(tool.get("function")) is dict:
-        return "Chat Completions"
-    if "name" in tool and ("parameters" in tool or tool.get("type") == "function"):
-        return "Responses"
-    return None
-
-
-def foreign_tool(tool: Object, at: str, wanted: str, notes: Notes) -> Tool:
-    """Note a declaration of the wrong shape. Its name is read, so that its calls are known."""
-    owner = tool_shape_of(tool)
-    inner = as_object(tool.get("function")) or tool
-    name = as_text(inner.get("name"))
-    problem = f"has the {owner} shape" if owner else "has no shape that this API knows"
-    notes.fault(Defect.TOOL_SHAPE, at, f"tool {dumps(name)} {problem}", f"Declare it as {wanted}.")
-    return Tool(name=name, kind="misshapen", pointer=at, raw=tool)
-
-
-def note_strict_in_schema(tool: Tool, notes: Notes) -> None:
-    if type(as_object(tool.schema).get("strict")) is bool:
-        message = f"`strict` is inside the schema of {dumps(tool.name)}, where it is ignored"
-        notes.fault(Defect.STRICT_MISPLACED, tool.schema_at + "/strict", message)
-
-
-def note_foreign_choice(choice: Json, at: str, wanted: str, notes: Notes) -> None:
-    message = f"the tool choice {dumps(choice)[:80]} has no shape that this API knows"
-    notes.fault(Defect.CHOICE_SHAPE, at, message, f"Use {wanted}.")

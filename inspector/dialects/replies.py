@@ -7,7 +7,7 @@ from inspector.dialects.streams.codec import StreamCodec
 from inspector.dialects.streams.sse import DONE
 from inspector.model.canonical import ProviderError, Reply
 from inspector.model.errors import MAX_EVENT_BYTES, MEGABYTE, InspectorError
-from inspector.model.finding import Defect, Fault
+from inspector.model.finding import Fault, unreadable
 from inspector.model.jsontext import Json, Object, as_object, as_text, encode, loads, try_loads
 
 _ERROR_PAGE_BYTES = 2_400
@@ -29,9 +29,8 @@ def read_reply(dialect: Dialect, status: int, data: bytes) -> tuple[Reply, Json]
     reply.error = reply.error or read_error(fields)
     if status >= 300 and not reply.error:
         said = as_text(fields.get("message") or fields.get("detail"))
-        reply.error = ProviderError(
-            said or data[:_ERROR_PAGE_BYTES].decode(errors="replace").strip()
-        )
+        page = data[:_ERROR_PAGE_BYTES].decode(errors="replace").strip()
+        reply.error = ProviderError(said or page)
     return reply, body
 
 
@@ -39,7 +38,7 @@ def _read_plain(dialect: Dialect, status: int, data: bytes) -> tuple[Reply, Json
     try:
         body = loads(data)
     except ValueError as problem:
-        fault = Fault("", f"the reply is not JSON: {problem}", rule=Defect.UNREADABLE_BODY)
+        fault = unreadable(f"the reply is not JSON: {problem}")
         reply = Reply(faults=(fault,) if data and status < 300 else ())
         return reply, data.decode(errors="replace")
     return dialect.read_reply(as_object(body)), body
@@ -63,8 +62,7 @@ def _fold(dialect: Dialect, codec: StreamCodec, data: bytes) -> Folded:
             events += run_together
             cut_off = end == len(data) and not data.endswith((b"\n\n", b"\n\r\n"))
             if text and not (done or run_together or cut_off or faults):
-                message = f"event {number} of the stream is unreadable: {problem}"
-                faults.append(Fault("", message, rule=Defect.UNREADABLE_BODY))
+                faults.append(unreadable(f"event {number} of the stream is unreadable: {problem}"))
             continue
         if type(event) is dict:
             events.append(event)

@@ -1,7 +1,7 @@
 """A bare list of tools, as a request in the dialect that they are written in."""
 
 from inspector.dialects import DIALECTS
-from inspector.dialects.reading import tool_shape_of
+from inspector.dialects.declarations import tool_shape_of
 from inspector.model.canonical import Request
 from inspector.model.jsontext import Json, Object, as_list, as_object, present
 
@@ -12,6 +12,11 @@ _TOOL_DIALECTS = {
     "Gemini": "gemini",
     "MCP": "openai-responses",
 }
+
+
+def _from_mcp(tool: Object) -> Object:
+    fields = present(name=tool.get("name"), description=tool.get("description"))
+    return present(type="function", **fields, parameters=tool.get("inputSchema"))
 
 
 def tool_list_request(document: Json) -> Object | None:
@@ -25,15 +30,7 @@ def tool_list_request(document: Json) -> Object | None:
     if shape is None:
         return None
     if shape == "MCP":
-        tools = [
-            present(
-                type="function",
-                name=t.get("name"),
-                description=t.get("description"),
-                parameters=t.get("inputSchema"),
-            )
-            for t in tools
-        ]
+        tools = [_from_mcp(tool) for tool in tools]
     elif not any("type" in tool for tool in tools) and shape == "Responses":
         shape, tools = "Gemini", [{"functionDeclarations": tools}]
     dialect = DIALECTS[_TOOL_DIALECTS[shape]]

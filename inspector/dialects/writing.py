@@ -23,13 +23,10 @@ def fragments(text: str) -> Iterator[str]:
     return (text[start : start + length] for start in range(0, len(text), length))
 
 
-def openai_tool_fields(tool: Tool) -> Object:
-    return present(
-        name=tool.name,
-        description=tool.description or None,
-        parameters=tool.schema,
-        strict=tool.strict,
-    )
+def tool_fields(tool: Tool, schema_key: str = "parameters") -> Object:
+    """Its name, description and schema."""
+    schema = {schema_key: tool.schema}
+    return present(name=tool.name, description=tool.description or None, **schema)
 
 
 def openai_error(status: int, message: str) -> Object:

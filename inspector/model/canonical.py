@@ -7,6 +7,7 @@ message, because one message is read once however often and wherever it is resen
 from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from inspector.model.finding import Fault
 from inspector.model.jsontext import Json, Object
@@ -40,6 +41,13 @@ class Media(Part):
     url: str = ""
     file_id: str = ""
     """A handle that only its own provider can open."""
+
+    @classmethod
+    def from_url(cls, url: str, pointer: str, usual_mime: str) -> "Media":
+        if url.startswith("data:"):
+            kind, _, data = url[5:].partition(",")
+            return cls(kind.partition(";")[0], data, pointer=pointer)
+        return cls(usual_mime, url=url, pointer=pointer)
 
 
 class Reasoning(Part):
@@ -191,6 +199,10 @@ class Message(Struct, eq=False, gc=False):
     @property
     def results(self) -> list[Result]:
         return [part for part in self.parts if isinstance(part, Result)]
+
+    def parts_under(self, pointer: str) -> list[Part]:
+        """Its parts, with pointers into a body that has the message there."""
+        return [replace(part, pointer=pointer + part.pointer) for part in self.parts]
 
 
 class Request(Struct, eq=False, kw_only=True):

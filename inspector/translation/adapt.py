@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from hashlib import sha256
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,6 +27,8 @@ from inspector.model.finding import Side
 from inspector.model.pointer import keys
 from inspector.model.schemas import json_schema
 from inspector.providers import quirks_of
+
+LossKind: TypeAlias = Literal["dropped", "changed", "added"]
 
 _LONGEST_SAFE_ID = 40
 _UNSAFE_IN_ID = re.compile(r"[^a-zA-Z0-9_-]")
@@ -53,7 +55,7 @@ class Loss(Struct, frozen=True):
     pointer: str
     """Into the source."""
     what: str
-    kind: Literal["dropped", "changed", "added"] = "dropped"
+    kind: LossKind = "dropped"
     material: bool = False
     """The loop is likely to behave differently without it."""
     side: Side = "request"
@@ -65,19 +67,18 @@ class Adapter:
 
     def __init__(self, source: Dialect, target: Dialect) -> None:
         self.source, self.target = source, target
+        self._same_vendor = source.provider == target.provider
         self.losses: list[Loss] = []
         self.prefix = ""
         """The pointer of the message whose parts are being adapted."""
 
     def lose(
-        self,
-        pointer: str,
-        what: str,
-        kind: Literal["dropped", "changed", "added"] = "dropped",
-        *,
-        material: bool = False,
+        self, pointer: str, what: str, kind: LossKind = "dropped", *, material: bool = False
     ) -> None:
         self.losses.append(Loss(self.prefix + pointer, what, kind, material))
+
+    def change(self, pointer: str, what: str, *, material: bool = False) -> None:
+        self.lose(pointer, what, "changed", material=material)
 
     def take_losses(self) -> list[Loss]:
         losses, self.losses = self.losses, []
@@ -91,7 +92,6 @@ class Adapter:
             self.lose(pointer, _FIELD_NAMES.get(key, what), material=structured)
 
     def tool(self, tool: Tool) -> Tool | None:
-        traits = self.target.constraints.traits
         if tool.kind == "reference":
             return None
         if not tool.user_defined:
@@ -101,74 +101,59 @@ class Adapter:
         self.extras(tool.extras)
         adapted = Tool(name=tool.name, kind=tool.kind, description=tool.description)
         adapted.schema = json_schema(tool)
-        if tool.kind == "custom" and "custom-tools" not in traits:
+        if tool.kind == "custom" and not self.target.has("custom-tools"):
             adapted.kind, adapted.schema = "function", _FREE_TEXT_SCHEMA
-            self.lose(
-                tool.pointer,
-                f"{tool.name} takes its free text as `input`",
-                "changed",
-                material=True,
-            )
-        if tool.strict and "strict-mode" in traits:
+            self.change(tool.pointer, f"{tool.name} takes its free text as `input`", material=True)
+        if tool.strict and self.target.has("strict-mode"):
             adapted.strict = True
         elif tool.strict:
             at = tool.name_at.removesuffix("/name") + "/strict"
             self.lose(at, f"strict mode of {tool.name}", material=True)
         if tool.deferred:
-            self.lose(
-                tool.pointer + "/defer_loading", f"{tool.name} is loaded from the start", "changed"
-            )
+            self.change(tool.pointer + "/defer_loading", f"{tool.name} is loaded from the start")
         if tool.namespace:
             self.lose(tool.pointer, f"the namespace of {tool.name}")
         return adapted
 
     def toolset(self, declared: Iterable[Tool], added_later: Iterable[Tool]) -> Toolset:
-        tools, spaces = [], dict[str, str]()
+        tools = []
+        spaces: dict[str, str] = {}
         for tool in declared:
             if adapted := self.tool(tool):
                 tools.append(adapted)
                 if spaces.setdefault(tool.name, tool.namespace) != tool.namespace:
                     what = f"{tool.name} now shares its name with a tool of another namespace"
-                    self.lose(tool.name_at, what, "changed", material=True)
+                    self.change(tool.name_at, what, material=True)
         names = {tool.name for tool in tools}
         for tool in added_later:
             if tool.name not in names and (adapted := self.tool(tool)):
-                self.lose(tool.pointer, f"{tool.name} is declared from the start", "changed")
+                self.change(tool.pointer, f"{tool.name} is declared from the start")
                 names.add(tool.name)
                 tools.append(adapted)
         return Toolset(tuple(tools))
 
     def choice(self, choice: ToolChoice, has_tools: bool) -> ToolChoice:
-        traits, at = self.target.constraints.traits, choice.pointer
+        at = choice.pointer
         if not has_tools:
             if at:
                 self.lose(at, "the tool choice, since no tool crosses")
             return ToolChoice()
-        if choice.mode == "validated" and "validated-mode" not in traits:
-            self.lose(
-                at,
-                "the mode VALIDATED becomes auto; strict tools come closest",
-                "changed",
-                material=True,
-            )
+        if choice.mode == "validated" and not self.target.has("validated-mode"):
+            what = "the mode VALIDATED becomes auto; strict tools come closest"
+            self.change(at, what, material=True)
             choice = replace(choice, mode="auto")
         one_forced = choice.mode == "required" and len(choice.names) == 1
-        if (
-            choice.names
-            and not one_forced
-            and ("allowed-subset" not in traits or choice.mode == "none")
-        ):
+        takes_subset = self.target.has("allowed-subset") and choice.mode != "none"
+        if choice.names and not (one_forced or takes_subset):
             self.lose(at, "the subset of allowed tools", material=True)
             choice = replace(choice, names=())
-        if choice.names and choice.mode == "auto" and "validated-mode" in traits:
-            self.lose(at, "a subset under auto needs the mode VALIDATED", "changed")
+        if choice.names and choice.mode == "auto" and self.target.has("validated-mode"):
+            self.change(at, "a subset under auto needs the mode VALIDATED")
             choice = replace(choice, mode="validated")
-        if choice.parallel is not None and (
-            "parallel-switch" not in traits or choice.mode == "none"
-        ):
-            self.lose(
-                choice.parallel_at, "the switch for parallel calls", material=not choice.parallel
-            )
+        takes_switch = self.target.has("parallel-switch") and choice.mode != "none"
+        if choice.parallel is not None and not takes_switch:
+            what = "the switch for parallel calls"
+            self.lose(choice.parallel_at, what, material=not choice.parallel)
             choice = replace(choice, parallel=None)
         return choice
 
@@ -182,10 +167,8 @@ class Adapter:
             stream=request.stream,
             max_tokens=request.max_tokens,
         )
-        refused = self.target.provider != self.source.provider and "fixed-sampling" in quirks_of(
-            model
-        )
-        if "sampling" in self.target.constraints.traits and not refused:
+        refused = not self._same_vendor and "fixed-sampling" in quirks_of(model)
+        if self.target.has("sampling") and not refused:
             adapted.temperature, adapted.top_p = request.temperature, request.top_p
         elif request.temperature is not None or request.top_p is not None:
             self.lose("", "the temperature and top_p")
@@ -196,12 +179,11 @@ class Adapter:
     def _identifier(self, identifier: str, pointer: str, reuse: int = 0) -> str:
         """The same id if the target takes it, else one derived from it."""
         rules = self.target.constraints
-        is_at_home = self.source.provider == self.target.provider
-        is_too_long = rules.id_lengths and len(identifier) > rules.id_lengths[is_at_home]
+        is_too_long = rules.id_lengths and len(identifier) > rules.id_lengths[self._same_vendor]
         is_illegal = rules.legal_id and not rules.legal_id.fullmatch(identifier)
         if not (is_too_long or is_illegal or (reuse and rules.unique_call_ids == "history")):
             return identifier
-        self.lose(pointer, f"an id that {self.target.label} refuses is rewritten", "changed")
+        self.change(pointer, f"an id that {self.target.label} refuses is rewritten")
         digest = sha256(f"{identifier}/{reuse}".encode(errors="replace")).hexdigest()[:8]
         return f"{_UNSAFE_IN_ID.sub('_', identifier)[: _LONGEST_SAFE_ID - 9]}_{digest}"
 
@@ -216,7 +198,8 @@ class Adapter:
 
     def call_id(self, sent: SentCall) -> str:
         """The id that `sent_call` gives it. Its loss is the call's, and is not noted again."""
-        noted, call = len(self.losses), sent.call
+        call = sent.call
+        noted = len(self.losses)
         identifier = self._identifier(call.id, "", sent.reuse) if call.id else _made_id_of(sent)
         del self.losses[noted:]
         return identifier
@@ -229,17 +212,13 @@ class Adapter:
             self.lose(call.pointer, "an id for a call that had none", "added")
         identifier = self._identifier(call.id, call.id_at, reuse) if call.id else made_id
         adapted = Call(identifier, call.name, call.arguments, call.text, call.problem, call.kind)
-        if call.kind == "custom" and "custom-tools" not in self.target.constraints.traits:
+        if call.kind == "custom" and not self.target.has("custom-tools"):
             adapted.kind, adapted.arguments, adapted.text = "function", {"input": call.text}, None
-            self.lose(call.arguments_at, "free text is wrapped as `input`", "changed")
+            self.change(call.arguments_at, "free text is wrapped as `input`")
         elif call.kind not in ("function", "custom"):
             adapted.kind = "function"
-            self.lose(
-                call.pointer,
-                f"the built-in {call.kind} becomes a function call",
-                "changed",
-                material=True,
-            )
+            what = f"the built-in {call.kind} becomes a function call"
+            self.change(call.pointer, what, material=True)
         if call.namespace:
             self.lose(call.pointer, f"the namespace of {call.name}")
         return adapted
@@ -251,20 +230,19 @@ class Adapter:
             identifier = self.call_id(link.sent)
         else:
             identifier = self._identifier(result.id or "no_id", result.id_at)
-        traits, content = self.target.constraints.traits, self.content(result.content)
+        content = self.content(result.content)
         moved: list[Part] = []
-        if "media-results" not in traits:
+        if not self.target.has("media-results"):
             moved = [part for part in content if isinstance(part, Media)]
             content = [part for part in content if not isinstance(part, Media)]
             for part in moved:
-                self.lose(part.pointer, "media in a result moves to a user message", "changed")
-        if result.is_error and "error-results" not in traits:
+                self.change(part.pointer, "media in a result moves to a user message")
+        if result.is_error and not self.target.has("error-results"):
             self.lose(result.pointer, "the mark that this result is an error")
         name = call.name if call else result.name or "unknown_tool"
-        adapted = Result(
-            identifier, name, tuple(content), result.is_error and "error-results" in traits
-        )
-        adapted.custom = call is not None and call.kind == "custom" and "custom-tools" in traits
+        adapted = Result(identifier, name, tuple(content))
+        adapted.is_error = result.is_error and self.target.has("error-results")
+        adapted.custom = bool(call and call.kind == "custom" and self.target.has("custom-tools"))
         return adapted, moved
 
     def content(self, parts: Iterable[Part]) -> list[Part]:
@@ -272,16 +250,13 @@ class Adapter:
         kept: list[Part] = []
         for part in parts:
             if isinstance(part, Text):
-                kept += [part] if part.text else []
+                if part.text:
+                    kept.append(part)
             elif isinstance(part, Media):
-                foreign = part.file_id and self.source.provider != self.target.provider
-                if foreign or self.target.write_media(part) is None:
-                    what = (
-                        "a file stored with the provider"
-                        if foreign
-                        else f"media of the type {part.mime}"
-                    )
-                    self.lose(part.pointer, what, material=True)
+                if part.file_id and not self._same_vendor:
+                    self.lose(part.pointer, "a file stored with the provider", material=True)
+                elif self.target.write_media(part) is None:
+                    self.lose(part.pointer, f"media of the type {part.mime}", material=True)
                 else:
                     kept.append(part)
             elif isinstance(part, Reasoning):

@@ -56,10 +56,8 @@ def targets(name: str, session: Session) -> list[Dialect]:
 def check_translation(session: Session, target: Dialect) -> tuple[Session, list[Loss]]:
     translator = Translator(target)
     translated = Session.of(translator.exchanges(session.turns), session.profile)
-    session.read_problems += (
-        f"as {target.name}, {each}"
-        for each in (*translated.read_problems, *translated.report.failures.values())
-    )
+    problems = *translated.read_problems, *translated.report.failures.values()
+    session.read_problems += (f"as {target.name}, {problem}" for problem in problems)
     for finding in translated.findings:
         finding.target = target.name
     return translated, translator.losses
@@ -81,35 +79,29 @@ def new_findings(session: Session, translated: Session) -> list[Finding]:
 
 def audit(session: Session, target: Dialect) -> Audit:
     translated, losses = check_translation(session, target)
-    findings = [
-        finding
-        for finding in translated.ordered_findings()
-        if finding.side == "request" and finding.severity != "note"
-    ]
+    ordered = translated.ordered_findings()
+    findings = [f for f in ordered if f.side == "request" and f.severity != "note"]
     errors = {finding.rule for finding in findings if finding.severity == "error"}
     verdict: Verdict = "needs changes" if errors or any(x.material for x in losses) else "portable"
     source = session.turns[0].dialect
+    fields = ((what, field, target.field_names[what]) for what, field in source.field_names.items())
+    advice = []
+    if count := session.counts["error"]:
+        own = plural(count, "error")
+        advice.append(f"the source has {own} of its own, which `inspector check` lists")
+    if source is not target and (names := _outside_subset(translated, target)):
+        refusal = "the older `parameters` would refuse them"
+        advice.append(f"{quote_all(names)} must go in `parametersJsonSchema`; {refusal}")
     return Audit(
         dialect=target.name,
         verdict="blocked" if errors.intersection(_BLOCKING) else verdict,
-        renames=[
-            (what, field, target.field_names[what])
-            for what, field in source.field_names.items()
-            if field != target.field_names.get(what, field)
-        ],
+        renames=[(what, old, new) for what, old, new in fields if old != new],
         limits=_gauges(translated, target, session.profile),
         strict=_strict(session, target, findings),
         findings=findings,
         losses=losses,
-        advice=_own_errors(session)
-        + (_subset_advice(translated, target) if source is not target else []),
+        advice=advice,
     )
-
-
-def _own_errors(session: Session) -> list[str]:
-    count = session.counts["error"]
-    advice = f"the source has {plural(count, 'error')} of its own, which `inspector check` lists"
-    return [advice] if count else []
 
 
 def _gauges(translated: Session, target: Dialect, profile: Profile) -> list[Gauge]:
@@ -124,12 +116,8 @@ def _gauges(translated: Session, target: Dialect, profile: Profile) -> list[Gaug
         "strict-depth": max(strict_depths, default=0),
         "strict-tools": max(sum(bool(t.strict) for t in toolset.tools) for toolset in toolsets),
     }
-    limits = ((name, count, profile.allowed(target, name)) for name, count in used.items())
-    return [
-        Gauge(name, count, allowed)
-        for name, count, allowed in limits
-        if count and allowed is not None
-    ]
+    limits = ((name, count, profile.allowed(target, name)) for name, count in used.items() if count)
+    return [Gauge(name, count, allowed) for name, count, allowed in limits if allowed is not None]
 
 
 def _strict(session: Session, target: Dialect, findings: list[Finding]) -> str:
@@ -144,7 +132,8 @@ def _strict(session: Session, target: Dialect, findings: list[Finding]) -> str:
     return f"rejected as it stands, for {plural(breaches, 'reason')}" if breaches else "survives"
 
 
-def _subset_advice(translated: Session, target: Dialect) -> list[str]:
+def _outside_subset(translated: Session, target: Dialect) -> list[str]:
+    """The names of the tools that the target's OpenAPI subset cannot declare."""
     known = target.constraints.openapi_keywords
     names = {
         tool.name: None
@@ -152,8 +141,4 @@ def _subset_advice(translated: Session, target: Dialect) -> list[str]:
         for tool in toolset.tools
         if known and not tool.openapi and any(outside_subset(schemas.walk(tool.schema), "", known))
     }
-    advice = (
-        f"{quote_all(names)} must go in `parametersJsonSchema`; the older `parameters` would "
-        "refuse them"
-    )
-    return [advice] if names else []
+    return list(names)

@@ -48,10 +48,8 @@ def differences(first: Session, second: Session) -> Iterator[Difference]:
             old, new = (setup_of(turn.request).declarations for turn in (left, right))
             found.append(("tools", "", old, new))
         pairs = _paired(left.reply.calls, right.reply.calls)
-        if (
-            not len(pairs) == len(left.reply.calls) == len(right.reply.calls)
-            or left.failed != right.failed
-        ):
+        same_calls = len(pairs) == len(left.reply.calls) == len(right.reply.calls)
+        if not same_calls or left.failed != right.failed:
             yield Difference(turns, "calls", "", _summary(left, first), _summary(right, second))
         for one, other in pairs:
             found.append(("arguments", one.name, one.arguments_or_text, other.arguments_or_text))
@@ -69,9 +67,8 @@ def _summary(turn: Turn | None, session: Session) -> str:
         return "the run has ended"
     if turn.failed:
         cause = next((f for f in session.faults_in(turn) if f.severity == "error"), None)
-        return f"HTTP {turn.exchange.status}" + (
-            f": {cause.message}" if cause else ", and no whole reply"
-        )
+        status = f"HTTP {turn.exchange.status}"
+        return f"{status}: {cause.message}" if cause else f"{status}, and no whole reply"
     names = quote_all(call.name for call in turn.reply.calls)
     return f"calls of {names}" if names else "a reply with no call"
 
@@ -81,11 +78,7 @@ def _paired(left: list[Call], right: list[Call]) -> list[tuple[Call, Call]]:
     partners: dict[Call, Call] = {}
     for exactly in (True, False):
         for one in left:
-            free = (
-                other
-                for other in right
-                if other.name == one.name and other not in partners.values()
-            )
+            free = (o for o in right if o.name == one.name and o not in partners.values())
             fitting = (other for other in free if not exactly or other.arguments == one.arguments)
             if one not in partners and (partner := next(fitting, None)):
                 partners[one] = partner
@@ -100,12 +93,8 @@ def _result(turn: Turn, call: Call) -> Json:
 def reply_lines(turn: Turn, session: Session) -> Iterator[str]:
     """A reply in a few lines that do not depend on its dialect, to set beside another."""
     reply, exchange = turn.reply, turn.exchange
-    facts = (
-        f"HTTP {exchange.status or '-'}",
-        turn.model,
-        reply.stop_text,
-        duration(exchange.duration),
-    )
+    status = f"HTTP {exchange.status or '-'}"
+    facts = status, turn.model, reply.stop_text, duration(exchange.duration)
     yield ", ".join(filter(None, facts))
     if reply.text:
         yield f"text {quote(reply.text, 400)}"

@@ -56,6 +56,8 @@ def fix_tools(session: Session, target: Dialect, strict: bool | None = None) -> 
 
 
 class _Fixer:
+    """Takes the tools one at a time, since names and the strict budget depend on the earlier."""
+
     def __init__(
         self, target: Dialect, profile: Profile, strict: bool | None, names: set[str]
     ) -> None:
@@ -70,29 +72,26 @@ class _Fixer:
         self.built_ins: list[Json] = []
         self.changes: list[ToolChange] = []
 
+    def _changes(self, name: str, what: str) -> None:
+        self.changes.append(ToolChange(name, "", "changes", what))
+
     def add(self, source: Tool, dialect: Dialect) -> None:
         at_home, adapter = dialect is self._target, Adapter(dialect, self._target)
         if (tool := adapter.tool(source)) is None:
             if at_home and source.kind != "misshapen":
                 self.built_ins.append(dialect.write_built_in(source))
             else:
-                self.changes.append(
-                    ToolChange(source.name, "", "changes", "it is no function, and is left out")
-                )
+                self._changes(source.name, "it is no function, and is left out")
             return
-        own = (
-            *(at.removeprefix(source.pointer) for at in source.extras),
-            *["/defer_loading"] * source.deferred,
-        )
+        own = [at.removeprefix(source.pointer) for at in source.extras]
+        if source.deferred:
+            own.append("/defer_loading")
         kept = at_home and not source.pointer.startswith("/functions")
-        self.own_fields.append(
-            {at: resolve(source.raw, at) for at in own if kept and at != "/strict"}
-        )
-        for loss in (loss for loss in adapter.losses if "strict" not in loss.what):
-            if not kept or "namespace" in loss.what:
-                self.changes.append(
-                    ToolChange(source.name, "", "changes", f"{loss.kind}: {loss.what}")
-                )
+        own_fields = {at: resolve(source.raw, at) for at in own if kept and at != "/strict"}
+        self.own_fields.append(own_fields)
+        for loss in adapter.losses:
+            if "strict" not in loss.what and (not kept or "namespace" in loss.what):
+                self._changes(source.name, f"{loss.kind}: {loss.what}")
         tool.name = self._legal_name(source.name)
         if tool.kind == "function":
             self._fix_schema(source, tool, at_home)
@@ -100,11 +99,8 @@ class _Fixer:
 
     def _legal_name(self, name: str) -> str:
         target = self._target
-        longest = (
-            self._profile.allowed(target, "advised-name-length")
-            or self._profile.allowed(target, "name-length")
-            or 64
-        )
+        advised = self._profile.allowed(target, "advised-name-length")
+        longest = advised or self._profile.allowed(target, "name-length") or 64
         illegal = target.constraints.illegal_in_name
         prefixed = "_" + name if name[:1].isdigit() and illegal.match(name) else name
         legal = illegal.sub("_", prefixed) or "tool"
@@ -113,7 +109,7 @@ class _Fixer:
             digest = sha256(f"{name}/{len(self.tools)}".encode(errors="replace")).hexdigest()[:6]
             legal = f"{legal[: longest - 7]}_{digest}"
         if legal != name:
-            self.changes.append(ToolChange(name, "", "changes", f"the tool is renamed to {legal}"))
+            self._changes(name, f"the tool is renamed to {legal}")
         return legal
 
     def _fix_schema(self, source: Tool, tool: Tool, at_home: bool) -> None:
@@ -127,7 +123,7 @@ class _Fixer:
         elif mode and (by_default if self._strict is None else self._strict):
             fixer = self._strict_if_possible(tool, fixer)
         if source.strict and not tool.strict:
-            fixer.notes.append(("", "loosens", "the tool is no longer strict"))
+            fixer.note("", "loosens", "the tool is no longer strict")
         tool.schema = None if tool.openapi and not fixer.schema["properties"] else fixer.schema
         self.changes += (ToolChange(source.name, *note) for note in dict.fromkeys(fixer.notes))
 
@@ -135,9 +131,7 @@ class _Fixer:
         strict = SchemaFixer(loose.schema, self._target.constraints)
         strict.notes = list(loose.notes)
         if (at := loose.free_form_at()) is not None:
-            loose.notes.append(
-                (at, "same", "not strict: strict mode cannot express this free-form value")
-            )
+            loose.note(at, "same", "not strict: strict mode cannot express this free-form value")
             return loose
         strict.make_strict()
         trial = Tool(name=tool.name, schema=strict.schema, strict=True)
@@ -146,11 +140,10 @@ class _Fixer:
             reasons.append("the schema is recursive")
         schemas = [*(other.schema for other in self.tools if other.strict), strict.schema]
         for limit, used, what in budget_use(schemas):
-            reasons += (
-                f.message for f in self._profile.breach(self._target, limit, used, "", what)
-            )
+            breaches = self._profile.breach(self._target, limit, used, "", what)
+            reasons += (fault.message for fault in breaches)
         if reasons:
-            loose.notes.append(("", "same", f"not strict: {reasons[0]}"))
+            loose.note("", "same", f"not strict: {reasons[0]}")
             return loose
         tool.strict = True
         return strict
@@ -159,11 +152,10 @@ class _Fixer:
 def _to_subset_if_possible(tool: Tool, fixer: SchemaFixer) -> None:
     """`parameters` cannot say that an object is a map, but `parametersJsonSchema` can."""
     for node, at, _, _ in walk(fixer.schema):
-        is_map = type(node.get("additionalProperties")) is dict or (
-            at and node.get("additionalProperties") is not False and not node.get("properties")
-        )
-        if is_object(node) and is_map:
-            fixer.notes.append((at, "same", "a free-form object needs `parametersJsonSchema`"))
+        extra = node.get("additionalProperties")
+        is_bare = at and extra is not False and not node.get("properties")
+        if is_object(node) and (type(extra) is dict or is_bare):
+            fixer.note(at, "same", "a free-form object needs `parametersJsonSchema`")
             return
     fixer.make_openapi_subset()
     tool.openapi = True

@@ -52,7 +52,8 @@ class HistoryTranslator:
                 if call.id not in answered
             )
             items = write(each.role, each.parts)
-            items += write("user", results + each.moved) if results else []
+            if results:
+                items += write("user", results + each.moved)
             history = self._pool.extend(history, map(encode, items))
         return history
 
@@ -66,7 +67,7 @@ class HistoryTranslator:
             self._add_reply(rounds, step)
         elif message.role == "system" and not adapter.target.has("system-messages"):
             if moved := adapter.content(message.parts):
-                adapter.lose("", "a system message moves into the system prompt", "changed")
+                adapter.change("", "a system message moves into the system prompt")
                 system += tuple(moved)
         else:
             self._add_user(rounds, step, fresh=progress.written is None and not rounds)
@@ -86,16 +87,11 @@ class HistoryTranslator:
         for part in step.message.parts:
             if not isinstance(part, Call):
                 parts += adapter.content([part])
-                continue
-            if call := adapter.sent_call(part, step):
+            elif call := adapter.sent_call(part, step):
                 parts.append(call)
                 if part.may_wait:
-                    adapter.lose(
-                        part.pointer,
-                        "an asynchronous call is answered at once",
-                        "changed",
-                        material=True,
-                    )
+                    what = "an asynchronous call is answered at once"
+                    adapter.change(part.pointer, what, material=True)
                     may_wait.append(call)
         last = rounds[-1] if rounds else None
         # Where results have messages of their own, two assistant messages in a row are two replies.
@@ -116,46 +112,36 @@ class HistoryTranslator:
             else:
                 parts += self._adapter.content([part])
         if parts:
-            rounds.append(
-                _Round("system" if step.message.role == "system" else "user", tuple(parts))
-            )
+            role: Role = "system" if step.message.role == "system" else "user"
+            rounds.append(_Round(role, tuple(parts)))
 
     def _place(self, rounds: list[_Round], link: Link, step: Step, *, fresh: bool) -> list[Part]:
         """Put a result behind its call. One that was out of place stays so, and is returned."""
-        adapter, source, sent = self._adapter, link.result, link.sent
+        adapter = self._adapter
+        source, sent = link.result, link.sent
         result, moved = adapter.result(link)
-        identifier, call_id = result.id, sent and adapter.call_id(sent)
         if sent is None and step.blind:
-            adapter.lose(
-                source.pointer,
-                "a stand-in for a call that the provider holds",
-                "added",
-                material=True,
-            )
+            what = "a stand-in for a call that the provider holds"
+            adapter.lose(source.pointer, what, "added", material=True)
             if fresh:
                 rounds.append(_Round("user", (_STAND_IN_PROMPT,)))
-            rounds.append(
-                _Round("assistant", (Call(identifier, result.name, {}),), (result,), tuple(moved))
-            )
+            stand_in = Call(result.id, result.name, {})
+            rounds.append(_Round("assistant", (stand_in,), (result,), tuple(moved)))
             return []
-        is_in_place = sent and link.cut_off_at is None
-        for index in reversed(range(len(rounds) if is_in_place else 0)):
-            each = rounds[index]
-            if any(isinstance(part, Call) and part.id == call_id for part in each.parts):
-                if any(r.running and r.id == identifier for r in each.results):
-                    break
-                result.running = source.running
-                rounds[index] = replace(
-                    each, results=(*each.results, result), moved=(*each.moved, *moved)
-                )
-                return []
+        if sent and link.cut_off_at is None:
+            call_id = adapter.call_id(sent)
+            for index in reversed(range(len(rounds))):
+                each = rounds[index]
+                if any(isinstance(part, Call) and part.id == call_id for part in each.parts):
+                    if any(r.running and r.id == result.id for r in each.results):
+                        break
+                    result.running = source.running
+                    results = (*each.results, result)
+                    rounds[index] = replace(each, results=results, moved=(*each.moved, *moved))
+                    return []
         if sent and _was_running(step, source.id):
-            adapter.lose(
-                source.pointer,
-                "a further result of a running call becomes text",
-                "changed",
-                material=True,
-            )
+            what = "a further result of a running call becomes text"
+            adapter.change(source.pointer, what, material=True)
             return [*result.content, *moved]
         return [result, *moved]
 

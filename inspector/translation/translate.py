@@ -29,17 +29,15 @@ def adapt_reply(turn: Turn, adapter: Adapter, model: str) -> Reply:
     parts: list[Part] = []
     for part in source.parts:
         if isinstance(part, Call):
-            call = adapter.reply_call(part, turn)
-            parts += [call] if call else []
-        elif isinstance(part, Text) or not adapter.content([part]):
-            parts += [part] if isinstance(part, Text) and part.text else []
-        else:
+            if call := adapter.reply_call(part, turn):
+                parts.append(call)
+        elif isinstance(part, Text):
+            parts += adapter.content([part])
+        elif adapter.content([part]):
             adapter.lose(part.pointer, "media in a reply", material=True)
     stop = source.stop
     if stop == "paused":
-        adapter.lose(
-            source.stop_at, f"the stop reason {source.stop_text}", "changed", material=True
-        )
+        adapter.change(source.stop_at, f"the stop reason {source.stop_text}", material=True)
     if stop not in ("length", "refusal"):
         stop = "calls" if any(isinstance(part, Call) for part in parts) else "end"
     identifier = source.id or f"reply_turn{turn.number}"
@@ -55,17 +53,16 @@ def translate_reply(
         reason = source.stop_text if source.stop == "failed" else "it is incomplete or unreadable"
         message = source.error.message if source.error else f"the reply failed: {reason}"
         if status < 300:
-            adapter.lose(source.stop_at, "a failure under HTTP 200 becomes HTTP 500", "changed")
+            adapter.change(source.stop_at, "a failure under HTTP 200 becomes HTTP 500")
             status = 500
         return status, content_type(None), [encode(target.write_error(status, message))]
     body = target.write_reply(adapt_reply(turn, adapter, model))
     if not codec:
         return status, content_type(None), [encode(body)]
     chunks = write_stream(target, body, codec)
-    while (
-        not source.complete and read_reply(target, status, b"".join(chunks))[0].complete and chunks
-    ):
-        chunks.pop()
+    if not source.complete:
+        while chunks and read_reply(target, status, b"".join(chunks))[0].complete:
+            chunks.pop()
     return status, content_type(codec), chunks
 
 
@@ -112,9 +109,9 @@ class Translator:
         )
         self._collect(turn, "request", adapter)
         if source.status:
-            exchange.status, exchange.response_headers, chunks = translate_reply(
-                turn, adapter, model, self.target.codecs[0] if turn.reply.streamed else None
-            )
+            codec = self.target.codecs[0] if turn.reply.streamed else None
+            status, headers, chunks = translate_reply(turn, adapter, model, codec)
+            exchange.status, exchange.response_headers = status, headers
             exchange.response = b"".join(chunks)
             exchange.chunks = array("q", (round(source.first_byte * 1e6), len(exchange.response)))
             self._collect(turn, "response", adapter)
@@ -127,9 +124,8 @@ class Translator:
             exchange.url = url
         if model != turn.model and "model" in turn.request.raw:
             envelope = turn.request.raw | {"model": model}
-            exchange.request = self._pool.assemble(
-                envelope, turn.request.history_at, turn.step.node
-            )
+            at = turn.request.history_at
+            exchange.request = self._pool.assemble(envelope, at, turn.step.node)
         return exchange
 
     def _request(
@@ -144,7 +140,7 @@ class Translator:
             if turn.step.blind:
                 adapter.lose(request.state_at, what, material=True)
             else:
-                adapter.lose(request.state_at, f"{what} is written out in full", "changed")
+                adapter.change(request.state_at, f"{what} is written out in full")
         later = turn.step.tools + turn.reply.tools
         tools_key = request.toolset, *(tool.name for tool in later)
         if tools_key not in self._toolsets:

@@ -45,28 +45,12 @@ def _strict_refusal(schema: Object, keyword: str) -> Refusal | None:
     return (what, "error") if (what := _refused(schema, keyword)) else None
 
 
-CONSTRAINTS = Constraints(
-    traits=frozenset(
-        {
-            *("parallel-switch", "error-results", "media-results", "input-examples", "tool-search"),
-            *(
-                "running-results",
-                "open-server-calls",
-                "echoed-results",
-                "strict-mode",
-                "strict-budget",
-            ),
-            *(
-                "thinking-budget",
-                "kept-thinking",
-                "signed-thinking",
-                "needs-max-tokens",
-                "needs-history",
-            ),
-            *("needs-root-type", "needs-valid-schemas", "needs-legal-properties"),
-            *("needs-result-names", "needs-well-formed-ids"),
-        }
-    ),
+CONSTRAINTS = Constraints().plus(
+    *("parallel-switch", "error-results", "media-results", "input-examples", "tool-search"),
+    *("running-results", "open-server-calls", "echoed-results", "strict-mode", "strict-budget"),
+    *("thinking-budget", "kept-thinking", "signed-thinking"),
+    *("needs-max-tokens", "needs-history", "needs-root-type", "needs-valid-schemas"),
+    *("needs-legal-properties", "needs-result-names", "needs-well-formed-ids"),
     result_window="next-user-turn",
     result_advice="Put every `tool_result` at the start of the next user message, before text.",
     unique_call_ids="history",

@@ -2,21 +2,10 @@
 
 import re
 
-from inspector.dialects.reading import (
-    Notes,
-    as_flag,
-    as_id,
-    as_number,
-    foreign_tool,
-    moved,
-    not_a_message,
-    note_foreign_choice,
-    note_strict_in_schema,
-    set_object_arguments,
-    stringified,
-    tool_shape_of,
-    unknown_fields,
-)
+from msgspec.structs import replace
+
+from inspector.dialects.declarations import declared, foreign_tool, function_tool, tool_shape_of
+from inspector.dialects.reading import Notes, as_flag, as_id, as_number, set_object_arguments
 from inspector.model.canonical import (
     Call,
     Layout,
@@ -80,36 +69,21 @@ def fits_request(body: Object) -> bool:
 
 def read_tools(body: Object) -> Toolset:
     notes = Notes()
-    declared = notes.allow(body, "", "tools", list, rule=Defect.TOOL_SHAPE)
-    tools = [
-        _tool(raw, at, notes) for at, raw in notes.objects(declared, "/tools", Defect.TOOL_SHAPE)
-    ]
-    return Toolset(tuple(tools), "/tools", tuple(notes.faults))
+    notes.tools += [_tool(raw, at, notes) for at, raw in declared(body, notes)]
+    return notes.toolset()
 
 
 def _tool(raw: Object, at: str, notes: Notes) -> Tool:
     kind, name = as_text(raw.get("type")) or "custom", as_text(raw.get("name"))
-    deferred = raw.get("defer_loading") is True
     if kind == "function" or tool_shape_of(raw) not in (None, "Anthropic"):
         return foreign_tool(raw, at, _SHAPE, notes)
     if kind != "custom":
+        deferred = raw.get("defer_loading") is True
         return Tool(name=name or kind, kind=kind, deferred=deferred, pointer=at, raw=raw)
     if raw.get("input_schema") is None:
         fix = 'Add it; a tool with no parameters takes {"type": "object"}.'
         notes.fault(Defect.TOOL_SHAPE, at, f"tool {dumps(name)} has no `input_schema`", fix)
-    tool = Tool(
-        name=name,
-        description=notes.allow(raw, at, "description", str, rule=Defect.TOOL_SHAPE) or "",
-        schema=raw.get("input_schema"),
-        strict=as_flag(raw.get("strict")),
-        deferred=deferred,
-        pointer=at,
-        layout=_TOOL,
-        raw=raw,
-        extras=tuple(unknown_fields(raw, at, _TOOL_KEYS)),
-    )
-    note_strict_in_schema(tool, notes)
-    return tool
+    return function_tool(raw, at, _TOOL, _TOOL_KEYS, notes)
 
 
 def read_request(body: Object, url: str) -> Request:
@@ -120,9 +94,10 @@ def read_request(body: Object, url: str) -> Request:
         fix = "Use `tool_choice.disable_parallel_tool_use`."
         notes.fault(Defect.CHOICE_SHAPE, "/parallel_tool_calls", message, fix)
     in_url = _MODEL_IN_URL.search(url)
-    lead = as_list(notes.need(body, "", "messages", list))[:1]
-    system = _content(body.get("system") or None, "/system", notes)
-    system += (moved(part, "/messages/0") for raw in lead for part in read_message(raw).parts)
+    lead = as_list(notes.need(body, "", "messages", list))
+    system = notes.content(body.get("system") or None, "/system", _block)
+    if lead:
+        system += read_message(lead[0]).parts_under("/messages/0")
     return Request(
         model=as_text(body.get("model")) or (in_url[1] if in_url else ""),
         system=tuple(system),
@@ -145,47 +120,39 @@ def _choice(raw: Json, notes: Notes) -> ToolChoice:
     kind, name = as_text(fields.get("type")), as_text(fields.get("name"))
     if kind not in _MODES or (kind == "tool" and not name):
         wanted = '{"type": "auto" | "any" | "none"} or {"type": "tool", "name": …}'
-        note_foreign_choice(raw, at, wanted, notes)
+        notes.foreign_choice(raw, at, wanted)
         return ToolChoice(pointer=at)
     serial = as_flag(fields.get("disable_parallel_tool_use"))
-    return ToolChoice(
-        _MODES[kind],
-        (name,) if kind == "tool" else (),
-        None if serial is None else not serial,
-        at,
-        (at + "/name",) if kind == "tool" else (),
-        "" if serial is None else at + "/disable_parallel_tool_use",
-    )
+    choice = ToolChoice(_MODES[kind], pointer=at)
+    if kind == "tool":
+        choice = replace(choice, names=(name,), names_at=(at + "/name",))
+    if serial is not None:
+        choice = replace(choice, parallel=not serial, parallel_at=at + "/disable_parallel_tool_use")
+    return choice
 
 
 def read_message(raw: Json) -> Message:
-    if type(raw) is not dict:
-        return not_a_message(raw)
     notes = Notes()
+    if type(raw) is not dict:
+        return notes.not_a_message(raw)
     notes.rest(raw, "", {"role", "content"})
     role = _ROLES.get(as_text(raw.get("role")))
     if role is None:
         message = f"{dumps(raw.get('role'))} is not an Anthropic role"
         fix = "Send results as `tool_result` blocks in a `user` message."
-        notes.fault(Defect.FIELD_TYPE, "/role" if "role" in raw else "", message, fix)
+        notes.bad_field("/role" if "role" in raw else "", message, fix)
     elif raw.get("tool_calls"):
         message = "`tool_calls` belongs to Chat Completions"
-        notes.fault(
-            Defect.FIELD_TYPE, "/tool_calls", message, "Send `tool_use` blocks in `content`."
-        )
+        notes.bad_field("/tool_calls", message, "Send `tool_use` blocks in `content`.")
     else:
         notes.need(raw, "", "content", str, list)
-    parts = _content(raw.get("content"), "/content", notes)
+    parts = notes.content(raw.get("content"), "/content", _block)
     for part in parts:
         if isinstance(part, Text) and not part.text and type(raw["content"]) is list:
             notes.fault(Defect.EMPTY_CONTENT, part.pointer, "this text block is empty")
         elif isinstance(part, Call) and role == "user":
-            notes.fault(
-                Defect.FIELD_TYPE,
-                part.pointer,
-                "a call is in a user message",
-                "Send it as the assistant's.",
-            )
+            fix = "Send it as the assistant's."
+            notes.bad_field(part.pointer, "a call is in a user message", fix)
     read = notes.message(role or "user", parts, raw)
     for part in parts:
         if isinstance(part, Other) and part.kind == "tool_removal":
@@ -193,12 +160,6 @@ def read_message(raw: Json) -> Message:
         elif isinstance(part, Other) and part.kind == "compaction":
             read.hides_history = True
     return read
-
-
-def _content(content: Json, at: str, notes: Notes) -> list[Part]:
-    if type(content) is not list:
-        return [] if content is None else [stringified(content, at)]
-    return [_block(block, where, notes) for where, block in notes.objects(content, at)]
 
 
 def _block(block: Object, at: str, notes: Notes) -> Part:
@@ -224,7 +185,7 @@ def _block(block: Object, at: str, notes: Notes) -> Part:
             notes.tools.append(Tool(name=name, kind="reference", pointer=at + "/tool"))
     elif kind in ("", "function_call", "function_call_output", "image_url", "input_text"):
         what = f"a `{kind}` block belongs to another API" if kind else "this block has no `type`"
-        notes.fault(Defect.FIELD_TYPE, at, what, "Use Anthropic's block types; send data as text.")
+        notes.bad_field(at, what, "Use Anthropic's block types; send data as text.")
     return Other(kind, pointer=at)
 
 
@@ -256,7 +217,7 @@ def _result(block: Object, kind: str, at: str, notes: Notes) -> Result:
     notes.need(block, at, "tool_use_id", str)
     notes.allow(block, at, "content", str, list)
     notes.allow(block, at, "is_error", bool)
-    result.content = tuple(_content(block.get("content"), at + "/content", notes))
+    result.content = tuple(notes.content(block.get("content"), at + "/content", _block))
     result.running = block.get("status") == "running"
     result.namespace = as_text(block.get("toolset_name"))
     return result
@@ -274,7 +235,7 @@ def _media(source: Object, kind: str, at: str) -> Part:
 
 def read_reply(body: Object) -> Reply:
     notes = Notes()
-    parts = _content(body.get("content"), "/content", notes)
+    parts = notes.content(body.get("content"), "/content", _block)
     reason, usage = as_text(body.get("stop_reason")), as_object(body.get("usage"))
     cached = as_count(usage.get("cache_read_input_tokens"))
     fresh = as_count(usage.get("input_tokens")) + as_count(usage.get("cache_creation_input_tokens"))

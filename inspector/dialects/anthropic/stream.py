@@ -67,11 +67,8 @@ def unfold(body: Object) -> list[tuple[str, Json]]:
         for key, kind in streamed.items():
             whole = stringified(block[key], "").text
             for text in [whole] if key == "signature" else fragments(whole):
-                emit(
-                    "content_block_delta",
-                    index=index,
-                    delta={"type": kind, _DELTA_FIELDS[kind]: text},
-                )
+                delta = {"type": kind, _DELTA_FIELDS[kind]: text}
+                emit("content_block_delta", index=index, delta=delta)
         emit("content_block_stop", index=index)
     stop = {"stop_reason": body.get("stop_reason"), "stop_sequence": body.get("stop_sequence")}
     emit("message_delta", delta=stop, usage=body.get("usage") or {"output_tokens": 0})

@@ -2,19 +2,8 @@
 
 from collections.abc import Sequence
 
-from inspector.dialects.writing import NO_PARAMETERS
-from inspector.model.canonical import (
-    Call,
-    Media,
-    Part,
-    Reply,
-    Request,
-    Result,
-    Role,
-    Text,
-    Tool,
-    ToolChoice,
-)
+from inspector.dialects.writing import NO_PARAMETERS, tool_fields
+from inspector.model.canonical import Call, Media, Part, Reply, Request, Result, Role, Text, Tool
 from inspector.model.jsontext import Json, Object, present
 
 DEFAULT_MAX_TOKENS = 4096
@@ -47,12 +36,8 @@ def write_media(media: Media) -> Object | None:
 
 def _block(part: Part) -> Object | None:
     if isinstance(part, Call):
-        return {
-            "type": "tool_use",
-            "id": part.id,
-            "name": part.name,
-            "input": part.arguments_or_text,
-        }
+        call = {"id": part.id, "name": part.name, "input": part.arguments_or_text}
+        return {"type": "tool_use", **call}
     if isinstance(part, Result):
         fields = present(content=_content(part.content) or "", is_error=part.is_error or None)
         return {"type": "tool_result", "tool_use_id": part.id, **fields}
@@ -74,24 +59,22 @@ def write_messages(role: Role, parts: Sequence[Part]) -> list[Object]:
 
 
 def _tool(tool: Tool) -> Object:
-    return present(
-        name=tool.name,
-        description=tool.description or None,
-        input_schema=NO_PARAMETERS if tool.schema is None else tool.schema,
-        strict=tool.strict,
-    )
+    schema = NO_PARAMETERS if tool.schema is None else tool.schema
+    return tool_fields(tool, "input_schema") | present(input_schema=schema, strict=tool.strict)
 
 
-def _choice(choice: ToolChoice) -> Object | None:
+def _choice(request: Request) -> Object | None:
+    choice = request.choice
     if not choice.pointer and choice.parallel is None:
         return None
     if choice.mode == "none":
         return {"type": "none"}
-    return present(
-        type="tool" if choice.names else "any" if choice.mode == "required" else "auto",
-        name=choice.names[0] if choice.names else None,
-        disable_parallel_tool_use=None if choice.parallel is None else not choice.parallel,
-    )
+    written: Object = {"type": "any" if choice.mode == "required" else "auto"}
+    if choice.names:
+        written = {"type": "tool", "name": choice.names[0]}
+    if choice.parallel is not None:
+        written["disable_parallel_tool_use"] = not choice.parallel
+    return written
 
 
 def write_request(request: Request) -> Object:
@@ -100,7 +83,7 @@ def write_request(request: Request) -> Object:
         max_tokens=request.max_tokens or DEFAULT_MAX_TOKENS,
         system=_content(request.system) or None,
         tools=[_tool(tool) for tool in request.toolset.tools] or None,
-        tool_choice=_choice(request.choice),
+        tool_choice=_choice(request),
         stream=request.stream or None,
         messages=[],
     )

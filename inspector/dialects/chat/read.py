@@ -1,21 +1,9 @@
 """Chat Completions bodies into the canonical model."""
 
+from inspector.dialects.declarations import declared, foreign_tool, function_tool, tool_shape_of
 from inspector.dialects.openai_choice import read_choice
-from inspector.dialects.reading import (
-    Notes,
-    as_flag,
-    as_id,
-    as_number,
-    foreign_tool,
-    media_from_url,
-    moved,
-    not_a_message,
-    note_strict_in_schema,
-    set_text_arguments,
-    stringified,
-    tool_shape_of,
-    unknown_fields,
-)
+from inspector.dialects.openai_constraints import OPENAI_ROLES
+from inspector.dialects.reading import Notes, as_id, as_number, set_text_arguments, unknown_fields
 from inspector.model.canonical import (
     Call,
     Layout,
@@ -37,13 +25,15 @@ from inspector.model.canonical import (
 )
 from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
-from inspector.model.pointer import resolve
+from inspector.model.pointer import ABSENT, parent, resolve
 
 _FUNCTION = Layout("", "/function/name", "/function/parameters")
+_LEGACY_FUNCTION = Layout("", "/name", "/parameters")
 _CALL = Layout("/id", "/function/name", "/function/arguments")
 _CUSTOM = Layout("/id", "/custom/name", "/custom/input")
 _RESULT = Layout("/tool_call_id", "/name", "/content")
 _SHAPE = '{"type": "function", "function": {"name", "description", "parameters"}}'
+_TOOL_KEYS = {"name", "description", "parameters", "strict"}
 _REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_details")
 _MESSAGE_KEYS = {"role", "content", "tool_calls", "function_call", "refusal", *_REASONING_KEYS}
 _REQUEST_KEYS = {
@@ -52,14 +42,7 @@ _REQUEST_KEYS = {
     *("temperature", "top_p"),
 }
 _FOREIGN_BLOCKS = ("tool_use", "tool_result", "function_call", "function_call_output")
-_ROLES: dict[str, Role] = {
-    "system": "system",
-    "developer": "system",
-    "user": "user",
-    "assistant": "assistant",
-    "tool": "tool",
-    "function": "tool",
-}
+_ROLES: dict[str, Role] = {**OPENAI_ROLES, "tool": "tool", "function": "tool"}
 _STOPS: dict[str, Stop] = {
     "tool_calls": "calls",
     "function_call": "calls",
@@ -72,20 +55,17 @@ _STOPS: dict[str, Stop] = {
 
 def read_tools(body: Object) -> Toolset:
     notes = Notes()
-    declared = notes.allow(body, "", "tools", list, rule=Defect.TOOL_SHAPE)
-    tools = [
-        _tool(raw, at, notes) for at, raw in notes.objects(declared, "/tools", Defect.TOOL_SHAPE)
-    ]
+    notes.tools += [_tool(raw, at, notes) for at, raw in declared(body, notes)]
     for at, raw in notes.objects(body.get("functions"), "/functions"):
-        tools.append(_function(raw, raw, at, Layout("", "/name", "/parameters"), notes))
-    legacy = body.get("functions") and not declared
-    return Toolset(tuple(tools), "/functions" if legacy else "/tools", tuple(notes.faults))
+        notes.tools.append(_function(raw, at, _LEGACY_FUNCTION, notes))
+    legacy = body.get("functions") and not as_list(body.get("tools"))
+    return notes.toolset("/functions" if legacy else "/tools")
 
 
 def _tool(raw: Object, at: str, notes: Notes) -> Tool:
     kind = as_text(raw.get("type"))
     if type(raw.get("function")) is dict:
-        tool = _function(raw, raw["function"], at, _FUNCTION, notes)
+        tool = _function(raw, at, _FUNCTION, notes)
         tool.extras += tuple(unknown_fields(raw, at, {"type", "function"}))
         if kind != "function":
             message = f'tool {dumps(tool.name)} lacks "type": "function", which OpenAI requires'
@@ -109,40 +89,23 @@ def _tool(raw: Object, at: str, notes: Notes) -> Tool:
     return Tool(name=kind, kind=kind, pointer=at, raw=raw)
 
 
-def _function(raw: Object, function: Object, at: str, layout: Layout, notes: Notes) -> Tool:
-    inner_at = at + layout.name.removesuffix("/name")
-    tool = Tool(
-        name=as_text(function.get("name")),
-        description=notes.allow(function, inner_at, "description", str, rule=Defect.TOOL_SHAPE)
-        or "",
-        schema=function.get("parameters"),
-        strict=as_flag(function.get("strict")),
-        pointer=at,
-        layout=layout,
-        raw=raw,
-        extras=tuple(
-            unknown_fields(function, inner_at, {"name", "description", "parameters", "strict"})
-        ),
-    )
+def _function(raw: Object, at: str, layout: Layout, notes: Notes) -> Tool:
+    tool = function_tool(raw, at, layout, _TOOL_KEYS, notes)
     for key in ("input_schema", "inputSchema"):
-        if key in function and tool.schema is None:
-            message = (
-                f"the schema of {dumps(tool.name)} is under `{key}`, so the model never sees it"
-            )
-            notes.fault(
-                Defect.TOOL_SHAPE, f"{inner_at}/{key}", message, "Rename it to `parameters`."
-            )
-    note_strict_in_schema(tool, notes)
+        key_at = f"{parent(layout.name)}/{key}"
+        if tool.schema is None and resolve(raw, key_at, ABSENT) is not ABSENT:
+            lost = f"the schema of {dumps(tool.name)} is under `{key}`, so the model never sees it"
+            notes.fault(Defect.TOOL_SHAPE, at + key_at, lost, "Rename it to `parameters`.")
     return tool
 
 
 def read_request(body: Object, _url: str) -> Request:
     notes = Notes()
     notes.rest(body, "", _REQUEST_KEYS | ({"n"} if body.get("n") == 1 else set()))
-    lead = as_list(notes.need(body, "", "messages", list))[:1]
+    lead = as_list(notes.need(body, "", "messages", list))
     return Request(
         model=as_text(body.get("model")),
-        system=tuple(moved(p, "/messages/0") for raw in lead for p in read_message(raw).parts),
+        system=tuple(read_message(lead[0]).parts_under("/messages/0")) if lead else (),
         choice=read_choice(body, notes, nested=True),
         stream=body.get("stream") is True,
         max_tokens=as_count(body.get("max_completion_tokens") or body.get("max_tokens")) or None,
@@ -156,13 +119,13 @@ def read_request(body: Object, _url: str) -> Request:
 
 
 def read_message(raw: Json) -> Message:
-    if type(raw) is not dict:
-        return not_a_message(raw)
     notes = Notes()
+    if type(raw) is not dict:
+        return notes.not_a_message(raw)
     role = _ROLES.get(as_text(raw.get("role")))
     if role is None:
         at = "/role" if "role" in raw else ""
-        notes.fault(Defect.FIELD_TYPE, at, f"{dumps(raw.get('role'))} is not a Chat role")
+        notes.bad_field(at, f"{dumps(raw.get('role'))} is not a Chat role")
     if role == "tool":
         return notes.message(role, [_result(raw, notes)], raw)
     return notes.message(role or "user", _parts(raw, "", notes), raw)
@@ -173,26 +136,21 @@ def _result(raw: Object, notes: Notes) -> Result:
     if raw["role"] == "tool":
         notes.need(raw, "", "tool_call_id", str)
         notes.need(raw, "", "content", str, list)
-    content = _content(raw.get("content"), "/content", notes)
-    for part in (part for part in content if isinstance(part, Media)):
-        message, fix = (
-            "a tool message holds only text",
-            "Send the media in a user message after it.",
-        )
-        notes.faults.append(Fault(part.pointer, message, fix, Defect.FIELD_TYPE, elsewhere="note"))
+    content = notes.content(raw.get("content"), "/content", _block)
+    for part in content:
+        if isinstance(part, Media):
+            fix = "Send the media in a user message after it."
+            notes.bad_field(part.pointer, "a tool message holds only text", fix, vendor_only=True)
     identifier, name = as_id(raw.get("tool_call_id")), as_text(raw.get("name"))
     return Result(identifier, name, tuple(content), layout=_RESULT)
 
 
 def _parts(raw: Object, at: str, notes: Notes) -> list[Part]:
     notes.rest(raw, at, _MESSAGE_KEYS)
-    parts: list[Part] = [
-        Reasoning(as_text(raw[key]), pointer=f"{at}/{key}")
-        for key in _REASONING_KEYS
-        if raw.get(key)
-    ]
+    thoughts = filter(raw.get, _REASONING_KEYS)
+    parts: list[Part] = [Reasoning(as_text(raw[key]), pointer=f"{at}/{key}") for key in thoughts]
     notes.allow(raw, at, "content", str, list)
-    parts += _content(raw.get("content") or None, at + "/content", notes)
+    parts += notes.content(raw.get("content") or None, at + "/content", _block)
     if refusal := as_text(raw.get("refusal")):
         parts.append(Text(refusal, pointer=at + "/refusal"))
     calls = notes.allow(raw, at, "tool_calls", list)
@@ -221,18 +179,10 @@ def _call(raw: Object, at: str, notes: Notes) -> Call:
         notes.need(function, at + "/function", "arguments", str)
     if "type" not in raw:
         message = "the required field `type` is missing"
-        notes.faults.append(
-            Fault(at, message, 'Add "type": "function".', Defect.FIELD_TYPE, elsewhere="note")
-        )
+        notes.bad_field(at, message, 'Add "type": "function".', vendor_only=True)
     call = Call(identifier, as_text(function.get("name")), layout=_CALL, pointer=at)
     call.signature = as_text(resolve(raw, "/extra_content/google/thought_signature"))
     return set_text_arguments(call, function.get("arguments"))
-
-
-def _content(content: Json, at: str, notes: Notes) -> list[Part]:
-    if type(content) is not list:
-        return [] if content is None else [stringified(content, at)]
-    return [_block(block, where, notes) for where, block in notes.objects(content, at)]
 
 
 def _block(block: Object, at: str, notes: Notes) -> Part:
@@ -243,7 +193,7 @@ def _block(block: Object, at: str, notes: Notes) -> Part:
         return Text(notes.need(block, at, kind, str) or "", pointer=at)
     if kind == "image_url":
         notes.rest(fields, at + "/image_url", {"url"})
-        return media_from_url(as_text(fields.get("url") or block.get(kind)), at, "image/*")
+        return Media.from_url(as_text(fields.get("url") or block.get(kind)), at, "image/*")
     if kind == "input_audio":
         mime = "audio/wav" if fields.get("format") == "wav" else "audio/mpeg"
         return Media(mime, as_text(fields.get("data")), pointer=at)
@@ -251,11 +201,11 @@ def _block(block: Object, at: str, notes: Notes) -> Part:
         notes.rest(fields, at + "/file", {"file_data", "file_id"})
         if file_id := as_text(fields.get("file_id")):
             return Media("application/pdf", file_id=file_id, pointer=at)
-        return media_from_url(as_text(fields.get("file_data")), at, "application/pdf")
+        return Media.from_url(as_text(fields.get("file_data")), at, "application/pdf")
     if not kind or kind in _FOREIGN_BLOCKS:
         what = f"a `{kind}` block belongs to another API" if kind else "this block has no `type`"
         fix = "Send calls in `tool_calls`, and each result as text in a `tool` message."
-        notes.fault(Defect.FIELD_TYPE, at, what, fix)
+        notes.bad_field(at, what, fix)
     return Other(kind, pointer=at)
 
 

@@ -8,6 +8,9 @@ from inspector.dialects.writing import fragments
 from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
 
+_FRAMING = ("index", "function", "custom")
+"""The fields of a fragment that are not simply copied to its call."""
+
 
 class _Choice:
     """One choice, growing by deltas."""
@@ -47,11 +50,7 @@ class _Choice:
         position = self._position(fragment, as_text(inner.get("name")))
         call = self.calls[position]
         for key, value in fragment.items():
-            if (
-                key not in ("index", "function", "custom")
-                and value is not None
-                and not call.get(key)
-            ):
+            if key not in _FRAMING and value is not None and not call.get(key):
                 call[key] = value
         target = call.setdefault(kind, {})
         name, known = as_text(inner.get("name")), target.get("name", "")
@@ -138,9 +137,7 @@ def fold(events: list[Object]) -> Folded:
 def unfold(body: Object) -> list[tuple[str, Json]]:
     choice = body["choices"][0]
     message = choice["message"]
-    deltas = [
-        {key: value for key, value in message.items() if key not in ("content", "tool_calls")}
-    ]
+    deltas = [{k: value for k, value in message.items() if k not in ("content", "tool_calls")}]
     deltas += ({"content": text} for text in fragments(as_text(message.get("content"))))
     for index, call in enumerate(as_list(message.get("tool_calls"))):
         kind, key = ("custom", "input") if "custom" in call else ("function", "arguments")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from inspector.dialects.openai_choice import write_choice
-from inspector.dialects.writing import arguments_text, data_url, openai_tool_fields
-from inspector.model.canonical import Call, Media, Part, Reply, Request, Result, Role, Text
+from inspector.dialects.writing import arguments_text, data_url, tool_fields
+from inspector.model.canonical import Call, Media, Part, Reply, Request, Result, Role, Text, Tool
 from inspector.model.jsontext import Json, Object, present
 
 _AUDIO_FORMATS = {"audio/wav": "wav", "audio/mpeg": "mp3"}
@@ -58,12 +58,15 @@ def write_messages(role: Role, parts: Sequence[Part]) -> list[Object]:
     return messages
 
 
+def _tool(tool: Tool) -> Object:
+    return {"type": tool.kind, tool.kind: tool_fields(tool) | present(strict=tool.strict)}
+
+
 def write_request(request: Request) -> Object:
-    tools = [{"type": t.kind, t.kind: openai_tool_fields(t)} for t in request.toolset.tools]
     return present(
         model=request.model,
         messages=write_messages("system", request.system),
-        tools=tools or None,
+        tools=[_tool(tool) for tool in request.toolset.tools] or None,
         **write_choice(request, nested=True),
         max_completion_tokens=request.max_tokens,
         temperature=request.temperature,

@@ -16,12 +16,8 @@ GEMINI = Dialect(
     default_model="gemini-3.6-flash",
     constraints=GOOGLE_CONSTRAINTS.plus(
         *("call-signatures", "needs-call-signatures", "openapi-subset", "needs-array-items"),
-        *(
-            "needs-history",
-            "needs-opening-prompt",
-            "needs-mode-for-names",
-            "takes-calls-without-ids",
-        ),
+        *("needs-history", "needs-opening-prompt", "needs-mode-for-names"),
+        "takes-calls-without-ids",
         result_window="next-message",
         result_advice="Put all the responses together in the content that follows the calls.",
         openapi_keywords=OPENAPI_KEYWORDS,

@@ -5,14 +5,10 @@ import re
 from inspector.dialects.constraints import Constraints
 from inspector.model.schemas import COUNTS
 
-GOOGLE_CONSTRAINTS = Constraints(
-    traits=frozenset(
-        {
-            *("allowed-subset", "validated-mode", "error-results", "media-results", "sampling"),
-            *("echoed-results", "plain-built-in-calls", "needs-legal-properties"),
-            *("takes-any-case-types", "counts-functions-only"),
-        }
-    ),
+GOOGLE_CONSTRAINTS = Constraints().plus(
+    *("allowed-subset", "validated-mode", "error-results", "media-results", "sampling"),
+    *("echoed-results", "plain-built-in-calls", "needs-legal-properties"),
+    *("takes-any-case-types", "counts-functions-only"),
     illegal_in_name=re.compile(r"^[^a-zA-Z_]|[^a-zA-Z0-9_.:-]"),
     legal_property=re.compile(r"[a-zA-Z_][a-zA-Z0-9_]{0,63}"),
 )

@@ -3,18 +3,8 @@
 import re
 from functools import cache
 
-from inspector.dialects.reading import (
-    Notes,
-    as_id,
-    as_number,
-    foreign_tool,
-    not_a_message,
-    note_foreign_choice,
-    set_object_arguments,
-    stringified,
-    tool_shape_of,
-    unknown_fields,
-)
+from inspector.dialects.declarations import foreign_tool, function_tool, tool_shape_of
+from inspector.dialects.reading import Notes, as_id, as_number, set_object_arguments, stringified
 from inspector.model.canonical import (
     Call,
     Layout,
@@ -42,22 +32,15 @@ _SHAPE = '{"functionDeclarations": [{"name", "description", "parametersJsonSchem
 _MODEL_IN_URL = re.compile(r"/models/([^/:?]+?)(?::|%3A)")
 _ROLES: dict[str, Role] = {"user": "user", "model": "assistant", "function": "user", "tool": "user"}
 MODES: dict[str, Mode] = {
-    "AUTO": "auto",
-    "MODE_UNSPECIFIED": "auto",
     # Google's generated clients send enums as their numbers.
-    "1": "auto",
-    "2": "required",
-    "3": "none",
-    "4": "validated",
-    "ANY": "required",
-    "NONE": "none",
-    "VALIDATED": "validated",
+    **dict.fromkeys(("AUTO", "1", "MODE_UNSPECIFIED"), "auto"),
+    **dict.fromkeys(("ANY", "2"), "required"),
+    **dict.fromkeys(("NONE", "3"), "none"),
+    **dict.fromkeys(("VALIDATED", "4"), "validated"),
 }
 _NUMBERED_FINISHES = {"1": "STOP", "2": "MAX_TOKENS", "3": "SAFETY", "4": "RECITATION"}
 _STOPS: dict[str, Stop] = {
-    "": "end",
-    "STOP": "end",
-    "FINISH_REASON_UNSPECIFIED": "end",
+    **dict.fromkeys(("", "STOP", "FINISH_REASON_UNSPECIFIED"), "end"),
     "MAX_TOKENS": "length",
     **dict.fromkeys(("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"), "refusal"),
     **dict.fromkeys(("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "LANGUAGE"), "refusal"),
@@ -105,8 +88,8 @@ def _one_or_many(value: Json, at: str, notes: Notes, rule: Defect) -> list[tuple
 def read_tools(body: Object) -> Toolset:
     body, root = unwrap(body, "request")
     notes = Notes()
-    declared = notes.allow(body, root, "tools", list, dict, rule=Defect.TOOL_SHAPE)
-    for at, group in _one_or_many(declared, root + "/tools", notes, Defect.TOOL_SHAPE):
+    groups = notes.allow(body, root, "tools", list, dict, rule=Defect.TOOL_SHAPE)
+    for at, group in _one_or_many(groups, root + "/tools", notes, Defect.TOOL_SHAPE):
         if "name" in group or "type" in group or tool_shape_of(group) not in (None, "Gemini"):
             notes.tools.append(foreign_tool(group, at, _SHAPE, notes))
             continue
@@ -116,7 +99,7 @@ def read_tools(body: Object) -> Toolset:
                     notes.tools.append(_function(raw, where, notes))
             elif value is not None and key.isidentifier():
                 notes.tools.append(Tool(name=key, kind=key, pointer=f"{at}/{key}", raw=value))
-    return Toolset(tuple(notes.tools), root + "/tools", tuple(notes.faults))
+    return notes.toolset(root + "/tools")
 
 
 def _function(raw: Object, at: str, notes: Notes) -> Tool:
@@ -130,19 +113,12 @@ def _function(raw: Object, at: str, notes: Notes) -> Tool:
         notes.fault(Defect.TOOL_SHAPE, at + "/parameters", message, "Keep one of them.")
     if "strict" in raw:
         message = f"tool {dumps(name)} has `strict`, a field that Gemini does not know"
-        notes.fault(
-            Defect.TOOL_SHAPE, at + "/strict", message, "Remove it; use the mode VALIDATED."
-        )
-    return Tool(
-        name=name,
-        description=notes.allow(raw, at, "description", str, rule=Defect.TOOL_SHAPE) or "",
-        schema=raw.get(key),
-        openapi=key == "parameters",
-        pointer=at,
-        layout=Layout("", "/name", "/" + key),
-        raw=raw,
-        extras=tuple(unknown_fields(raw, at, {"name", "description", key})),
-    )
+        fix = "Remove it; use the mode VALIDATED."
+        notes.fault(Defect.TOOL_SHAPE, at + "/strict", message, fix)
+    layout = Layout("", "/name", "/" + key)
+    tool = function_tool(raw, at, layout, {"name", "description", key}, notes)
+    tool.openapi = key == "parameters"
+    return tool
 
 
 def read_request(whole: Object, url: str) -> Request:
@@ -177,18 +153,18 @@ def _choice(body: Object, root: str, notes: Notes) -> ToolChoice:
     tool_config, config_at = _section(body, root, "toolConfig")
     notes.rest(tool_config, config_at, _spellings("functionCallingConfig"))
     if body.get(foreign := key_in(body, "toolChoice")):
-        note_foreign_choice(body[foreign], f"{root}/{foreign}", wanted, notes)
+        notes.foreign_choice(body[foreign], f"{root}/{foreign}", wanted)
     config, at = _section(tool_config, config_at, "functionCallingConfig")
     if not config:
         given = field(body, "toolConfig")
         misplaced = "mode" in tool_config or field(tool_config, "functionCallingConfig")
         if given and (misplaced or not tool_config):
-            note_foreign_choice(given, config_at, wanted, notes)
+            notes.foreign_choice(given, config_at, wanted)
         return ToolChoice()
     notes.rest(config, at, _spellings("mode", "allowedFunctionNames"))
     mode = MODES.get(str(config.get("mode") or "AUTO").upper())
     if mode is None:
-        note_foreign_choice(config["mode"], at + "/mode", wanted, notes)
+        notes.foreign_choice(config["mode"], at + "/mode", wanted)
     key = key_in(config, "allowedFunctionNames")
     names = tuple(map(as_text, as_list(config.get(key))))
     names_at = tuple(f"{at}/{key}/{index}" for index in range(len(names)))
@@ -196,18 +172,19 @@ def _choice(body: Object, root: str, notes: Notes) -> ToolChoice:
 
 
 def read_message(raw: Json) -> Message:
-    if type(raw) is not dict:
-        return not_a_message(raw)
     notes = Notes()
+    if type(raw) is not dict:
+        return notes.not_a_message(raw)
     role = _ROLES.get(as_text(raw.get("role")).lower() or "user")
     if role is None:
         message = f"{dumps(raw['role'])} is not a Gemini role"
-        notes.fault(Defect.FIELD_TYPE, "/role", message, 'Use "user" or "model".')
+        notes.bad_field("/role", message, 'Use "user" or "model".')
     if notes.need(raw, "", "parts", list, dict) == []:
         notes.fault(Defect.EMPTY_CONTENT, "/parts", "this content has no parts")
     parts = _parts(raw, "", notes)
-    spoke = any(isinstance(part, Call) for part in parts)
-    return notes.message(role or ("assistant" if spoke else "user"), parts, raw)
+    if role is None:
+        role = "assistant" if any(isinstance(part, Call) for part in parts) else "user"
+    return notes.message(role, parts, raw)
 
 
 def _parts(content: Object, at: str, notes: Notes) -> list[Part]:
@@ -220,19 +197,20 @@ def _part(part: Object, at: str, notes: Notes) -> Part:
     if part.get("thought") and "text" in part:
         return Reasoning(as_text(part["text"]), signature, pointer=at)
     for key, value in part.items():
-        if value is not None and key in _PART_READERS:
+        if value is None:
+            continue
+        if key == "text":
             notes.rest(part, at, {key})
-            if key == "text":
-                return Text(notes.need(part, at, key, str) or "", pointer=at)
+            return Text(notes.need(part, at, key, str) or "", pointer=at)
+        if key in _PART_READERS:
+            notes.rest(part, at, {key})
             read = _PART_READERS[key](notes.need(part, at, key, dict) or {}, key, at, notes)
             if isinstance(read, Call):
                 read.signature = signature
             return read
-    return (
-        Reasoning("", signature, pointer=at)
-        if signature
-        else Other(next(iter(part), ""), pointer=at)
-    )
+    if signature:
+        return Reasoning("", signature, pointer=at)
+    return Other(next(iter(part), ""), pointer=at)
 
 
 def _call(fields: Object, key: str, at: str, notes: Notes) -> Part:
@@ -247,9 +225,7 @@ def _result(fields: Object, key: str, at: str, notes: Notes) -> Part:
     notes.rest(fields, inner_at, {"id", "name", "response", "parts"})
     name = notes.need(fields, inner_at, "name", str) or ""
     if fields.get("name") == "":
-        notes.fault(
-            Defect.FIELD_TYPE, inner_at + "/name", "`name` is empty", "Copy it from the call."
-        )
+        notes.bad_field(inner_at + "/name", "`name` is empty", "Copy it from the call.")
     notes.allow(fields, inner_at, "response", dict)
     value: Json = fields.get("response")
     keys = list(as_object(value))
@@ -270,10 +246,9 @@ def _server_call(fields: Object, key: str, at: str, _notes: Notes) -> Part:
     payload = "code" if "code" in fields else "args"
     name = as_text(field(fields, "toolType")).lower() or "code_execution"
     arguments = {"code": fields["code"]} if "code" in fields else as_object(fields.get("args"))
-    layout, identifier = _layout(key, payload), as_id(fields.get("id"))
-    return Call(
-        identifier, name, arguments, kind=_snake(key), server=True, layout=layout, pointer=at
-    )
+    call = Call(as_id(fields.get("id")), name, arguments, layout=_layout(key, payload), pointer=at)
+    call.kind, call.server = _snake(key), True
+    return call
 
 
 def _server_result(fields: Object, key: str, at: str, _notes: Notes) -> Part:
@@ -294,15 +269,11 @@ def google_media(mime: str, data: str, uri: str, at: str) -> Media:
 
 
 _PART_READERS = {
-    key: reader
-    for names, reader in (
-        (("functionCall",), _call),
-        (("functionResponse",), _result),
-        (("toolCall", "executableCode"), _server_call),
-        (("toolResponse", "codeExecutionResult"), _server_result),
-        (("inlineData", "fileData", "text"), _media),
-    )
-    for key in _spellings(*names)
+    **dict.fromkeys(_spellings("functionCall"), _call),
+    **dict.fromkeys(_spellings("functionResponse"), _result),
+    **dict.fromkeys(_spellings("toolCall", "executableCode"), _server_call),
+    **dict.fromkeys(_spellings("toolResponse", "codeExecutionResult"), _server_result),
+    **dict.fromkeys(_spellings("inlineData", "fileData"), _media),
 }
 
 
@@ -320,11 +291,12 @@ def read_reply(whole: Object) -> Reply:
     ]
     finish, usage = str(field(first, "finishReason") or ""), as_object(field(body, "usageMetadata"))
     finish = _NUMBERED_FINISHES.get(finish, finish)
+    parts_at = at + "/content" if "content" in first else at
     reply = Reply(
         id=as_text(field(body, "responseId")),
         model=as_text(field(body, "modelVersion")),
         parts=tuple(parts),
-        parts_at=(at + "/content" if "content" in first else at) if candidates else "",
+        parts_at=parts_at if candidates else "",
         other_calls=tuple(others),
         stop=_STOPS.get(finish, "failed") if candidates else None,
         stop_text=finish,

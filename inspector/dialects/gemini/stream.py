@@ -35,11 +35,9 @@ class _Candidate:
 
     def _add_text(self, part: Object) -> None:
         last = len(self.parts) - 1
-        if (
-            last in self.texts
-            and self.parts[last].keys() <= part.keys() <= {*self.parts[last], "thoughtSignature"}
-            and "thoughtSignature" not in self.parts[last]
-        ):
+        known = self.parts[last].keys() if last in self.texts else None
+        is_open = known and "thoughtSignature" not in known
+        if is_open and known == part.keys() - {"thoughtSignature"}:
             self.parts[last] = part
             self.texts[last].append(part["text"])
         elif part["text"] or len(part) > 1:
@@ -71,7 +69,8 @@ class _Candidate:
         self.open_path = path if field(piece, "willContinue") else ""
         for depth, step in enumerate(steps[: MAX_NESTING // 2], 1):
             if type(node) is list and type(step) is int and step <= len(node):
-                node += [None] * (step == len(node))
+                if step == len(node):
+                    node.append(None)
             elif type(node) is dict and type(step) is str:
                 node.setdefault(step, None)
             else:
@@ -119,13 +118,10 @@ def unfold(body: Object) -> list[tuple[str, Json]]:
     if "response" in body:
         return [("", {"response": chunk}) for _, chunk in unfold(body["response"])]
     candidate = body["candidates"][0]
-    parts = [
-        piece
-        for part in candidate.get("content", {}).get("parts", ())
-        for piece in (
-            [{"text": t} for t in fragments(part["text"])] if list(part) == ["text"] else [part]
-        )
-    ]
+    parts = []
+    for part in candidate.get("content", {}).get("parts", ()):
+        is_plain_text = list(part) == ["text"]
+        parts += [{"text": text} for text in fragments(part["text"])] if is_plain_text else [part]
     chunks: list[Json] = [
         {"candidates": [{"content": {"role": "model", "parts": [part]}, "index": 0}]}
         for part in parts[:-1]

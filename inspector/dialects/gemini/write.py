@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from inspector.dialects.writing import tool_fields
 from inspector.model.canonical import Call, Media, Part, Reply, Request, Result, Role, Text, Tool
 from inspector.model.jsontext import Object, present, try_loads
 
@@ -39,13 +40,12 @@ def _response(result: Result) -> Object:
     parsed = try_loads(text) if text.startswith("{") else None
     if result.is_error:
         return {"error": text if parsed is None else parsed}
-    if (
-        parsed is None
-        or list(parsed) == ["error"]
-        or (list(map(type, parsed.values())) == [str] and "output" in parsed)
-    ):
+    if parsed is None:
         return {"output": text}
-    return dict(parsed)
+    # An object that looks like one of these wrappers would be unwrapped when it is read.
+    keys = list(parsed)
+    looks_wrapped = keys == ["error"] or (keys == ["output"] and type(parsed["output"]) is str)
+    return {"output": text} if looks_wrapped else dict(parsed)
 
 
 def _part(part: Part) -> Object | None:
@@ -73,8 +73,7 @@ def write_messages(role: Role, parts: Sequence[Part]) -> list[Object]:
 
 
 def _tool(tool: Tool) -> Object:
-    schema = {"parameters" if tool.openapi else "parametersJsonSchema": tool.schema}
-    return present(name=tool.name, description=tool.description or None, **schema)
+    return tool_fields(tool, "parameters" if tool.openapi else "parametersJsonSchema")
 
 
 def write_request(request: Request) -> Object:
@@ -95,11 +94,8 @@ def write_request(request: Request) -> Object:
 def write_reply(reply: Reply) -> Object:
     finish, usage = _FINISH_REASONS.get(reply.stop or "", "STOP"), reply.usage
     parts = [p for p in reply.parts if not (isinstance(p, Call) and type(p.arguments) is not dict)]
-    candidate = {
-        "content": write_messages("assistant", parts)[0],
-        "finishReason": finish,
-        "index": 0,
-    }
+    [content] = write_messages("assistant", parts)
+    candidate = {"content": content, "finishReason": finish, "index": 0}
     if broken := [call for call in reply.calls if type(call.arguments) is not dict]:
         # Gemini never delivers broken arguments. This is how it reports them.
         said = "; ".join(f"{call.name}({call.arguments_or_text})" for call in broken)

@@ -1,18 +1,8 @@
 """Interactions bodies into the canonical model."""
 
+from inspector.dialects.declarations import declared, foreign_tool, function_tool, tool_shape_of
 from inspector.dialects.gemini.read import MODES, google_media
-from inspector.dialects.reading import (
-    Notes,
-    as_id,
-    as_number,
-    foreign_tool,
-    not_a_message,
-    note_foreign_choice,
-    set_object_arguments,
-    stringified,
-    tool_shape_of,
-    unknown_fields,
-)
+from inspector.dialects.reading import Notes, as_id, as_number, set_object_arguments, stringified
 from inspector.model.canonical import (
     Call,
     Layout,
@@ -32,7 +22,6 @@ from inspector.model.canonical import (
     Toolset,
     Usage,
 )
-from inspector.model.finding import Defect
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text
 
 _TOOL = Layout("", "/name", "/parameters")
@@ -75,11 +64,8 @@ def fits_request(body: Object) -> bool:
 
 def read_tools(body: Object) -> Toolset:
     notes = Notes()
-    declared = notes.allow(body, "", "tools", list, rule=Defect.TOOL_SHAPE)
-    tools = [
-        _tool(raw, at, notes) for at, raw in notes.objects(declared, "/tools", Defect.TOOL_SHAPE)
-    ]
-    return Toolset(tuple(tools), "/tools", tuple(notes.faults))
+    notes.tools += [_tool(raw, at, notes) for at, raw in declared(body, notes)]
+    return notes.toolset()
 
 
 def _tool(raw: Object, at: str, notes: Notes) -> Tool:
@@ -88,16 +74,8 @@ def _tool(raw: Object, at: str, notes: Notes) -> Tool:
         return foreign_tool(raw, at, _SHAPE, notes)
     if kind != "function":
         return Tool(name=kind, kind=kind, pointer=at, raw=raw)
-    return Tool(
-        name=as_text(raw.get("name")),
-        description=as_text(raw.get("description")),
-        schema=raw.get("parameters"),
-        deferred=raw.get("defer_loading") is True,
-        pointer=at,
-        layout=_TOOL,
-        raw=raw,
-        extras=tuple(unknown_fields(raw, at, _TOOL_KEYS)),
-    )
+    # The type of its description is not checked, so these notes are not kept.
+    return function_tool(raw, at, _TOOL, _TOOL_KEYS, Notes())
 
 
 def read_request(body: Object, _url: str) -> Request:
@@ -127,17 +105,16 @@ def read_request(body: Object, _url: str) -> Request:
 
 def _choice(body: Object, raw: Json, notes: Notes) -> ToolChoice:
     at = "/generation_config/tool_choice"
-    wanted = (
-        'generation_config.tool_choice: "auto", "any", "none", "validated" or {"allowed_tools"}'
-    )
+    modes = '"auto", "any", "none", "validated" or {"allowed_tools"}'
+    wanted = f"generation_config.tool_choice: {modes}"
     if body.get("tool_choice"):
-        note_foreign_choice(body["tool_choice"], "/tool_choice", wanted, notes)
+        notes.foreign_choice(body["tool_choice"], "/tool_choice", wanted)
     if raw is None:
         return ToolChoice()
     allowed = as_object(as_object(raw).get("allowed_tools"))
     mode = MODES.get(as_text((allowed.get("mode") or "auto") if allowed else raw).upper())
     if mode is None:
-        note_foreign_choice(raw, at, wanted, notes)
+        notes.foreign_choice(raw, at, wanted)
     names = tuple(map(as_text, as_list(allowed.get("tools"))))
     names_at = tuple(f"{at}/allowed_tools/tools/{index}" for index in range(len(names)))
     return ToolChoice(mode or "auto", names, None, at, names_at)
@@ -146,9 +123,9 @@ def _choice(body: Object, raw: Json, notes: Notes) -> ToolChoice:
 def read_message(raw: Json) -> Message:
     if type(raw) is str:
         return Message("user", (Text(raw),), raw)
-    if type(raw) is not dict:
-        return not_a_message(raw)
     notes = Notes()
+    if type(raw) is not dict:
+        return notes.not_a_message(raw)
     return notes.message(*_step(raw, "", notes), raw)
 
 
@@ -166,7 +143,7 @@ def _step(raw: Object, at: str, notes: Notes) -> tuple[Role, list[Part]]:
 
 def _content(content: Json, at: str, notes: Notes) -> list[Part]:
     if type(content) is list and all("type" in as_object(block) for block in content):
-        return [_block(block, where, notes) for where, block in notes.objects(content, at)]
+        return notes.content(content, at, _block)
     return [] if content is None else [stringified(content, at)]
 
 
@@ -194,9 +171,8 @@ def _block(raw: Object, at: str, notes: Notes) -> Part:
             call.kind, call.server = kind, True
         return set_object_arguments(call, raw.get("arguments"))
     if kind.endswith("_result") and kind != "tool_result":
-        result = Result(
-            as_id(raw.get("call_id")), as_text(raw.get("name")), layout=_RESULT, pointer=at
-        )
+        name = as_text(raw.get("name"))
+        result = Result(as_id(raw.get("call_id")), name, layout=_RESULT, pointer=at)
         result.is_error, result.server = raw.get("is_error") is True, kind != "function_result"
         if not result.server:
             notes.rest(raw, at, {"type", "call_id", "name", "result", "is_error"})
@@ -206,7 +182,7 @@ def _block(raw: Object, at: str, notes: Notes) -> Part:
         return result
     if kind in ("", "function_call_output", "tool_use", "tool_result"):
         what = f"a `{kind}` step belongs to another API" if kind else "this step has no `type`"
-        notes.fault(Defect.FIELD_TYPE, at, what, "Use `function_call` and `function_result` steps.")
+        notes.bad_field(at, what, "Use `function_call` and `function_result` steps.")
     return Other(kind, pointer=at)
 
 

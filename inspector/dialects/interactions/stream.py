@@ -28,10 +28,8 @@ def fold(events: list[Object]) -> Folded:
         if key == "text":
             blocks = as_list(step.get("content"))
             opening = blocks.pop() if blocks and "text" in as_object(blocks[-1]) else {}
-            step["content"] = [
-                *blocks,
-                {"type": "text", "text": as_text(opening.get("text")) + text},
-            ]
+            whole = as_text(opening.get("text")) + text
+            step["content"] = [*blocks, {"type": "text", "text": whole}]
         elif text.strip():
             step[key] = parsed_or_text(text) if key == "arguments" else text
     body["steps"] = steps.blocks or as_list(body.get("steps"))

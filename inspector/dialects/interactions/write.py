@@ -4,17 +4,8 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from inspector.dialects.gemini.write import MODES
-from inspector.model.canonical import (
-    Call,
-    Media,
-    Part,
-    Reply,
-    Request,
-    Result,
-    Role,
-    Text,
-    ToolChoice,
-)
+from inspector.dialects.writing import tool_fields
+from inspector.model.canonical import Call, Media, Part, Reply, Request, Result, Role, Text
 from inspector.model.jsontext import Json, Object, present
 
 _STATUSES = {
@@ -68,7 +59,8 @@ def write_messages(role: Role, parts: Sequence[Part]) -> list[Object]:
     return steps
 
 
-def _choice(choice: ToolChoice) -> Json:
+def _choice(request: Request) -> Json:
+    choice = request.choice
     mode = MODES[choice.mode].lower()
     if choice.names:
         return {"allowed_tools": {"mode": mode, "tools": list(choice.names)}}
@@ -76,22 +68,16 @@ def _choice(choice: ToolChoice) -> Json:
 
 
 def write_request(request: Request) -> Object:
-    system = request.system_text
-    tools = [
-        present(
-            type="function", name=t.name, description=t.description or None, parameters=t.schema
-        )
-        for t in request.toolset.tools
-    ]
+    tools = [{"type": "function", **tool_fields(tool)} for tool in request.toolset.tools]
     config = present(
-        tool_choice=_choice(request.choice),
+        tool_choice=_choice(request),
         max_output_tokens=request.max_tokens,
         temperature=request.temperature,
         top_p=request.top_p,
     )
     return present(
         model=request.model,
-        system_instruction=system or None,
+        system_instruction=request.system_text or None,
         tools=tools or None,
         generation_config=config or None,
         stream=request.stream or None,

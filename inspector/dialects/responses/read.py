@@ -1,21 +1,9 @@
 """Responses bodies into the canonical model."""
 
+from inspector.dialects.declarations import foreign_tool, function_tool, tool_shape_of
 from inspector.dialects.openai_choice import read_choice
-from inspector.dialects.reading import (
-    Notes,
-    as_flag,
-    as_id,
-    as_number,
-    foreign_tool,
-    media_from_url,
-    moved,
-    not_a_message,
-    note_strict_in_schema,
-    set_text_arguments,
-    stringified,
-    tool_shape_of,
-    unknown_fields,
-)
+from inspector.dialects.openai_constraints import OPENAI_ROLES
+from inspector.dialects.reading import Notes, as_id, as_number, set_text_arguments, stringified
 from inspector.model.canonical import (
     Call,
     Layout,
@@ -49,12 +37,6 @@ _REQUEST_KEYS = {
 }
 _CLIENT_CALLS = ("computer_call", "shell_call", "local_shell_call", "apply_patch_call")
 _PAYLOAD_KEYS = ("arguments", "action", "actions", "operation", "code", "queries")
-_ROLES: dict[str, Role] = {
-    "system": "system",
-    "developer": "system",
-    "user": "user",
-    "assistant": "assistant",
-}
 _STOPS: dict[str, Stop] = {
     "completed": "end",
     "incomplete": "length",
@@ -68,31 +50,19 @@ _STOPS: dict[str, Stop] = {
 def read_tools(body: Object) -> Toolset:
     notes = Notes()
     _declare(notes.allow(body, "", "tools", list, rule=Defect.TOOL_SHAPE), "/tools", notes)
-    return Toolset(tuple(notes.tools), "/tools", tuple(notes.faults))
+    return notes.toolset()
 
 
-def _declare(declared: Json, list_at: str, notes: Notes, namespace: str = "") -> None:
-    for at, raw in notes.objects(declared, list_at, Defect.TOOL_SHAPE):
+def _declare(tools: Json, list_at: str, notes: Notes, namespace: str = "") -> None:
+    for at, raw in notes.objects(tools, list_at, Defect.TOOL_SHAPE):
         kind = as_text(raw.get("type"))
         if kind == "namespace":
             _declare(raw.get("tools"), at + "/tools", notes, as_text(raw.get("name")))
         elif not kind or tool_shape_of(raw) not in (None, "Responses"):
             notes.tools.append(foreign_tool(raw, at, _SHAPE, notes))
         elif kind in ("function", "custom"):
-            tool = Tool(
-                name=as_text(raw.get("name")),
-                kind=kind,
-                description=notes.allow(raw, at, "description", str, rule=Defect.TOOL_SHAPE) or "",
-                schema=raw.get("parameters"),
-                strict=as_flag(raw.get("strict")),
-                deferred=raw.get("defer_loading") is True,
-                namespace=namespace,
-                pointer=at,
-                layout=_TOOL,
-                raw=raw,
-                extras=tuple(unknown_fields(raw, at, _TOOL_KEYS)),
-            )
-            note_strict_in_schema(tool, notes)
+            tool = function_tool(raw, at, _TOOL, _TOOL_KEYS, notes)
+            tool.kind, tool.namespace = kind, namespace
             notes.tools.append(tool)
         else:
             notes.tools.append(Tool(name=kind, kind=kind, pointer=at, raw=raw))
@@ -104,9 +74,9 @@ def read_request(body: Object, _url: str) -> Request:
     notes.rest(as_object(body.get("text")), "/text", set())
     if "messages" in body and "input" not in body:
         message = "the history is under `messages`, as for Chat Completions"
-        notes.fault(Defect.FIELD_TYPE, "/messages", message, "Send it as `input`.")
-    lead = as_list(notes.allow(body, "", "input", str, list))[:1]
-    system = [moved(part, "/input/0") for raw in lead for part in read_message(raw).parts]
+        notes.bad_field("/messages", message, "Send it as `input`.")
+    lead = as_list(notes.allow(body, "", "input", str, list))
+    system = read_message(lead[0]).parts_under("/input/0") if lead else []
     if instructions := as_text(body.get("instructions")):
         system.insert(0, Text(instructions, pointer="/instructions"))
     conversation = as_text(resolve(body, "/conversation/id") or body.get("conversation"))
@@ -134,9 +104,9 @@ def read_request(body: Object, _url: str) -> Request:
 def read_message(raw: Json) -> Message:
     if type(raw) is str:
         return Message("user", (Text(raw),), raw)
-    if type(raw) is not dict:
-        return not_a_message(raw)
     notes = Notes()
+    if type(raw) is not dict:
+        return notes.not_a_message(raw)
     role, parts = _item(raw, "", notes)
     message = notes.message(role, parts, raw)
     message.item_id = as_text(raw.get("id"))
@@ -166,18 +136,16 @@ def _item(raw: Object, at: str, notes: Notes) -> tuple[Role, list[Part]]:
 
 def _message(raw: Object, at: str, notes: Notes) -> tuple[Role, list[Part]]:
     notes.rest(raw, at, {"type", "role", "content", "id", "status"})
-    role = _ROLES.get(as_text(raw.get("role")))
+    role = OPENAI_ROLES.get(as_text(raw.get("role")))
     if role is None:
         message = f"{dumps(raw.get('role'))} is not a Responses role"
-        notes.fault(
-            Defect.FIELD_TYPE, at + "/role", message, "Send results as `function_call_output`."
-        )
+        notes.bad_field(at + "/role", message, "Send results as `function_call_output`.")
     elif raw.get("tool_calls"):
         message = "`tool_calls` belongs to Chat Completions"
-        notes.fault(Defect.FIELD_TYPE, at + "/tool_calls", message, "Send `function_call` items.")
+        notes.bad_field(at + "/tool_calls", message, "Send `function_call` items.")
     else:
         notes.need(raw, at, "content", str, list)
-    return role or "user", _content(raw.get("content") or None, at + "/content", notes)
+    return role or "user", notes.content(raw.get("content") or None, at + "/content", _block)
 
 
 def _call(raw: Object, kind: str, at: str, notes: Notes) -> Call:
@@ -209,8 +177,8 @@ def _call(raw: Object, kind: str, at: str, notes: Notes) -> Call:
     call.id = call.id or call.item_id or None
     if kind.startswith("mcp_"):
         return set_text_arguments(call, raw.get(key))
-    value = raw.get(key)
-    call.arguments = value if type(value) is dict else {key: value} if key else {}
+    value = raw.get(key) if key else {}
+    call.arguments = value if type(value) is dict else {key: value}
     return call
 
 
@@ -218,24 +186,15 @@ def _result(raw: Object, kind: str, at: str, notes: Notes) -> Result:
     if kind in ("function_call_output", "custom_tool_call_output"):
         notes.rest(raw, at, {"type", "id", "call_id", "output", "status"})
         notes.need(raw, at, "output", str, list)
-        content = _content(raw.get("output"), at + "/output", notes)
+        content = notes.content(raw.get("output"), at + "/output", _block)
         return Result(as_id(raw.get("call_id")), "", tuple(content), layout=_RESULT, pointer=at)
     id_key = next((key for key in ("call_id", "approval_request_id", "id") if key in raw), "id")
     key = next((key for key in ("output", "tools", "approve") if key in raw), "output")
-    return Result(
-        as_id(raw.get(id_key)),
-        content=(stringified(raw.get(key), f"{at}/{key}"),),
-        server=raw.get("execution") == "server"
-        or (kind == "tool_search_output" and not raw.get("call_id")),
-        layout=Layout("/" + id_key, "", "/" + key),
-        pointer=at,
-    )
-
-
-def _content(content: Json, at: str, notes: Notes) -> list[Part]:
-    if type(content) is not list:
-        return [] if content is None else [stringified(content, at)]
-    return [_block(block, where, notes) for where, block in notes.objects(content, at)]
+    result = Result(as_id(raw.get(id_key)), layout=Layout("/" + id_key, "", "/" + key), pointer=at)
+    result.content = (stringified(raw.get(key), f"{at}/{key}"),)
+    is_hosted_search = kind == "tool_search_output" and not raw.get("call_id")
+    result.server = is_hosted_search or raw.get("execution") == "server"
+    return result
 
 
 def _block(block: Object, at: str, notes: Notes) -> Part:
@@ -247,12 +206,10 @@ def _block(block: Object, at: str, notes: Notes) -> Part:
         if file_id := as_text(block.get("file_id")):
             return Media(mime, file_id=file_id, pointer=at)
         url = block.get("image_url") or block.get("file_url") or block.get("file_data")
-        return media_from_url(as_text(url), at, mime)
+        return Media.from_url(as_text(url), at, mime)
     if kind in ("", "text", "image_url", "tool_use", "tool_result"):
         message = f"{dumps(block.get('type'))} is not a Responses content type"
-        notes.fault(
-            Defect.FIELD_TYPE, at, message, "Use `input_text`, `output_text` or `input_image`."
-        )
+        notes.bad_field(at, message, "Use `input_text`, `output_text` or `input_image`.")
     if kind in ("input_text", "output_text", "text", "refusal"):
         return Text(as_text(block.get("text") or block.get("refusal")), pointer=at)
     return Other(kind, pointer=at)

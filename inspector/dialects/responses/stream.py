@@ -40,10 +40,9 @@ class _Output:
         position, index = len(self.items), event.get("output_index")
         if type(index) is int:
             if index in self.positions and item.get("type") == "function_call":
-                problem = f"reuses the output_index {index} of an earlier item"
-                self.misnumbered(
-                    f"/output/{position}", f"the call {dumps(item.get('call_id'))} {problem}"
-                )
+                call = f"the call {dumps(item.get('call_id'))}"
+                message = f"{call} reuses the output_index {index} of an earlier item"
+                self.misnumbered(f"/output/{position}", message)
             self.positions[index] = position
         if item_id := as_text(item.get("id")):
             self.positions[item_id] = position
@@ -53,14 +52,11 @@ class _Output:
     def compare(self, position: int, item: Object) -> None:
         """Clients take either the deltas or the finished item, so the two must agree."""
         spelt = "".join(self.deltas.get((position, "arguments"), ()))
-        if (
-            spelt
-            and item.get("type") == "function_call"
-            and parsed_or_text(spelt) != parsed_or_text(as_text(item.get("arguments")))
-        ):
-            self.misnumbered(
-                f"/output/{position}/arguments", "the deltas spell other arguments than these"
-            )
+        if not spelt or item.get("type") != "function_call":
+            return
+        if parsed_or_text(spelt) != parsed_or_text(as_text(item.get("arguments"))):
+            at = f"/output/{position}/arguments"
+            self.misnumbered(at, "the deltas spell other arguments than these")
 
     def misnumbered(self, at: str, message: str) -> None:
         if not self.faults:

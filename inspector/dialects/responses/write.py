@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from inspector.dialects.openai_choice import write_choice
-from inspector.dialects.writing import arguments_text, data_url, openai_tool_fields
+from inspector.dialects.writing import arguments_text, data_url, tool_fields
 from inspector.model.canonical import Call, Media, Part, Reply, Request, Result, Role, Text, Tool
 from inspector.model.jsontext import Json, Object, present
 
@@ -54,18 +54,17 @@ def write_messages(role: Role, parts: Sequence[Part]) -> list[Object]:
 
 
 def _tool(tool: Tool) -> Object:
-    written = {"type": tool.kind, **openai_tool_fields(tool)}
-    if tool.kind == "function":
-        # Left out, `strict` would make Responses try to rewrite the schema.
-        written |= {"parameters": tool.schema, "strict": bool(tool.strict)}
-    return written
+    written = {"type": tool.kind, **tool_fields(tool)}
+    if tool.kind != "function":
+        return written | present(strict=tool.strict)
+    # Left out, `strict` would make Responses try to rewrite the schema.
+    return written | {"parameters": tool.schema, "strict": bool(tool.strict)}
 
 
 def write_request(request: Request) -> Object:
-    system = request.system_text
     return present(
         model=request.model,
-        instructions=system or None,
+        instructions=request.system_text or None,
         input=[],
         tools=[_tool(tool) for tool in request.toolset.tools] or None,
         **write_choice(request, nested=False),
