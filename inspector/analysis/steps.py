@@ -100,7 +100,7 @@ class StepBuilder:
             is_intact = origin is not None and origin.meaning == meaning
         tools, removed = before.tools, before.removed_tools + message.removed_tools
         if message.tools:
-            tools += tuple(replace(tool, pointer=pointer + tool.pointer) for tool in message.tools)
+            tools += tuple(tool.moved_to(pointer + tool.pointer) for tool in message.tools)
             removed = tuple(set(removed) - {tool.name for tool in message.tools})
         return Step(
             *(before, message, node, pointer, before.depth + 1, before.stored),
@@ -180,5 +180,5 @@ def _stored(holder: Turn) -> Step:
         origin_is_sure=True,
         calls=calls,
         waiting=Waiting(None, waiting) if waiting else None,
-        tools=tuple(replace(t, pointer="", layout=Layout()) for t in before.tools + reply.tools),
+        tools=tuple(replace(t.moved_to(""), layout=Layout()) for t in before.tools + reply.tools),
     )

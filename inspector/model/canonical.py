@@ -158,6 +158,10 @@ class Tool(Struct, eq=False, kw_only=True):
     def schema_at(self) -> str:
         return self.pointer + self.layout.payload
 
+    def moved_to(self, pointer: str) -> "Tool":
+        extras = tuple(pointer + at.removeprefix(self.pointer) for at in self.extras)
+        return replace(self, pointer=pointer, extras=extras)
+
 
 class Toolset(Struct, eq=False):
     tools: tuple[Tool, ...] = ()
