@@ -107,10 +107,10 @@ def result_value(result: Result) -> Json:
     value = try_loads(text) if text.startswith(("{", "[", '"')) else None
     if len(fields := as_object(value)) == 1 and fields.keys() <= _WRAPPING_KEYS:
         [value] = fields.values()
-    if value is None or type(value) is str:
-        value = text if value is None else value
-        parsed = try_loads(value)
-        value = value if parsed is None else parsed
+    if value is None:
+        value = text
+    if type(value) is str and (parsed := try_loads(value)) is not None:
+        value = parsed
     media = [
         part.url or part.file_id or f"{part.mime} #{crc32(part.data.encode(errors='replace')):08x}"
         for part in result.content

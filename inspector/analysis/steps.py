@@ -11,7 +11,7 @@ from inspector.analysis.pairing import Pairing
 from inspector.analysis.turn import SentCall, Step, Turn, Waiting
 from inspector.dialects.base import Dialect
 from inspector.model.body import BodyPool, History
-from inspector.model.canonical import Layout, Message, Request
+from inspector.model.canonical import Layout, Message, Request, Result
 from inspector.model.chains import new_links
 from inspector.model.jsontext import encode
 from inspector.model.pointer import replaced, resolve
@@ -69,7 +69,7 @@ class StepBuilder:
         return whole, new
 
     def _history(self, turn: Turn) -> tuple[Request, History | None, int | None]:
-        """Also the index of the history's first item, which is None if it is not an array."""
+        """The request, its history, and the index of its first item: None if it is no array."""
         request, body = turn.request, turn.exchange.request
         left = resolve(request.raw, request.history_at) if request.raw else None
         if type(left) is not list:
@@ -80,14 +80,12 @@ class StepBuilder:
         # The body was kept whole, for its spacing or its keys, so its items are cut out here.
         system = tuple(p for p in request.system if not p.pointer.startswith(request.history_at))
         raw = replaced(request.raw, request.history_at, [])
-        return (
-            replace(request, system=system, raw=raw),
-            self._pool.extend(None, map(encode, left)),
-            0,
-        )
+        history = self._pool.extend(None, map(encode, left))
+        return replace(request, system=system, raw=raw), history, 0
 
     def _unpaired(self, before: Step, node: History, pointer: str, reader: HistoryReader) -> Step:
-        message, origin = reader.message(node), None
+        message = reader.message(node)
+        origin = None
         if message.hides_history:
             message, origin = self._lineage.resolved(message)
         is_reference = is_sure = origin is not None
@@ -103,8 +101,17 @@ class StepBuilder:
             tools += tuple(tool.moved_to(pointer + tool.pointer) for tool in message.tools)
             removed = tuple(set(removed) - {tool.name for tool in message.tools})
         return Step(
-            *(before, message, node, pointer, before.depth + 1, before.stored),
-            *(before.blind or message.hides_history, origin, is_sure, is_reference, is_intact),
+            before=before,
+            message=message,
+            node=node,
+            pointer=pointer,
+            depth=before.depth + 1,
+            stored=before.stored,
+            blind=before.blind or message.hides_history,
+            origin=origin,
+            origin_is_sure=is_sure,
+            is_reference=is_reference,
+            prefix_is_intact=is_intact,
             waiting=before.waiting,
             has_shared_ids=before.has_shared_ids,
             tools=tools,
@@ -114,24 +121,22 @@ class StepBuilder:
     def _paired(self, step: Step, dialect: Dialect, ids: IdIndex) -> Step:
         """With what the ids in the history before it tell."""
         pairing = Pairing(step, dialect.constraints.result_window, ids, self._lineage)
-        message, calls = step.message, tuple(pairing.calls)
-        stray = (
-            result
-            for result in message.results
-            if result.server
-            and not ids.with_id("server-call", result.id)
-            and all(call.id != result.id for call in message.calls)
-        )
+        message = step.message
         return replace(
             step,
-            calls=calls,
+            calls=tuple(pairing.calls),
             links=tuple(pairing.links),
             waiting=pairing.waiting,
-            has_shared_ids=step.has_shared_ids or any(sent.shares_id_in for sent in calls),
+            has_shared_ids=step.has_shared_ids or any(sent.shares_id_in for sent in pairing.calls),
             repeats_item=bool(ids.with_id("item", message.item_id)),
             lacks_item=_lacking_item(step, ids) if message.item_id else "",
-            stray_results=tuple(stray) if dialect.has("open-server-calls") else (),
+            stray_results=_stray_results(message, ids) if dialect.has("open-server-calls") else (),
         )
+
+
+def _stray_results(message: Message, ids: IdIndex) -> tuple[Result, ...]:
+    unknown = (r for r in message.results if r.server and not ids.with_id("server-call", r.id))
+    return tuple(r for r in unknown if all(call.id != r.id for call in message.calls))
 
 
 def _lacking_item(step: Step, ids: IdIndex) -> str:
@@ -163,11 +168,8 @@ def _stored(holder: Turn) -> Step:
     depth = before.depth + 1
     # A background reply was not final when it was seen.
     blind = before.blind or reply.stop in ("pending", None) or not reply.complete
-    made = (call for call in reply.calls if not call.server)
-    calls = tuple(
-        SentCall(call, "", depth, index, holder, call, blind=blind)
-        for index, call in enumerate(made)
-    )
+    made = enumerate(call for call in reply.calls if not call.server)
+    calls = tuple(SentCall(call, "", depth, n, holder, call, blind=blind) for n, call in made)
     earlier = new_links(before.waiting, ())[1]
     waiting = (*(sent for link in earlier for sent in link.calls if sent.call.may_wait), *calls)
     return Step(

@@ -39,7 +39,7 @@ class SentCall(Struct, frozen=True, eq=False):
     origin_is_sure: bool = True
     blind: bool = False
     reuse: int = 0
-    """How many earlier messages have a call with this id."""
+    """How many calls of earlier messages have this id."""
     shares_id_in: Literal["message", "history"] | None = None
 
 

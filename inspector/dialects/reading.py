@@ -5,16 +5,7 @@ from typing import Any
 
 from inspector.model.canonical import Call, Message, Part, ProviderError, Role, Text, Tool, Toolset
 from inspector.model.finding import Defect, Fault, Severity
-from inspector.model.jsontext import (
-    Json,
-    Object,
-    as_list,
-    as_object,
-    as_text,
-    dumps,
-    loads,
-    type_name,
-)
+from inspector.model.jsontext import Json, Object, as_object, as_text, dumps, loads, type_name
 from inspector.model.pointer import child
 
 _EMPTY: tuple[Json, ...] = (None, "", [], {})
@@ -76,7 +67,9 @@ class Notes:
         self, nodes: Json, at: str, rule: Defect = Defect.FIELD_TYPE
     ) -> Iterator[tuple[str, Object]]:
         """The objects of an array with their pointers. Any other element is noted."""
-        for index, node in enumerate(as_list(nodes)):
+        if type(nodes) is not list:
+            return
+        for index, node in enumerate(nodes):
             if type(node) is dict:
                 yield f"{at}/{index}", node
             else:

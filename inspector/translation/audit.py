@@ -135,10 +135,7 @@ def _strict(session: Session, target: Dialect, findings: list[Finding]) -> str:
 def _outside_subset(translated: Session, target: Dialect) -> list[str]:
     """The names of the tools that the target's OpenAPI subset cannot declare."""
     known = target.constraints.openapi_keywords
-    names = {
-        tool.name: None
-        for toolset in dict.fromkeys(turn.request.toolset for turn in translated.turns)
-        for tool in toolset.tools
-        if known and not tool.openapi and any(outside_subset(schemas.walk(tool.schema), "", known))
-    }
-    return list(names)
+    toolsets = dict.fromkeys(turn.request.toolset for turn in translated.turns)
+    tools = (tool for toolset in toolsets for tool in toolset.tools if known and not tool.openapi)
+    names = (t.name for t in tools if any(outside_subset(schemas.walk(t.schema), "", known)))
+    return list(dict.fromkeys(names))

@@ -61,9 +61,7 @@ class _Fixer:
     def __init__(
         self, target: Dialect, profile: Profile, strict: bool | None, names: set[str]
     ) -> None:
-        self._target = target
-        self._profile = profile
-        self._strict = strict
+        self._target, self._profile, self._strict = target, profile, strict
         self._declared_names = names
         self.checker = Checker(profile, target)
         self.tools: list[Tool] = []

@@ -10,6 +10,7 @@ from inspector.model.chains import fold_chain
 from inspector.model.jsontext import encode
 from inspector.translation.adapt import Adapter
 
+_STILL_RUNNING = Text("(still running)")
 _STAND_IN_PROMPT = Text("(Earlier messages are held by the original provider.)")
 
 
@@ -46,11 +47,8 @@ class HistoryTranslator:
         write = self._adapter.target.write_messages
         for each in rounds:
             answered = {result.id for result in each.results}
-            results = each.results + tuple(
-                Result(call.id, call.name, (Text("(still running)"),))
-                for call in each.may_wait
-                if call.id not in answered
-            )
+            waiting = (call for call in each.may_wait if call.id not in answered)
+            results = (*each.results, *(Result(c.id, c.name, (_STILL_RUNNING,)) for c in waiting))
             items = write(each.role, each.parts)
             if results:
                 items += write("user", results + each.moved)
@@ -97,9 +95,8 @@ class HistoryTranslator:
         # Where results have messages of their own, two assistant messages in a row are two replies.
         joins = adapter.source.constraints.result_window != "tool-messages"
         if last and last.role == "assistant" and not last.results and joins:
-            rounds[-1] = replace(
-                last, parts=(*last.parts, *parts), may_wait=(*last.may_wait, *may_wait)
-            )
+            joined = (*last.parts, *parts)
+            rounds[-1] = replace(last, parts=joined, may_wait=(*last.may_wait, *may_wait))
         elif parts:
             rounds.append(_Round("assistant", tuple(parts), may_wait=tuple(may_wait)))
 

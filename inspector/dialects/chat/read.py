@@ -29,6 +29,7 @@ from inspector.model.pointer import ABSENT, parent, resolve
 
 _FUNCTION = Layout("", "/function/name", "/function/parameters")
 _LEGACY_FUNCTION = Layout("", "/name", "/parameters")
+_CUSTOM_TOOL = Layout("", "/custom/name", "/custom/format")
 _CALL = Layout("/id", "/function/name", "/function/arguments")
 _CUSTOM = Layout("/id", "/custom/name", "/custom/input")
 _RESULT = Layout("/tool_call_id", "/name", "/content")
@@ -74,16 +75,11 @@ def _tool(raw: Object, at: str, notes: Notes) -> Tool:
             message = f"`strict` of {dumps(tool.name)} is beside `function`, not inside it"
             notes.fault(Defect.STRICT_MISPLACED, at + "/strict", message)
         return tool
-    if custom := as_object(raw.get("custom")):
-        return Tool(
-            name=as_text(custom.get("name")),
-            kind="custom",
-            description=as_text(custom.get("description")),
-            pointer=at,
-            layout=Layout("", "/custom/name", "/custom/format"),
-            raw=raw,
-            extras=tuple(unknown_fields(custom, at + "/custom", {"name", "description"})),
-        )
+    if as_object(raw.get("custom")):
+        # The type of its description is not checked, so these notes are not kept.
+        tool = function_tool(raw, at, _CUSTOM_TOOL, {"name", "description"}, Notes())
+        tool.kind, tool.schema = "custom", None
+        return tool
     if kind in ("", "function", "custom") or tool_shape_of(raw):
         return foreign_tool(raw, at, _SHAPE, notes)
     return Tool(name=kind, kind=kind, pointer=at, raw=raw)

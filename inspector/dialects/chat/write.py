@@ -41,6 +41,10 @@ def _call(call: Call) -> Object:
     return {"id": call.id, "type": kind, kind: {"name": call.name, key: arguments_text(call)}}
 
 
+def _result(result: Result) -> Object:
+    return {"role": "tool", "tool_call_id": result.id, "content": _content(result.content) or ""}
+
+
 def write_messages(role: Role, parts: Sequence[Part]) -> list[Object]:
     if role == "assistant":
         calls = [_call(part) for part in parts if isinstance(part, Call)]
@@ -48,11 +52,7 @@ def write_messages(role: Role, parts: Sequence[Part]) -> list[Object]:
     messages: list[Object] = []
     for are_results, run in groupby(parts, lambda part: isinstance(part, Result)):
         if are_results:
-            messages += (
-                {"role": "tool", "tool_call_id": part.id, "content": _content(part.content) or ""}
-                for part in run
-                if isinstance(part, Result)
-            )
+            messages += (_result(part) for part in run if isinstance(part, Result))
         else:
             messages.append({"role": role, "content": _content(list(run))})
     return messages

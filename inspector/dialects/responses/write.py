@@ -54,11 +54,11 @@ def write_messages(role: Role, parts: Sequence[Part]) -> list[Object]:
 
 
 def _tool(tool: Tool) -> Object:
-    written = {"type": tool.kind, **tool_fields(tool)}
-    if tool.kind != "function":
-        return written | present(strict=tool.strict)
-    # Left out, `strict` would make Responses try to rewrite the schema.
-    return written | {"parameters": tool.schema, "strict": bool(tool.strict)}
+    written = {"type": tool.kind, **tool_fields(tool), **present(strict=tool.strict)}
+    if tool.kind == "function":
+        # Left out, `strict` would make Responses try to rewrite the schema.
+        written |= {"parameters": tool.schema, "strict": bool(tool.strict)}
+    return written
 
 
 def write_request(request: Request) -> Object:

@@ -20,7 +20,8 @@ def _read(data: bytes) -> Iterator[Event]:
 
 
 def _write_array(events: Iterable[tuple[str, bytes]]) -> list[bytes]:
-    return [*((b",\r\n" if n else b"[") + data for n, (_, data) in enumerate(events)), b"]"]
+    chunks = [(b",\r\n" if index else b"[") + data for index, (_, data) in enumerate(events)]
+    return [*chunks, b"]"]
 
 
 JSON_ARRAY = StreamCodec("application/json", re.compile(rb"\s*[\[,]").match, _read, _write_array)
