@@ -14,10 +14,12 @@ from inspector.exporters import EXPORTERS
 from inspector.exporters.sharing import Options, prepare
 from inspector.model.body import BodyPool
 from inspector.model.canonical import Call, Result, Tool
-from inspector.model.exchange import Exchange
+from inspector.model.exchange import Edit, Exchange, Failure
 from inspector.model.pointer import child
+from inspector.privacy.anonymize import anonymize
 from inspector.rules.session import Session
 from tests.exporters.test_exports import reopened
+from tests.privacy.samples import CHAT, GEMINI, exchange, sent, sse, user
 from tests.support.traffic import analyse, loop, problems
 from tests.support.wire import WIRE
 
@@ -30,6 +32,81 @@ KEPT_AT = re.compile(
     r"|/properties/[^/]+$"
 )
 """Ids, and the names of models, tools and declared parameters."""
+
+
+def turns_of(*arguments, **fields):
+    return Session.of([exchange(*arguments, **fields)], check=False).turns
+
+
+def test_an_exchange_keeps_its_structure_and_nothing_else():
+    headers = (("content-type", "application/json"), ("x-note", "zelda"))
+    turns = turns_of(
+        {"model": "zq", "seed": 70, "messages": [{"role": "system", "content": "a"}, user("b")]},
+        {"choices": [{"message": {"content": "b"}}], "usage": {"total_tokens": 70}},
+        f"{CHAT}?zelda=1",
+        request_headers=headers,
+        response_headers=headers,
+        failure=Failure("upstream-closed", "zelda.test hung up"),
+        edits=(Edit("request", b"zelda"),),
+    )
+    [after] = anonymize(turns)
+    messages = [{"role": "system", "content": "text-2"}, user("text-1")]
+    assert sent(after) == {"model": "zq", "seed": 1, "messages": messages}
+    assert (
+        after.response
+        == b'{"choices":[{"message":{"content":"text-1"}}],"usage":{"total_tokens":70}}'
+    )
+    assert (after.url, after.request_headers, after.response_headers) == (
+        CHAT,
+        headers[:1],
+        headers[:1],
+    )
+    assert (after.failure.detail, after.edits) == ("the exchange broke: upstream-closed", ())
+
+
+def test_a_broken_request_stays_broken():
+    [after] = anonymize(turns_of(b'{"messages": [zelda'))
+    assert (bytes(after.request), after.failure) == (b'{"text-2": [x', None)
+
+
+@pytest.mark.parametrize(
+    ("url", "status", "reply", "anonymous"),
+    [
+        (CHAT, 200, b"", b""),
+        (CHAT, 502, b"zelda is unavailable", "… is unavailable".encode()),
+        (
+            CHAT,
+            200,
+            sse({"text": "a"}, {"text": "b"}, b"[DONE]"),
+            sse({"text": ""}, {"text": "text-1"}, b"[DONE]"),
+        ),
+        (
+            CHAT,
+            200,
+            b"event: ping\ndata: {}\n\nevent: zelda\ndata: {}",
+            b"event: ping\ndata: {}\n\ndata: {}",
+        ),
+        (CHAT, 200, sse({}, b"zelda"), sse({}, b"{")),
+        (
+            CHAT,
+            200,
+            b'data: {"text":"a"}\ndata: [DONE]\n\n',
+            b'data: {"text":"text-1"}\ndata: [DONE]\n\n',
+        ),
+        (GEMINI, 200, b'[{"text":"a"},{}]\n', b'[{"text":"text-1"},\n{}]'),
+        (GEMINI, 200, b'[{"text":"a"}', b'[{"text":"text-1"}'),
+    ],
+)
+def test_a_reply_keeps_its_framing_and_its_faults(url, status, reply, anonymous):
+    assert anonymize(turns_of({"stream": True}, reply, url, status))[0].response == anonymous
+
+
+def test_an_error_loses_what_it_echoes_of_turns_that_were_minimized_away():
+    turns = turns_of({"messages": []}, {"error": "quokka: account was denied"}, status=400)
+    whole = turns_of({"messages": [user("the account was denied")]})
+    assert anonymize(turns)[0].response.decode() == '{"error":"…: account was denied"}'
+    [after] = anonymize(turns, whole=whole, error_phrases=["quokka"])
+    assert after.response.decode() == '{"error":"quokka: …"}'
 
 
 class Marker:
@@ -104,7 +181,9 @@ def test_no_marker_survives_outside_the_documented_list(dialect, seed):
     session, places = marked_session(dialect, seed)
     assert len(session.turns) == len(WIRE[dialect]) and len(places) > 10
     other = "gemini" if dialect == "anthropic" else "anthropic"
-    choices = [{}, {"dialect": other}] + [{"minimize": True}] * (seed < 3)
+    choices = [{}, {"dialect": other}]
+    if seed < 3:
+        choices.append({"minimize": True})
     for name, options in ((name, options) for name in EXPORTERS for options in choices):
         text = api.export(session, name, anonymize=True, **options)
         leaked = {places[marker.lower()] for marker in MARKER.findall(text)}
@@ -113,13 +192,13 @@ def test_no_marker_survives_outside_the_documented_list(dialect, seed):
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_the_wire_samples_keep_their_findings_and_lose_their_figures(dialect):
-    def exchange(url, request, status, reply):
+    def recorded(url, request, status, reply):
         events = "".join(f"data: {json.dumps(event)}\n\n" for event in reply)
         body = events if type(reply) is list else json.dumps(reply)
         request = BodyPool().split(json.dumps(request).encode())
         return Exchange(url=url, request=request, status=status, response=body.encode())
 
-    before = Session.of(exchange(*each) for each in WIRE[dialect])
+    before = Session.of(recorded(*each) for each in WIRE[dialect])
     after = prepare(before.exchanges, Options(anonymize=True)).session
     assert [(f.rule, f.turn, f.pointer) for f in after.findings] == [
         (f.rule, f.turn, f.pointer) for f in before.findings

@@ -3,7 +3,9 @@
 import gzip
 import json
 from base64 import b64encode
+from contextlib import suppress
 
+import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,11 +13,13 @@ from hypothesis import strategies as st
 from inspector import api
 from inspector.model.body import BodyPool
 from inspector.privacy.credentials import Scrubber
+from tests.privacy.samples import HEX, RANDOM, wire
 from tests.proxy.test_recorder import KEY, on_disk, post
 from tests.support.running import recording
 from tests.support.traffic import problems
 
 URL = "https://api.anthropic.com/v1/messages"
+GONE = "[redacted:credential]"
 
 
 def scrubber(**headers):
@@ -107,10 +111,8 @@ AWS_FRAME = b'\0\0\0\x99\0\0\0\x4b\x0d:message-type\x07\0\x05event{"bytes":"%s"}
 def test_a_reply_that_could_hide_the_key_passes_and_is_not_kept(provider, reply, headers):
     provider.behave = lambda handler: handler.answer(reply, **headers)
     with recording(provider.url) as recorder:
-        try:  # noqa: SIM105  The client cannot decode some of them either.
+        with suppress(httpx.DecodingError):  # The client cannot decode some of them either.
             post(recorder, headers={"x-api-key": KEY})
-        except Exception:
-            pass
         session = recorder.session()
     [finding], exchange = problems(session), session.turns[0].exchange
     assert (finding.rule, "not kept" in finding.message) == ("unreadable-body", True)
@@ -136,3 +138,120 @@ def test_an_imported_reply_that_cannot_be_decoded_is_not_exported(tmp_path):
     (path := tmp_path / "a.har").write_text(json.dumps({"log": {"entries": [entry]}}))
     [exported] = json.loads(api.export(path, "har"))["log"]["entries"]
     assert exported["response"]["content"]["text"] == "[redacted:binary]"
+
+
+@pytest.mark.parametrize(
+    ("url", "cleaned", "secrets"),
+    [
+        ("https://ann:Otter%2142@a.test/v1", "https://a.test/v1", ["Otter!42"]),
+        ("https://ann:p@ss@a.test/v1?to=b@c", "https://a.test/v1?to=b@c", []),
+        (f"https://{RANDOM}@a.test", "https://a.test", [RANDOM]),
+        (f"/a?key={RANDOM}&alt=sse", f"/a?key={GONE}&alt=sse", [RANDOM]),
+        (f"/a?auth_id={RANDOM}&key_limit=5", f"/a?auth_id={GONE}&key_limit=5", []),
+        (f"/a?pageToken={RANDOM}", f"/a?pageToken={RANDOM}", []),
+        (f"/a?q=sk-{RANDOM}", "/a?q=[redacted:api-key]", []),
+    ],
+)
+def test_a_password_or_key_in_a_url_is_not_kept(url, cleaned, secrets):
+    made = Scrubber(url)
+    assert (made.url, made.secrets) == (cleaned, secrets)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cleaned", "secrets"),
+    [
+        ("Authorization", f"Bearer {RANDOM}", GONE, [RANDOM]),
+        ("Authorization", "Basic YTpPdHRlciE0Mg==", GONE, ["YTpPdHRlciE0Mg==", "Otter!42"]),
+        ("Authorization", "Other YTpPdHRlciE0Mg==", GONE, ["YTpPdHRlciE0Mg=="]),
+        ("Authorization", "Basic a", GONE, []),
+        ("x-api-key", "ollama", GONE, []),
+        ("x-api-key", "lmstudio", GONE, []),
+        ("x-api-key", "1234567890123456", GONE, []),
+        ("x-api-key", "a-long-plain-phrase", GONE, ["a-long-plain-phrase"]),
+        ("x-api-key", GONE, GONE, []),
+        ("x-secret-for-us", "Zk4Qm9Xw2Lp7", GONE, []),
+        ("x-key-spend", "0.5", "0.5", []),
+        ("Cookie", f"a={RANDOM}; b={HEX}; c=Zk4Qm9Xw2Lp7", GONE, [RANDOM, HEX]),
+        ("Set-Cookie", f"a={RANDOM}; b={HEX}", GONE, [RANDOM]),
+        ("sec-websocket-protocol", f"a, api-key.{RANDOM}", f"a, api-key.{GONE}", [RANDOM]),
+        ("location", f"/a?code={RANDOM}", f"/a?code={GONE}", [RANDOM]),
+    ],
+)
+def test_a_header_loses_its_credential_which_is_remembered(name, value, cleaned, secrets):
+    made = Scrubber(URL)
+    assert (made.headers(((name, value),)), made.secrets) == (((name, cleaned),), secrets)
+
+
+def test_a_key_goes_from_the_url_other_headers_and_the_request():
+    made = Scrubber(f"{URL}/{RANDOM}")
+    headers = made.headers((("x-note", f"a {RANDOM}"), ("x-api-key", RANDOM)))
+    assert (made.url, headers) == (f"{URL}/{GONE}", (("x-note", f"a {GONE}"), ("x-api-key", GONE)))
+    assert bytes(made.request(wire({"a": RANDOM}), BodyPool())) == wire({"a": GONE})
+
+
+@pytest.mark.parametrize(
+    ("body", "secret", "is_remembered"),
+    [
+        ('{"mcp_servers":[{"authorization_token": "%s"}]}', RANDOM, True),
+        ('{"mcp_servers":[{"url":"https://a.test?key=%s"}]}', RANDOM, True),
+        ('{"tools":[{"type":"mcp","headers":{"x-own":"%s","b":"plain-word-2027"}}]}', RANDOM, True),
+        ('{"tools":[{"type":"mcp","auth_id":"%s"}]}', RANDOM, False),
+        ('{"tools":[{"domain_secrets":[{"name":"A","value":"%s"}]}]}', RANDOM, True),
+        ('{"request":{"tools":[{"apiKey":"%s"}]}}', RANDOM, True),
+        ('{"requests":[{"params":{"api_key":"%s"}}]}', RANDOM, True),
+        ('{"messages":[{"content":"short"}],"api_key":"%s","stop":"short"}', "short", False),
+        ('{"api_key":"%s","signature":"kept","model":"kept"', RANDOM, True),
+    ],
+)
+def test_a_credential_in_a_tools_settings_is_removed(body, secret, is_remembered):
+    made = Scrubber(URL)
+    assert bytes(made.request((body % secret).encode(), BodyPool())).decode() == body % GONE
+    assert made.secrets == ([secret] if is_remembered else [])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"tools": [{"input_schema": {"api_key": RANDOM}}]},
+        {"tools": [{"type": "mcp", "server_label": RANDOM, "value": RANDOM, "token": ""}]},
+        {"tools": [{"type": "mcp", "headers": {"Accept": RANDOM, "a": "Zk4QmXw"}}]},
+        {"api_key": "[redacted:api-key]", "token": RANDOM},
+    ],
+)
+def test_schemas_and_other_settings_stay(body):
+    assert bytes(Scrubber(URL).request(wire(body), BodyPool())) == wire(body)
+
+
+@pytest.mark.parametrize(
+    ("url", "issues_tokens"),
+    [
+        ("https://a.test/oauth/token", True),
+        ("https://sts.a.test/", True),
+        ("https://auth.a.test/v1/messages", False),
+        ("https://a.test/v1/models", False),
+    ],
+)
+def test_the_bodies_of_a_token_endpoint_are_not_kept(url, issues_tokens):
+    made, kept = Scrubber(url), GONE.encode() if issues_tokens else b"a"
+    assert bytes(made.request(b"a", BodyPool())) == made.response(b"a") == kept
+    assert bytes(made.request(b"", BodyPool())) == made.response(b"") == b""
+    assert made.may_end_in_secret(b"a") is issues_tokens
+
+
+@pytest.mark.parametrize(
+    ("path", "content_type", "reply", "is_kept"),
+    [
+        ("audio/speech", "audio/mpeg", bytes(9), True),
+        ("audio/speech", "audio/mpeg", bytes(99) + KEY.encode(), False),
+        ("audio/speech", "text/plain", bytes(9), False),
+        ("messages", "audio/mpeg", bytes(9), False),
+        ("messages", "", AWS_FRAME[:28], True),
+        ("audio/speech", "audio/mpeg", AWS_FRAME, False),
+    ],
+    ids=range(6),
+)
+def test_a_binary_reply_is_kept_only_if_it_cannot_hide_the_key(path, content_type, reply, is_kept):
+    made = Scrubber(f"https://a.test/v1/{path}")
+    assert made.response(reply) == reply
+    made.headers((("x-api-key", KEY), ("content-type", content_type)))
+    assert (made.response(reply), made.failure is None) == (reply if is_kept else b"", is_kept)

@@ -11,16 +11,13 @@ from inspector.model.body import BodyPool
 from inspector.model.canonical import Call, Result, Text, Tool
 from inspector.model.exchange import Exchange
 from inspector.privacy.display import visible_lines
-from inspector.privacy.secrets import mask
+from inspector.privacy.secrets import mask, mask_known_keys, replace_spans
 from tests.exporters.test_exports import reopened
+from tests.privacy.samples import HEX, KEY, RANDOM
 from tests.support.running import inspector
 from tests.support.traffic import analyse, exchanges, loop, save
 
-RANDOM, HEX, CHOSEN = (
-    "Zk4Qm9Xw2Lp7Rt5Vb8Nc3Hd6Jf1Gs0Ya",
-    "9f86d081884c7d659a2feaa0c55ad015",
-    "Otter!42",
-)
+CHOSEN = "Otter!42"
 LINES = f"{RANDOM * 2}\n{RANDOM[::-1] * 2}\n{RANDOM[3:14]}="
 FORMS = [
     *((RANDOM, form) for form in (
@@ -91,20 +88,35 @@ def test_text_with_no_secret_stays_intact(text):
     assert [mask(wrap(text)) for wrap, _ in WRAPPINGS] == [wrap(text) for wrap, _ in WRAPPINGS]
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        *(r"password=\u0027%s\u0027", r"password\u003d%s", r"password=%s\u2028a"),
+        *(r"\u003cpassword\u003e%s\u003c/password\u003e", r"password=\\\"%s\\\"", "é password=%s"),
+        *("password=\x1b[1m%s\x1b[0m", r"password:\t%s\r\n", r"db:\/\/a:%s@h"),
+    ],
+)
+def test_escapes_are_read_and_kept(form):
+    assert mask(form % CHOSEN) == form % "[redacted:password]"
+
+
+def test_a_carriage_return_ends_a_line():
+    assert mask("password: rivers\r") == "password: [redacted:password]\r"
+
+
+def test_overlapping_spans_share_the_first_replacement():
+    spans = [(5, 6, "C"), (1, 4, "A"), (2, 3, "B"), (3, 5, "D")]
+    assert replace_spans("0123456", spans) == "0AC6"
+
+
+def test_only_vendors_keys_are_certain():
+    assert mask_known_keys(f"{KEY} PASSWORD=otter") == "[redacted:api-key] PASSWORD=otter"
+
+
 PIECES = st.sampled_from(
     [
-        *(
-            RANDOM,
-            CHOSEN,
-            "password",
-            "TOKEN",
-            "api_key",
-            "sk-",
-            "Bearer ",
-            "://a:",
-            "@b",
-            "curl -u ",
-        ),
+        *(RANDOM, CHOSEN, "password", "TOKEN", "api_key", "sk-", "Bearer "),
+        *("://a:", "@b", "curl -u "),
         *("-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "value", "cookie", "\x1b[1m"),
         *("kind: Secret\ndata:\n a: ", *"=:\"'\\\n ,{}()<>/&é\b\u2028"),
     ]
