@@ -1,14 +1,13 @@
 """Account data: what says whose traffic this is, without being a credential."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import Json, as_list, as_object, dumps, try_loads
-from inspector.privacy.fragments import Spans
 from inspector.privacy.homes import USER, home_names
-from inspector.privacy.secrets import PLACEHOLDER, placeholder, replace_spans
+from inspector.privacy.secrets import PLACEHOLDER, Spans, placeholder, replace_spans
 
 ACCOUNT = placeholder("account")
 _ACCOUNT_NAME = re.compile(
@@ -25,40 +24,33 @@ _FAILURE_NAMES = ("error", "errors", "detail")
 _WRAPPERS = ("request", "response", "interaction", "choices")
 _UUID = r"[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}"
 _EMAIL = r"(?<![\w.+\\-])[\w.+-]{1,64}(?:@|%40)[\w-]+(?:\.[\w-]+)+"
+_NUMBERED_ID = r"(?=[\w.-]{0,40}\d)[\w.-]{5,}\w"
 _OWNER = (
     r"(?i:\b(?:organi[sz]ation|org|project|account|team|workspace|subscription|tenant|user"
     r"|consumer)(?:[ _]?(?:id|number|name|uuid)|'s)?)"
 )
-_ANYWHERE = [
-    re.compile(shape, re.ASCII)
-    for shape in (
-        r"(org[-_](?=[a-z]*[A-Z\d])[A-Za-z\d]{20,})",
-        r"(proj_(?=[a-z]*[A-Z\d])[A-Za-z\d]{20,})",
-        r"(wrkspc_[A-Za-z\d]{20,})",
-        r"projects/([\w.:-]{4,})(?=/locations/)",
-        r"arn(?::|%3A)aws[\w-]*(?::|%3A)[\w-]+(?::|%3A)[\w-]*(?::|%3A)(\d{12})",
-        r"ft:[\w.-]+:([\w.-]+(?=:[\w.-]*:\w{8}))",
-    )
-]
+_ID_SHAPES = (
+    r"(org[-_](?=[a-z]*[A-Z\d])[A-Za-z\d]{20,})",
+    r"(proj_(?=[a-z]*[A-Z\d])[A-Za-z\d]{20,})",
+    r"(wrkspc_[A-Za-z\d]{20,})",
+    r"projects/([\w.:-]{4,})(?=/locations/)",
+    r"arn(?::|%3A)aws[\w-]*(?::|%3A)[\w-]+(?::|%3A)[\w-]*(?::|%3A)(\d{12})",
+    r"ft:[\w.-]+:([\w.-]+(?=:[\w.-]*:\w{8}))",
+)
+_ANYWHERE = [re.compile(shape, re.ASCII) for shape in _ID_SHAPES]
 _IN_PATH = re.compile(
     r"\b(?:projects|accounts|subscriptions|resourceGroups|organi[sz]ations|orgs|workspaces|users?"
     r"|teams?|tenants|assumed-role/[\w.-]+)/(?!fireworks/)([\w.@%~-]*\w)"
 )
 _AROUND_TRAFFIC = [
     _IN_PATH,
-    *map(
-        re.compile,
-        (
-            rf"/([\da-f]{{32}}(?:/[\w-]+(?=/[\w-]+/))?|{_UUID})(?![\w-])",
-            rf"""{_OWNER}(?:\\*["']?[:=])?[ (]{{0,2}}\\*["'`]?"""
-            r"((?=[\w.-]{0,40}\d)[\w.-]{5,}\w)",
-            rf"""{_OWNER}(?::? ["'`]|=["']?)([\w.-]*\w)""",
-            r"\b[Pp]roject ([a-z\d]+(?:-[a-z\d]+)+)",
-            r"\b(org-[A-Za-z\d]{6,})(?![\w-])",
-            r"(user[-_](?=[a-z]*[A-Z\d])[A-Za-z\d]{20,})",
-            f"({_EMAIL})",
-        ),
-    ),
+    re.compile(rf"/([\da-f]{{32}}(?:/[\w-]+(?=/[\w-]+/))?|{_UUID})(?![\w-])"),
+    re.compile(rf"""{_OWNER}(?:\\*["']?[:=])?[ (]{{0,2}}\\*["'`]?({_NUMBERED_ID})"""),
+    re.compile(rf"""{_OWNER}(?::? ["'`]|=["']?)([\w.-]*\w)"""),
+    re.compile(r"\b[Pp]roject ([a-z\d]+(?:-[a-z\d]+)+)"),
+    re.compile(r"\b(org-[A-Za-z\d]{6,})(?![\w-])"),
+    re.compile(r"(user[-_](?=[a-z]*[A-Z\d])[A-Za-z\d]{20,})"),
+    re.compile(f"({_EMAIL})"),
 ]
 """For URLs, headers and errors. In a prompt or in code, these would mostly be something else."""
 _IN_NOTES = re.compile(
@@ -79,8 +71,8 @@ def is_account_name(name: str) -> bool:
     return _ACCOUNT_NAME.search(name) is not None and not _MEASURE_NAME.search(name)
 
 
-def _found(shapes: Iterable[re.Pattern[str]], text: str) -> Iterator[re.Match[str]]:
-    return (found for shape in shapes for found in shape.finditer(text))
+def _found(shapes: Iterable[re.Pattern[str]], text: str) -> Spans:
+    return [(*found.span(1), ACCOUNT) for shape in shapes for found in shape.finditer(text)]
 
 
 def _known(ids: set[str], text: str) -> Spans:
@@ -112,7 +104,7 @@ class Accounts:
 
     def in_content(self, text: str) -> Spans:
         """What is removed from any text, prompts and results included."""
-        spans = [(*found.span(1), ACCOUNT) for found in _found(_ANYWHERE, text)]
+        spans = _found(_ANYWHERE, text)
         for home in home_names(text):
             self.home_name = self.home_name or home["name"]
             spans.append((*home.span("name"), USER))
@@ -120,28 +112,25 @@ class Accounts:
 
     def around_traffic(self, text: str) -> str:
         """A URL, a header or an error, without account data."""
-        spans = [(*found.span(1), ACCOUNT) for found in _found(_AROUND_TRAFFIC, text)]
-        text = replace_spans(text, spans + _known(self._ids, text))
+        text = replace_spans(text, _found(_AROUND_TRAFFIC, text) + _known(self._ids, text))
         # A placeholder's brackets would make the host unreadable.
         return _OWN_HOST.sub("redacted-account", text)
 
-    def field(self, node: Json, name: str, *, in_notes: bool = False) -> Json:
-        """A header, an error or a client's notes. These also say which agent started which."""
+    def field(self, node: Json, name: str = "", in_notes: bool = False) -> Json:
+        """A header, an error or a client's notes. The rest stays: it links agents to subagents."""
         in_notes = in_notes or _NOTES_NAME.search(name) is not None
         if type(node) is list:
-            return [self.field(item, name, in_notes=in_notes) for item in node]
+            return [self.field(item, name, in_notes) for item in node]
         if type(node) is dict:
             owns_all = is_account_name(name) and "workspace" not in name
             return {
-                self.around_traffic(key): self.field(
-                    item, name if owns_all else key, in_notes=in_notes
-                )
+                self.around_traffic(key): self.field(item, name if owns_all else key, in_notes)
                 for key, item in node.items()
             }
         if type(node) is not str:
             return 0 if type(node) is int and is_account_name(name) else node
-        if type(inner := try_loads(node) if node.startswith("{") else None) is dict:
-            cleaned = self.field(inner, "", in_notes=in_notes)
+        if node.startswith("{") and type(inner := try_loads(node)) is dict:
+            cleaned = self.field(inner, "", in_notes)
             return node if cleaned == inner else dumps(cleaned)
         if is_account_name(name) and node and not PLACEHOLDER.fullmatch(node):
             self._ids.update(filter(_NOT_A_WORD.fullmatch, [node]))
@@ -154,7 +143,7 @@ class Accounts:
             return [self.envelope(item) for item in node]
         fields = as_object(node)
         if "error" in (fields.get("type"), fields.get("object")) or fields.keys() == {"message"}:
-            return self.field(node, "")
+            return self.field(node)
         cleaned = {}
         for name, item in fields.items():
             if name in _WRAPPERS and (as_object(item) or as_list(item)):

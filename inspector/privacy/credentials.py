@@ -5,7 +5,6 @@ from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain
 from urllib.parse import unquote
 
 from msgspec.structs import replace
@@ -61,14 +60,14 @@ _SCHEMA_KEYS = (
 )
 
 
-def is_secret_name(name: str) -> bool:
+def _is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name)) and not _HARMLESS_NAME.search(name)
 
 
 def _holds_credential(name: str, value: str) -> bool:
     """Whether a field's value must be removed from the field."""
     is_figure = _QUANTITY.fullmatch(value) and not _CREDENTIAL_NAME.search(name)
-    return is_secret_name(name) and not is_figure
+    return _is_secret_name(name) and not is_figure
 
 
 def _is_credential(name: str, value: str) -> bool:
@@ -92,7 +91,8 @@ def _clean_url(url: str) -> tuple[str, tuple[str, ...]]:
         name, value = unquote(field[1]), unquote(field[2])
         if not _holds_credential(name, value):
             return field[0]
-        found.extend([value] if _is_credential(name, value) else [])
+        if _is_credential(name, value):
+            found.append(value)
         return f"{field[1]}={REDACTED}"
 
     return mask_known_keys(_USER_INFO.sub("", _QUERY_FIELD.sub(cleaned, url))), tuple(found)
@@ -104,7 +104,7 @@ def _clean_header(name: str, value: str) -> tuple[tuple[str, str], tuple[str, ..
         text, found = _clean_url(_SUBPROTOCOL_KEY.sub(REDACTED, value))
         return (name, text), (*found, *_SUBPROTOCOL_KEY.findall(value))
     if "cookie" in name.lower():
-        crumbs = value.split(";")[: 1 if name.lower() == "set-cookie" else None]
+        crumbs = value.split(";")[:1] if name.lower() == "set-cookie" else value.split(";")
         values = (crumb.partition("=")[2] for crumb in crumbs)
         return (name, REDACTED), tuple(v for v in values if len(v) >= 16 and looks_random(v))
     words = value.split()
@@ -115,31 +115,20 @@ def _clean_header(name: str, value: str) -> tuple[tuple[str, str], tuple[str, ..
     return (name, REDACTED), found
 
 
-def _secret_fields(
-    node: Json, name: str = "", in_headers: bool = False
-) -> Iterator[tuple[str, str]]:
+def _secret_fields(node: Json, name: str = "", holder: str = "") -> Iterator[tuple[str, str]]:
     """Names and values. A value that is only part of a URL comes with no name."""
-    if type(node) is str:
-        if node and (
-            _holds_credential(name, node)
-            or (
-                in_headers
-                and _distinctive(node)
-                and looks_random(node)
-                and name.lower() not in ("content-type", "accept")
-            )
-        ):
+    if type(node) is str and node:
+        is_header = holder == "headers" and name.lower() not in ("content-type", "accept")
+        is_random_header = is_header and _distinctive(node) and looks_random(node)
+        if is_random_header or _holds_credential(name, node):
             yield name, node
         yield from (("", found) for found in _clean_url(node)[1])
     for item in as_list(node):
-        yield from _secret_fields(item, name, in_headers)
+        yield from _secret_fields(item, name, holder)
     for key, value in as_object(node).items():
         if key not in _SCHEMA_KEYS:
-            yield from _secret_fields(
-                value,
-                "secret" if name == "domain_secrets" and key == "value" else key,
-                name == "headers",
-            )
+            is_secret = name == "domain_secrets" and key == "value"
+            yield from _secret_fields(value, "secret" if is_secret else key, name)
 
 
 @lru_cache(maxsize=16)
@@ -148,20 +137,14 @@ def _tool_secrets(head: bytes, tail: bytes) -> tuple[tuple[str, str], ...]:
     if not any(sign in head or sign in tail for sign in _TOOL_SETTINGS):
         return ()
     if envelope := as_object(try_loads(head + tail)):
-        batch = (
-            as_object(as_object(each).get("params")) for each in as_list(envelope.get("requests"))
-        )
-        bodies = (envelope, as_object(envelope.get("request")), *batch)
-        found = _secret_fields(
-            [{k: v for k, v in body.items() if k in _OWN_KEYS} for body in bodies]
-        )
-        found = chain(found, _secret_fields([body.get("tools") for body in bodies]))
+        batch = [as_object(each).get("params") for each in as_list(envelope.get("requests"))]
+        bodies = [as_object(each) for each in (envelope, envelope.get("request"), *batch)]
+        own = [{key: body[key] for key in body if key in _OWN_KEYS} for body in bodies]
+        found = _secret_fields([own, [body.get("tools") for body in bodies]])
     else:
         # Broken JSON and uploaded batch files have no structure to go by, only names.
         fields = _TEXT_FIELD.findall((head + tail).decode(errors="replace"))
-        found = (
-            (name, value) for name, value in fields if is_secret_name(name) and name != "signature"
-        )
+        found = ((key, text) for key, text in fields if _is_secret_name(key) and key != "signature")
     return tuple(pair for pair in found if not PLACEHOLDER.search(pair[1]))
 
 
@@ -170,16 +153,15 @@ class Scrubber:
 
     def __init__(self, url: str) -> None:
         self._echoes = Echoes(REDACTED.encode())
+        self.secrets = self._echoes.secrets
         self._content_type = ""
         self.failure: Failure | None = None
         """Why the reply was not kept."""
         self.url, found = _clean_url(url)
         self._learn(found)
         host, path = host_and_path(url)
-        is_turn = by_path(url) is not None
-        self.issues_tokens = not is_turn and bool(
-            _TOKEN_ENDPOINT.search(path) or host.startswith(_TOKEN_HOSTS)
-        )
+        is_sign_in = bool(_TOKEN_ENDPOINT.search(path)) or host.startswith(_TOKEN_HOSTS)
+        self.issues_tokens = is_sign_in and by_path(url) is None
 
     def _learn(self, found: tuple[str, ...]) -> None:
         for secret in filter(_distinctive, found):
@@ -197,10 +179,6 @@ class Scrubber:
             return tuple((name, self.text(value)) for name, value in pairs)
         return pairs
 
-    @property
-    def secrets(self) -> list[str]:
-        return self._echoes.secrets
-
     def text(self, text: str) -> str:
         return self._echoes.removed(text.encode(errors="replace")).decode(errors="replace")
 
@@ -214,10 +192,10 @@ class Scrubber:
             head, tail = body.head, body.tail
             for name, value in found:
                 # At its own field, since a short value may be an ordinary word elsewhere.
-                field = re.compile(
-                    rb"(%s\s*:\s*)%s" % (re.escape(encode(name)), re.escape(encode(value)))
+                field = rb"(%s\s*:\s*)%s" % (re.escape(encode(name)), re.escape(encode(value)))
+                head, tail = (
+                    re.sub(field, rb"\1" + encode(REDACTED), part) for part in (head, tail)
                 )
-                head, tail = (field.sub(rb"\1" + encode(REDACTED), part) for part in (head, tail))
             body = pool.split(self._echoes.removed(bytes(replace(body, head=head, tail=tail))))
         return body
 
@@ -225,7 +203,7 @@ class Scrubber:
         """Call it after `headers` has seen the reply's."""
         if self.issues_tokens:
             return REDACTED.encode() if data else b""
-        if not self._echoes.secrets:
+        if not self.secrets:
             return data
         text = searchable(data)
         if text is data:

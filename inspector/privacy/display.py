@@ -3,30 +3,19 @@
 import re
 from collections.abc import Iterable
 from itertools import islice
+from os.path import commonprefix
 
 from inspector.model.errors import MAX_NESTING
 from inspector.model.jsontext import Json, dumps, loads
 from inspector.model.pointer import ABSENT
 from inspector.privacy.secrets import mask
 
+_CONTROL_PICTURES = {code: chr(0x2400 + code) for code in range(0x20)} | {0x7F: "␡"}
 _HIDDEN = (
-    *range(0x80, 0xA0),
-    0x061C,
-    0x200B,
-    0x200E,
-    0x200F,
-    *range(0x2028, 0x202F),
-    *range(0x2066, 0x206A),
-    *range(0xD800, 0xE000),
-    0xFEFF,
-    0xFFFE,
-    0xFFFF,
+    *(*range(0x80, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A), *range(0xD800, 0xE000)),
+    *(0x061C, 0x200B, 0x200E, 0x200F, 0xFEFF, 0xFFFE, 0xFFFF),
 )
-_SYMBOLS = {
-    **{code: chr(0x2400 + code) for code in range(0x20)},
-    0x7F: "␡",
-    **{code: f"<U+{code:04X}>" for code in _HIDDEN},
-}
+_SYMBOLS = _CONTROL_PICTURES | {code: f"<U+{code:04X}>" for code in _HIDDEN}
 _CONTRAST_CONTEXT = 20
 _LONGEST_MEMBER = 1_000
 _MOST_MEMBERS = 200
@@ -59,9 +48,8 @@ def _merged(value: Json, before: Json, after: Json) -> Json:
     if type(value) is list:
         return [*map(_merged, value, before, after), *value[len(before) :]]
     if type(value) is dict:
-        return value | {
-            k: _merged(value[k], item, after.get(k, item)) for k, item in before.items()
-        }
+        merged = {k: _merged(value[k], item, after.get(k, item)) for k, item in before.items()}
+        return value | merged
     return after
 
 
@@ -104,11 +92,10 @@ def _opening(value: Json, width: int, depth: int = 0) -> Json:
         return value
     most = max(1, width >> (depth + 1))
     if type(value) is list:
-        return [_opening(item, width, depth + 1) for item in value[:most]] + ["…"] * (
-            len(value) > most
-        )
+        items = [_opening(item, width, depth + 1) for item in value[:most]]
+        return [*items, "…"] if len(value) > most else items
     kept = {key: _opening(item, width, depth + 1) for key, item in islice(value.items(), most)}
-    return kept | ({"…": "…"} if len(value) > most else {})
+    return kept | {"…": "…"} if len(value) > most else kept
 
 
 def quote(value: Json, width: int = 70) -> str:
@@ -130,10 +117,7 @@ def contrast(old: Json, new: Json) -> str:
     """Two values. Long strings are shown from just before the point at which they part."""
     if type(old) is str and type(new) is str:
         old, new = mask(old), mask(new)
-        same = next(
-            (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b),
-            min(len(old), len(new)),
-        )
-        if same > _CONTRAST_CONTEXT:
-            old, new = "…" + old[same - _CONTRAST_CONTEXT :], "…" + new[same - _CONTRAST_CONTEXT :]
+        same = commonprefix((old, new))  # noqa: RUF071  These are no paths.
+        if (start := len(same) - _CONTRAST_CONTEXT) > 0:
+            old, new = "…" + old[start:], "…" + new[start:]
     return f"{shown(old)} → {shown(new)}"

@@ -81,11 +81,8 @@ def _chains(data: bytes, secret: bytes) -> Iterator[list[tuple[int, int]] | None
     for opening in _opening(secret).finditer(data):
         start = opening.start()
         end = data.find(b'"', start, start + len(secret))
-        if (
-            end < 0
-            or not secret.startswith(data[start:end])
-            or not (label := _label_before(data, start))
-        ):
+        is_cut = end >= 0 and secret.startswith(data[start:end])
+        if not (is_cut and (label := _label_before(data, start))):
             continue
         spans, rest, others = [(start, end)], secret[end - start :], 0
         while rest and others <= _INTERLEAVED_PIECES:
@@ -97,13 +94,15 @@ def _chains(data: bytes, secret: bytes) -> Iterator[list[tuple[int, int]] | None
             if piece and rest.startswith(piece):
                 spans.append((start, start + len(piece)))
                 rest, others = rest[len(piece) :], 0
-            else:
-                others += bool(piece)
+            elif piece:
+                others += 1
         if not rest:
             yield spans
 
 
 class Echoes:
+    """Known secrets, in each of the spellings in which a body may repeat them."""
+
     def __init__(self, replacement: bytes) -> None:
         self.secrets: list[str] = []
         self._replacement = replacement
@@ -135,11 +134,11 @@ class Echoes:
         for spelling in self._encoded:
             data = data.replace(spelling, self._replacement)
         for spelling in self._written:
+            edits = []
+            for first, *later in filter(None, _chains(data, spelling)):
+                edits += [(*first, True), *((*span, False) for span in later)]
             pieces, position = [], 0
-            chains = filter(None, _chains(data, spelling))
-            for start, end, is_first in sorted(
-                (*span, span is chain[0]) for chain in chains for span in chain
-            ):
+            for start, end, is_first in sorted(edits):
                 if start >= position:
                     pieces += [data[position:start], self._replacement if is_first else b""]
                     position = end

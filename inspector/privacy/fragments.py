@@ -11,21 +11,17 @@ from itertools import accumulate
 from inspector.dialects import field_roles
 from inspector.dialects.streams import codec_of, read_events
 from inspector.model.jsontext import Json, Object, encode, try_loads
-from inspector.privacy.secrets import find_secrets
-
-Spans = list[tuple[int, int, str]]
+from inspector.privacy.secrets import Spans, find_secrets
 
 _PLACE_KEYS = ("index", "output_index", "content_index", "summary_index", "jsonPath", "thought")
+_WHOLE_ITEMS = ("item", "part", "interaction")
+"""Closing events repeat these, or the whole response. They are no fragments."""
 
 
 @cache
-def _fragment_pattern(keys: tuple[str, ...]) -> re.Pattern[bytes]:
-    return re.compile(rb'"(?:%s)": ?"([^"\\]*(?:\\.[^"\\]*)*)"' % "|".join(keys).encode())
-
-
-def joined_fragments(data: bytes) -> bytes:
-    """Roughly what a stream spells, at a fraction of the cost of parsing it."""
-    return b"".join(_fragment_pattern(field_roles().fragments).findall(data))
+def _fragment_pattern() -> re.Pattern[bytes]:
+    keys = "|".join(field_roles().fragments).encode()
+    return re.compile(rb'"(?:%s)": ?"([^"\\]*(?:\\.[^"\\]*)*)"' % keys)
 
 
 class Stream:
@@ -34,7 +30,8 @@ class Stream:
     def __init__(self, data: bytes) -> None:
         self._data = data
         raw = list(read_events(data))
-        self.names, self.texts = [name for name, _, _ in raw], [text for _, text, _ in raw]
+        self.names = [name for name, _, _ in raw]
+        self.texts = [text for _, text, _ in raw]
         self._ends = [end for _, _, end in raw]
         self.events = [try_loads(text) for text in self.texts]
 
@@ -48,15 +45,16 @@ class Stream:
     def runs(self) -> list[tuple[str, list[Object]]]:
         """Each text that is spread over events: its key, and the objects that hold its pieces."""
         found: dict[tuple[str, ...], list[Object]] = defaultdict(list)
-        calls = 0
-        for event in self.events:
-            for place, holder in _holders(event, ()):
+        calls, argument_places = 0, set()
+        for place, holder in _holders(self.events, ()):
+            if place[-1] == "arguments":
                 # A server that reuses indexes starts a call by naming it.
-                calls += place[-1] == "arguments" and bool(holder.get("name")) and place in found
-                found[(str(calls), *place) if place[-1] == "arguments" else place].append(holder)
-                if place[-1] == "arguments":
-                    found.setdefault(place, [])
-        return [(place[-1], holders) for place, holders in found.items() if holders]
+                if holder.get("name") and place in argument_places:
+                    calls += 1
+                argument_places.add(place)
+                place = (str(calls), *place)
+            found[place].append(holder)
+        return [(place[-1], holders) for place, holders in found.items()]
 
     def rewritten(self) -> bytes:
         """The stream with its edits."""
@@ -80,10 +78,7 @@ def _holders(node: Json, place: tuple[str, ...]) -> Iterator[tuple[tuple[str, ..
             if type(value) is str:
                 if key in field_roles().fragments:
                     yield (*place, str(node.get("type") or ""), key), node
-            # Closing events repeat whole items, which are no fragments.
-            elif key not in ("item", "part", "interaction") and not (
-                key == "response" and "type" in node
-            ):
+            elif not (key in _WHOLE_ITEMS or (key == "response" and "type" in node)):
                 yield from _holders(value, (*place, key))
 
 
@@ -91,18 +86,19 @@ def redact_fragments(data: bytes, find: Callable[[str], Spans]) -> bytes:
     """Put a placeholder over secrets, even ones that no single event holds whole."""
     stream, changed = Stream(data), False
     for key, holders in stream.runs():
+        if len(holders) < 2:
+            continue
         texts = [holder[key] for holder in holders]
-        spans = sorted(find("".join(texts))) if len(texts) > 1 else []
-        letters = list("".join(texts)) if spans else []
-        for start, end, replacement in spans:
-            opening = replacement if len(letters[start]) == 1 else letters[start]
-            letters[start:end] = [opening] + [""] * (end - start - 1)
-        if spans:
-            changed = True
+        if spans := find("".join(texts)):
+            changed, letters = True, list("".join(texts))
+            for start, end, replacement in sorted(spans):
+                # Overlapping spans share the first one's replacement.
+                opening = replacement if len(letters[start]) == 1 else letters[start]
+                letters[start:end] = [opening] + [""] * (end - start - 1)
             for holder, text, end in zip(holders, texts, accumulate(map(len, texts)), strict=True):
                 holder[key] = "".join(letters[end - len(text) : end])
         # A piece alone, such as `password = hash_pa`, can look like a secret that the whole is not.
-        if len(holders) > 1 and find('","'.join(holder[key] for holder in holders)):
+        if find('","'.join(holder[key] for holder in holders)):
             Stream.gather(key, holders)
             changed = True
     return stream.rewritten() if changed else data
@@ -110,12 +106,11 @@ def redact_fragments(data: bytes, find: Callable[[str], Spans]) -> bytes:
 
 def masked_stream(data: bytes) -> bytes:
     """For the screen, which masks line by line and would miss a secret that events share."""
-    spelt = joined_fragments(data).decode(errors="replace") if codec_of(data) else ""
-    return (
-        redact_fragments(data, lambda text: [*find_secrets(text)])
-        if any(find_secrets(spelt))
-        else data
-    )
+    if not codec_of(data):
+        return data
+    # Roughly what the stream spells, at a fraction of the cost of parsing it.
+    spelt = b"".join(_fragment_pattern().findall(data)).decode(errors="replace")
+    return redact_fragments(data, find_secrets) if find_secrets(spelt) else data
 
 
 def refit_chunks(chunks: "array[int]", old: bytes, new: bytes) -> "array[int]":

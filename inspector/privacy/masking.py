@@ -8,9 +8,7 @@ from inspector.privacy.secrets import find_secrets
 class MaskedText:
     def __init__(self, text: str, known: Iterable[str] = ()) -> None:
         found = {text[start:end] for start, end, _ in find_secrets(text)} | set(known)
-        secrets = sorted(
-            filter(text.__contains__, found), key=lambda secret: (-len(secret), secret)
-        )
+        secrets = sorted(filter(text.__contains__, found), key=lambda each: (-len(each), each))
         self._hidden = {f"[hidden secret {n}]": secret for n, secret in enumerate(secrets, 1)}
         for stand_in, secret in self._hidden.items():
             text = text.replace(secret, stand_in)

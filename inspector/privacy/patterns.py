@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from inspector.model.errors import InspectorError
 from inspector.model.jsontext import dumps, try_loads
-from inspector.privacy.fragments import Spans
-from inspector.privacy.secrets import PLACEHOLDER, placeholder, replace_spans
+from inspector.privacy.secrets import PLACEHOLDER, Spans, placeholder, replace_spans
 
 _CUSTOM = placeholder("custom")
 _STRING_OR_NUMBER = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\w.])-?\d[\d.eE+-]*')
@@ -17,9 +16,8 @@ class UserPatterns:
         try:
             self._patterns = [re.compile(pattern) for pattern in patterns]
         except re.error as problem:
-            raise InspectorError(
-                f"the pattern {problem.pattern!r} is not valid: {problem.msg}"
-            ) from None
+            message = f"the pattern {problem.pattern!r} is not valid: {problem.msg}"
+            raise InspectorError(message) from None
 
     def in_text(self, text: str) -> Spans:
         if not self._patterns:
@@ -37,8 +35,10 @@ class UserPatterns:
 
     def in_json(self, text: str) -> Spans:
         """For JSON or any part of it. A number that matches becomes a string."""
+        if not self._patterns:
+            return []
         spans: Spans = []
-        for token in _STRING_OR_NUMBER.finditer(text) if self._patterns else ():
+        for token in _STRING_OR_NUMBER.finditer(text):
             value = try_loads(token[0]) if token[0].startswith('"') else token[0]
             if value and (inside := self.in_text(value)):
                 spans.append((*token.span(), dumps(replace_spans(value, inside))))

@@ -17,6 +17,8 @@ _REMOVED = {"private-key": re.compile(r".+", re.DOTALL), "user": re.compile(r"[^
 
 
 class RecordedStrings:
+    """Every string in a recording's requests."""
+
     def __init__(self, exchanges: Iterable[Exchange]) -> None:
         self._strings: set[str] = set()
         pieces = BodyRewriter(self._learn)

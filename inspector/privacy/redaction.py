@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -10,17 +11,16 @@ from inspector.dialects.base import Dialect
 from inspector.dialects.detection import dialect_of
 from inspector.dialects.endpoints import is_model_api
 from inspector.dialects.streams import codec_of
-from inspector.dialects.streams.sse import SSE
 from inspector.model.body import Body, BodyPool, BodyRewriter, history_pointer
-from inspector.model.exchange import Edit, Exchange, Failure, Headers, header
+from inspector.model.exchange import Edit, Exchange, Failure, header
 from inspector.model.jsontext import Json, encode, try_loads
 from inspector.privacy.accounts import ACCOUNT, Accounts, is_account_name
 from inspector.privacy.credentials import Scrubber
 from inspector.privacy.echoes import is_media, searchable
-from inspector.privacy.fragments import Spans, Stream, redact_fragments, refit_chunks
+from inspector.privacy.fragments import Stream, redact_fragments, refit_chunks
 from inspector.privacy.patterns import UserPatterns
 from inspector.privacy.recorded_strings import RecordedStrings
-from inspector.privacy.secrets import PLACEHOLDER, find_secrets, placeholder, replace_spans
+from inspector.privacy.secrets import PLACEHOLDER, Spans, find_secrets, placeholder, replace_spans
 
 _UNSEARCHABLE = placeholder("binary").encode()
 _SHORTEST_MEDIA = 32_000
@@ -41,12 +41,12 @@ class Redactor:
     """
 
     def __init__(self, patterns: Sequence[str] = (), like: RecordedStrings | None = None) -> None:
-        self._patterns, self.accounts = UserPatterns(patterns), Accounts()
+        self._patterns = UserPatterns(patterns)
+        self.accounts = Accounts()
         self._bodies = BodyRewriter(
             (lambda piece: like.choose(piece, self._piece(piece))) if like else self._piece
         )
-        self._headers: dict[tuple[str, str], tuple[str, str]] = {}
-        self._urls: dict[str, str] = {}
+        self._url, self._header = cache(self._redacted_url), cache(self._redacted_header)
         self._envelopes: dict[tuple[bytes, ...], Body | None] = {}
         self._pool = BodyPool()
         self.changed_a_body = False
@@ -67,46 +67,38 @@ class Redactor:
         return replace(
             exchange,
             url=self._url(exchange.url),
-            request_headers=self._clean(exchange.request_headers),
+            request_headers=tuple(map(self._header, exchange.request_headers)),
             request=request,
-            response_headers=self._clean(exchange.response_headers),
+            response_headers=tuple(map(self._header, exchange.response_headers)),
             response=response,
             chunks=refit_chunks(exchange.chunks, exchange.response, response),
             compressed=b"",
-            failure=failure and Failure(failure.kind, self._remark(failure.detail)),
+            failure=failure and Failure(failure.kind, self._outside_content(failure.detail)),
             edits=tuple(Edit(edit.side, self._body(edit.original)) for edit in exchange.edits),
         )
 
-    def _remark(self, text: str) -> str:
+    def _outside_content(self, text: str) -> str:
         return self.text(self.accounts.around_traffic(text))
 
-    def _url(self, url: str) -> str:
-        if url not in self._urls:
-            named = _QUERY_FIELD.sub(
-                lambda found: f"{found[1]}={ACCOUNT}" if is_account_name(found[1]) else found[0],
-                url,
-            )
-            self._urls[url] = self._remark(named)
-        return self._urls[url]
+    def _redacted_url(self, url: str) -> str:
+        def without_account(field: re.Match[str]) -> str:
+            return f"{field[1]}={ACCOUNT}" if is_account_name(field[1]) else field[0]
 
-    def _clean(self, headers: Headers) -> Headers:
-        for pair in headers:
-            if pair not in self._headers:
-                [(name, value)] = Scrubber("").headers((pair,))
-                self._headers[pair] = name, self.text(self.accounts.field(value, name))
-        return tuple(self._headers[pair] for pair in headers)
+        return self._outside_content(_QUERY_FIELD.sub(without_account, url))
+
+    def _redacted_header(self, pair: tuple[str, str]) -> tuple[str, str]:
+        [(name, value)] = Scrubber("").headers((pair,))
+        return name, self.text(self.accounts.field(value, name))
 
     def _known_spans(self, text: str) -> Spans:
-        if len(text) < _SHORTEST_MEDIA or not (media := _MEDIA.search(text)):
-            return [*find_secrets(text), *self.accounts.in_content(text)]
-        spans, start = list[tuple[int, int, str]](), 0
-        while start < len(text):
-            end = media.start() if media else len(text)
-            spans += (
-                (start + a, start + b, new) for a, b, new in self._known_spans(text[start:end])
-            )
-            start = media.end() if media else end
-            media = _MEDIA.search(text, start)
+        """Secrets and account data, in the stretches of text between any media."""
+        if len(text) < _SHORTEST_MEDIA:
+            return find_secrets(text) + self.accounts.in_content(text)
+        edges = [0, *(at for media in _MEDIA.finditer(text) for at in media.span()), len(text)]
+        spans: Spans = []
+        for start, end in zip(edges[::2], edges[1::2], strict=True):
+            found = find_secrets(text[start:end]) + self.accounts.in_content(text[start:end])
+            spans += ((start + first, start + last, new) for first, last, new in found)
         return spans
 
     def _spans(self, text: str) -> Spans:
@@ -121,10 +113,9 @@ class Redactor:
             return data if is_safe else _UNSEARCHABLE
         original = data.decode(errors="surrogateescape")
         text = replace_spans(original, self._known_spans(original))
-        structured = text.lstrip()[:1] in '{[]"' or SSE.fits(data)
-        text = replace_spans(
-            text, (self._patterns.in_json if structured else self._patterns.in_text)(text)
-        )
+        is_json = text.lstrip()[:1] in '{[]"' or codec_of(data)
+        find_custom = self._patterns.in_json if is_json else self._patterns.in_text
+        text = replace_spans(text, find_custom(text))
         if text == original:
             return data
         self.changed_a_body = True
@@ -155,7 +146,7 @@ class Redactor:
             return _UNSEARCHABLE if dialect_of(exchange) else data
         lists_models = exchange.url.partition("?")[0].endswith("/models")
         if exchange.status >= 300 or lists_models:
-            data = self._rewritten(data, lambda node: self.accounts.field(node, ""))
+            data = self._rewritten(data, self.accounts.field)
         elif _OWN_FIELD.search(data):
             data = self._rewritten(data, self.accounts.envelope)
         return self._body(data)

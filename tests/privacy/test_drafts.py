@@ -28,8 +28,8 @@ def test_reasoning_stays_with_the_item_after_it():
     made = draft({"input": items}, url=RESPONSES)
 
     def kept(*gone):
-        rest = drafts.without_items(made, items, {id(items[index]) for index in gone})
-        return [items.index(item) for item in rest]
+        rest = drafts.without_items(made, {id(made.request["input"][index]) for index in gone})
+        return [items.index(item) for item in rest.request["input"]]
 
     assert (kept(0, 1, 3), kept(1, 2), kept(2)) == ([1, 2, 4], [0, 3, 4], [0, 1, 3, 4])
 
@@ -56,8 +56,9 @@ def test_only_prose_is_shortened():
         "id": PROSE,
     }
     assert list(drafts.long_texts(node, "")) == [WORD, PROSE]
-    shortened = drafts.shorten({"a": [WORD, PROSE, {}, 7]}, {PROSE})
-    assert shortened == {"a": [WORD, "a sentence of mo", {}, 7]}
+    short = drafts.with_short_texts(draft({"a": [WORD, PROSE, {}, 7]}, {"b": PROSE}), {PROSE})
+    assert short.request == {"a": [WORD, "a sentence of mo", {}, 7]}
+    assert short.reply == {"b": "a sentence of mo"}
 
 
 @pytest.mark.parametrize(

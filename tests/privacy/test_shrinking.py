@@ -8,7 +8,7 @@ import pytest
 from inspector.model.exchange import Edit
 from inspector.model.finding import Finding
 from inspector.privacy.minimize.drafts import draft_of
-from inspector.privacy.minimize.shrinking import Minimizer, identity, shrunk
+from inspector.privacy.minimize.shrinking import Minimizer, identity
 from inspector.rules.session import Session
 from tests.privacy.samples import MESSAGES, assistant, exchange, sent, sse, user
 
@@ -33,7 +33,7 @@ def small(exchanges, *needed):
 
     minimizer = Minimizer(finding(), [finding()], findings_of)
     assert minimizer.attempt(drafts_of(*exchanges))
-    return shrunk(minimizer)
+    return minimizer.shrink()
 
 
 def test_a_finding_is_known_by_what_it_quotes_unless_it_is_a_note():
@@ -98,7 +98,7 @@ def test_neighbours_that_can_only_go_together_go():
 
     minimizer = Minimizer(finding(), [finding()], findings_of)
     minimizer.attempt(drafts_of(exchange({"messages": [user(f"<{n}>") for n in range(7)]})))
-    assert sent(shrunk(minimizer)[0]) == {"messages": [user(f"<{n}>") for n in (0, 1, 5, 6)]}
+    assert sent(minimizer.shrink()[0]) == {"messages": [user(f"<{n}>") for n in (0, 1, 5, 6)]}
 
 
 def test_a_parallel_call_goes_from_every_turn_with_its_result():

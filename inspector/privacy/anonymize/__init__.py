@@ -14,7 +14,7 @@ from inspector.dialects.streams.sse import DONE, SSE
 from inspector.model.body import Body, BodyRewriter
 from inspector.model.exchange import Exchange, Failure
 from inspector.model.finding import Finding
-from inspector.model.jsontext import encode, loads
+from inspector.model.jsontext import Json, encode, loads
 from inspector.model.pointer import resolve
 from inspector.privacy.anonymize.addresses import anonymous_headers, anonymous_url
 from inspector.privacy.anonymize.bodies import BodyAnonymizer
@@ -25,10 +25,19 @@ from inspector.privacy.fragments import Stream, refit_chunks
 _UNREADABLE = b"{"
 
 
+def _has_failed(turn: Turn) -> bool:
+    return bool(turn.reply.error) or turn.reply.stop == "failed"
+
+
 class _Pass:
+    """One run over the turns. The first only collects their texts and numbers."""
+
     def __init__(self, anonymizer: BodyAnonymizer) -> None:
         self._anonymizer = anonymizer
         self._bodies = BodyRewriter(self._document)
+
+    def run(self, turns: Iterable[Turn]) -> list[Exchange]:
+        return [self._exchange(turn) for turn in turns]
 
     def _document(self, data: bytes, *, failed: bool = False) -> bytes:
         anonymizer = self._anonymizer
@@ -49,35 +58,33 @@ class _Pass:
         return self._bodies.pool.assemble(envelope, turn.request.history_at, history)
 
     def _reply(self, turn: Turn) -> bytes:
-        data, failed = turn.exchange.response, bool(turn.reply.error or turn.reply.stop == "failed")
+        data, failed = turn.exchange.response, _has_failed(turn)
         if (codec := codec_of(data, turn.dialect.codecs)) is None:
             return self._document(data, failed=failed) if data else data
         stream = Stream(data)
         # A text gets one placeholder, as it does when it is resent, and not one for each piece.
         for key, holders in stream.runs():
             Stream.gather(key, holders)
-        bodies = [
-            encode(self._anonymizer.node(event, failed=failed))
-            if event is not None
-            else self._unparsed(text, failed)
-            for event, text in zip(stream.events, stream.texts, strict=True)
-        ]
+        events = zip(stream.events, stream.texts, strict=True)
+        bodies = [self._event(event, text, failed) for event, text in events]
         if codec is JSON_ARRAY:
-            return b"[" + b",\n".join(bodies) + b"]" * data.rstrip().endswith(b"]")
+            return b"[" + b",\n".join(bodies) + (b"]" if data.rstrip().endswith(b"]") else b"")
         names = (name if is_protocol_name(name) else "" for name in stream.names)
         written = b"".join(codec.write(zip(names, bodies, strict=True)))
         is_ended = codec is not SSE or data.endswith((b"\n\n", b"\n\r\n"))
         return written if is_ended else written.rstrip()
 
-    def _unparsed(self, text: bytes, failed: bool) -> bytes:
-        """Some servers leave out the blank line between events."""
+    def _event(self, event: Json, text: bytes, failed: bool) -> bytes:
+        if event is not None:
+            return encode(self._anonymizer.node(event, failed=failed))
+        # Some servers leave out the blank line between events.
         lines = text.split(b"\n")
         if len(lines) == 1:
             return text if text in (DONE, b"") else _UNREADABLE
         each = (line if line == DONE else self._document(line, failed=failed) for line in lines)
         return b"\ndata: ".join(line.replace(b"\n", b" ") for line in each)
 
-    def exchange(self, turn: Turn) -> Exchange:
+    def _exchange(self, turn: Turn) -> Exchange:
         exchange, failure = turn.exchange, turn.exchange.failure
         request, response = self._request(turn), self._reply(turn)
         return replace(
@@ -91,17 +98,6 @@ class _Pass:
             failure=failure and Failure(failure.kind, f"the exchange broke: {failure.kind}"),
             edits=(),
         )
-
-
-def _collected(
-    turns: Sequence[Turn], violations: Iterable[tuple[Turn, Finding]], words: frozenset[str]
-) -> BodyAnonymizer:
-    """A first pass, which only collects the numbers and the texts."""
-    anonymizer = BodyAnonymizer(turns, violations, words)
-    collecting = _Pass(anonymizer)
-    for turn in turns:
-        collecting.exchange(turn)
-    return anonymizer
 
 
 def anonymize(
@@ -119,10 +115,12 @@ def anonymize(
     by_number = {turn.number: turn for turn in turns}
     violations = [(by_number[f.turn], f) for f in findings if f.schema_pointer]
     words = error_words(error_phrases)
-    anonymizer = _collected(turns, violations, words)
-    if any(turn.reply.error or turn.reply.stop == "failed" for turn in turns):
-        private = _collected(whole, (), words) if whole and whole is not turns else anonymizer
+    anonymizer = private = BodyAnonymizer(turns, violations, words)
+    _Pass(anonymizer).run(turns)
+    if any(map(_has_failed, turns)):
+        if whole and whole is not turns:
+            private = BodyAnonymizer(whole, (), words)
+            _Pass(private).run(whole)
         anonymizer.wording = ErrorWording(private.placeholders, anonymizer.is_kept, words)
     anonymizer.placeholders.rank_numbers()
-    writing = _Pass(anonymizer)
-    return [writing.exchange(turn) for turn in turns]
+    return _Pass(anonymizer).run(turns)

@@ -32,10 +32,10 @@ def anonymous_headers(headers: Headers) -> Headers:
 
 def anonymous_url(turn: Turn) -> str:
     url, dialect = turn.exchange.url, turn.dialect
-    host, path = host_and_path(url)
-    query = "&".join(found[0] for found in _QUERY.finditer(url))
     if not url:
         return url
+    host, path = host_and_path(url)
+    query = "&".join(found[0] for found in _QUERY.finditer(url))
     if turn.on_vendor_host and dialect.path.search(path):
         path = _anonymous_path(path, turn.request.model)
     if not (turn.on_vendor_host and dialect.path.search(path)):

@@ -33,9 +33,8 @@ class Names:
     def __init__(self, turns: Sequence[Turn]) -> None:
         self.ids: set[str] = set()
         self.models = {m for turn in turns for m in (turn.request.model, turn.reply.model)}
-        self.declared = {
-            name for turn in turns for t in turn.tools for name in (t.name, t.namespace)
-        }
+        tools = {tool for turn in turns for tool in turn.tools}
+        self.declared = {name for tool in tools for name in (tool.name, tool.namespace)}
         self.called: set[str] = set()
         seen: set[Step] = set()
         for turn in turns:
@@ -67,7 +66,8 @@ class BodyAnonymizer:
         words: frozenset[str],
     ) -> None:
         """`words` are those that an error may keep."""
-        self._words, roles = words, field_roles()
+        self._words = words
+        roles = field_roles()
         self._is_enum, self._is_id = _matcher(roles.enums), _matcher(roles.ids)
         self._is_name, self._is_model = _matcher(roles.names), _matcher(roles.models)
         self._is_figure, self._is_code = _matcher(roles.figures), _matcher(roles.codes)
@@ -105,14 +105,11 @@ class BodyAnonymizer:
             return {"error" if list(node) == ["error"] else "output": label}
         if self._is_token(key):
             return placeholders.blank(node)
-        if type(node) is dict and self._is_content(key) and not _is_block(node):
-            return placeholders.value(node)
         if type(node) is dict:
-            kind = (
-                key
-                if key in field_roles().result_holders
-                else as_text(node.get("type") or node.get("role"))
-            )
+            if self._is_content(key) and not _is_block(node):
+                return placeholders.value(node)
+            is_result = key in field_roles().result_holders
+            kind = key if is_result else as_text(node.get("type") or node.get("role"))
             return dict(self._member(name, item, kind, failed) for name, item in node.items())
         if type(node) is list:
             if any(type(item) in (int, float) for item in node):

@@ -29,8 +29,8 @@ class ErrorWording:
         self, private: Placeholders, is_kept: Callable[[str], bool], words: frozenset[str]
     ) -> None:
         """`private` has seen all that was sent. `is_kept` tells the names and ids that stay."""
-        self._is_kept, self._numbers = is_kept, private.numbers
-        self._values, self._words = private.texts, words
+        self._is_kept, self._words = is_kept, words
+        self._values, self._numbers = private.texts, private.numbers
         self._said = " ".join(_TOKEN.findall("\n".join(private.texts).replace("\\n", " "))).lower()
 
     def anonymous(self, message: str) -> str:
@@ -44,8 +44,9 @@ class ErrorWording:
                 kept[start : start + _ECHOED_WORDS] = map(self._is_kept, row)
         pieces, position = list[str](), 0
         for token, is_kept in zip(tokens, kept, strict=True):
-            gap, position = _SYMBOLS.sub(_HIDDEN, message[position : token.start()]), token.end()
+            gap = _SYMBOLS.sub(_HIDDEN, message[position : token.start()])
             pieces += gap, token[0] if is_kept else self._path(token[0])
+            position = token.end()
         text = "".join(pieces) + _SYMBOLS.sub(_HIDDEN, message[position:])
         return re.sub(rf"{_HIDDEN}(?:[\s,]*{_HIDDEN})+", _HIDDEN, text)
 

@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from difflib import get_close_matches
+from functools import cache
 
 from inspector.dialects import field_roles
 from inspector.model.jsontext import Json, dumps, loads, try_loads
@@ -25,13 +26,14 @@ class Placeholders:
         """For a text that broke its schema: a template for a placeholder that does so too."""
         self.parameters = parameters
         self._words = PARAMETER_WORDS.union(*map(words_of, parameters))
-        self._mistaken: dict[str, bool] = {}
+        self._is_mistaken = cache(self._is_like_parameter)
 
     def rank_numbers(self) -> None:
         """Call it once all numbers have been seen. Until then each stands for itself."""
         rank = 0
         for number in sorted(self.numbers, key=abs):
-            rank += number != 0
+            if number:
+                rank += 1
             size = rank if number == int(number) else rank + 0.5
             self.numbers[number] = -size if number < 0 else size
 
@@ -54,18 +56,19 @@ class Placeholders:
 
     def key(self, key: str) -> str:
         """A key that no schema declares may be data, such as a name in a map."""
-        if key not in self._mistaken:
-            self._mistaken[key] = key in self.parameters or self._is_mistaken_parameter(key)
-        return key if self._mistaken[key] else self.text(key)
+        return key if key in self.parameters or self._is_mistaken(key) else self.text(key)
 
-    def _is_mistaken_parameter(self, key: str) -> bool:
+    def _is_like_parameter(self, key: str) -> bool:
         """`path` or `fiel_path` for `file_path`. It is the fault, and tells nothing new."""
         if not (_PARAMETER_NAME.fullmatch(key) and (words := words_of(key))):
             return False
         if self._words.issuperset(words):
             return True
         near = get_close_matches(key.lower(), self.parameters, 1, _TYPO_LIKENESS)
-        return bool(near) and len(set(key.lower()) - set(near[0])) <= (len(key) > len(near[0]))
+        if not near:
+            return False
+        new_letters = set(key.lower()) - set(near[0])
+        return not new_letters or (len(new_letters) == 1 and len(key) > len(near[0]))
 
     def value(self, node: Json) -> Json:
         """Arguments, and the values that schemas compare them with."""
@@ -83,7 +86,7 @@ class Placeholders:
         if type(node) in (dict, list):
             self.text(dumps(node))
             return type(node)()
-        return self.value(node) if type(node) is not str else self.text(node)
+        return self.text(node) if type(node) is str else self.value(node)
 
     def json_text(self, text: str) -> str:
         """JSON in a string. If it is broken, it stays broken in the same way."""
@@ -98,7 +101,7 @@ class Placeholders:
             text = (self.key if token[2].endswith(":") else self.text)(token[1])
             # A raw line break or a bad escape may be all that is wrong.
             is_broken = token[2] and try_loads(f'"{token[1]}"') is None
-            return '"' + text + "\\x" * bool(is_broken) + token[2]
+            return f'"{text}\\x{token[2]}' if is_broken else f'"{text}{token[2]}'
         if token[0] in ("true", "false", "null", "NaN"):
             return token[0]
         return "x" if try_loads(token[0]) is None else "0"

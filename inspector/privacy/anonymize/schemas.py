@@ -17,6 +17,7 @@ _LONGEST = 60
 _LARGE_PRIME = 1_000_003
 _NEUTRAL: Object = {"pattern": "^[^!]*$", "minLength": 1, "maxLength": _LONGEST}
 """What every ordinary placeholder satisfies."""
+_ROOMY: Object = {"pattern": ".*", "minLength": 0, "maxLength": 100_000}
 _OFFENDING = {"pattern": "{}!", "minLength": "", "maxLength": "{}" + "-" * _LONGEST}
 _DRAFT = re.compile(r"https?://json-schema\.org/(draft[/-][\d-]{2,7}/)?schema#?")
 _NAME_LISTS = ("required", "propertyOrdering")
@@ -56,7 +57,7 @@ class SchemaAnonymizer:
 
     def _keyword(self, keyword: str, item: Json, nested: set[str]) -> Iterable[tuple[str, Json]]:
         placeholders, name = self._placeholders, schemas.camel(keyword)
-        is_broken = (name, dumps(item)) in self._broken if type(item) is not dict else False
+        is_broken = type(item) is not dict and (name, dumps(item)) in self._broken
         if not is_protocol_name(keyword):
             yield placeholders.text(keyword), placeholders.blank(item)
         elif keyword in nested and keyword in schemas.NAMED:
@@ -71,8 +72,7 @@ class SchemaAnonymizer:
             yield keyword, item
         elif name in _NEUTRAL and type(item) in (str, int):
             placeholders.blank(item)
-            roomy = 100_000 if name == "maxLength" else 0 if name == "minLength" else ".*"
-            yield keyword, _NEUTRAL[name] if is_broken else roomy
+            yield keyword, _NEUTRAL[name] if is_broken else _ROOMY[name]
         elif name in schemas.COUNTS and str(item).isdecimal():
             yield keyword, item
         elif name != "multipleOf":

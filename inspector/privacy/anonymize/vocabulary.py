@@ -35,6 +35,7 @@ _PARAMETERS = """
     timeout title to type unit units url user value values
 """
 """What models commonly call a parameter."""
+PARAMETER_WORDS = frozenset(_PARAMETERS.split())
 _ERRORS = """
     a about accept accepted access account add after again against allowed already also always an
     and another anyof appear are argument as at attempted available bad balance be because been
@@ -64,17 +65,10 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
-def _listed(path: Path) -> list[str]:
-    lines = path.read_text(encoding="utf-8").splitlines()
-    return [word for line in lines if not line.startswith("#") for word in line.split()]
-
-
-PARAMETER_WORDS = frozenset(_PARAMETERS.split())
-
-
 @cache
 def _protocol_words() -> frozenset[str]:
-    return frozenset((*_listed(GENERATED), *_BEYOND_THE_SDKS.split(), *field_roles().words))
+    listed = re.sub(r"(?m)^#.*", "", GENERATED.read_text(encoding="utf-8"))
+    return frozenset((*listed.split(), *_BEYOND_THE_SDKS.split(), *field_roles().words))
 
 
 def error_words(phrases: Iterable[str]) -> frozenset[str]:

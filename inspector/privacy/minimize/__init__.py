@@ -1,6 +1,6 @@
 """Shrinks a session to the little that still gives one finding, and no new one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -9,17 +9,11 @@ from inspector.analysis.turn import Turn
 from inspector.model.exchange import Exchange
 from inspector.model.finding import Finding
 from inspector.privacy.minimize.drafts import draft_of
-from inspector.privacy.minimize.shrinking import FindingsOf, Minimizer, shrunk
+from inspector.privacy.minimize.shrinking import FindingsOf, Minimizer
 
 _LONGEST_ANCESTRY = 8
 _SHORT_BYTES = 1_300
 """Of bodies. Their trace is then under 4 KB."""
-
-
-def _ancestry(turn: Turn | None) -> Iterator[Turn]:
-    while turn:
-        yield turn
-        turn = turn.parent
 
 
 def rejected_turn(turn: Turn) -> list[Exchange]:
@@ -38,15 +32,18 @@ def minimize(
     The turn in which the fault began is kept too, unless that makes the result long.
     """
     last = graph.turn(finding.turn)
-    line = list(_ancestry(last))
-    with_origin = [[graph.turn(finding.origin_turn), last]] if finding.origin_turn else []
-    longer = [line[:count][::-1] for count in (2, 3, _LONGEST_ANCESTRY, len(line))]
-    minimizer, best = Minimizer(finding, known, findings_of), None
-    for choices in (with_origin, [[last]], longer):
-        if best and (
-            choices is longer or sum(e.request.size + len(e.response) for e in best) <= _SHORT_BYTES
-        ):
-            break
-        if any(minimizer.attempt([draft_of(turn) for turn in choice]) for choice in choices):
-            best = shrunk(minimizer)
-    return best
+    minimizer = Minimizer(finding, known, findings_of)
+
+    def shrunk(turns: list[Turn]) -> list[Exchange] | None:
+        return minimizer.shrink() if minimizer.attempt(list(map(draft_of, turns))) else None
+
+    with_origin = shrunk([graph.turn(finding.origin_turn), last]) if finding.origin_turn else None
+    if with_origin and sum(e.request.size + len(e.response) for e in with_origin) <= _SHORT_BYTES:
+        return with_origin
+    if best := shrunk([last]) or with_origin:
+        return best
+    line = [last]
+    while earlier := line[-1].parent:
+        line.append(earlier)
+    longer = (shrunk(line[:count][::-1]) for count in (2, 3, _LONGEST_ANCESTRY, len(line)))
+    return next(filter(None, longer), None)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.analysis.turn import Turn
 from inspector.dialects import field_roles
@@ -11,10 +12,11 @@ from inspector.dialects.streams import codec_of
 from inspector.model import schemas
 from inspector.model.canonical import Call, Reasoning, Result, Tool
 from inspector.model.jsontext import Json, as_list, as_object, try_loads
-from inspector.model.pointer import ABSENT, child, keys, parent, replaced, resolve
+from inspector.model.pointer import ABSENT, child, parent, replaced, resolve
 
 _SHORT_TEXT = 24
 _PROSE_KEYS = {"text", "content", "output", "result", "description", "system", "instructions"}
+_ANNOTATIONS = ("description", "title", "examples")
 _EXACT_KEYS = re.compile(
     r"(\w+_)?id|name|type|role|model|message|\w*[rR]eason|pattern|enum|const|thinking|definition"
 )
@@ -28,14 +30,22 @@ class Draft(Struct, frozen=True):
     """Parsed, or the bytes of a stream."""
 
 
-def without_items(draft: Draft, items: list[Json], gone: set[int]) -> list[Json]:
+def history(draft: Draft) -> list[Json]:
+    return as_list(resolve(draft.request, draft.turn.request.history_at))
+
+
+def without_items(draft: Draft, gone: set[int]) -> Draft:
     """A reasoning item stays with the item after it, which the provider would refuse alone."""
+    if not (items := history(draft)):
+        return draft
     kept: list[Json] = []
     is_next_kept = False
     for item in reversed(items):
         is_next_kept = id(item) not in gone or (is_next_kept and _is_reasoning(draft, item))
-        kept += [item] if is_next_kept else []
-    return kept[::-1]
+        if is_next_kept:
+            kept.append(item)
+    request = replaced(draft.request, draft.turn.request.history_at, kept[::-1] or items[:1])
+    return replace(draft, request=request)
 
 
 def _is_reasoning(draft: Draft, item: Json) -> bool:
@@ -45,35 +55,48 @@ def _is_reasoning(draft: Draft, item: Json) -> bool:
 
 def calls_and_results(draft: Draft) -> Iterator[tuple[str, str, str]]:
     """The side, pointer and id of each, in order."""
-    dialect, history_at = draft.turn.dialect, draft.turn.request.history_at
+    dialect = draft.turn.dialect
     holders = [
-        ("request", f"{history_at}/{index}", dialect.read_message(item).parts)
-        for index, item in enumerate(as_list(resolve(draft.request, history_at)))
+        ("request", f"{draft.turn.request.history_at}/{index}", dialect.read_message(item).parts)
+        for index, item in enumerate(history(draft))
     ]
-    for side, prefix, parts in (
-        *holders,
-        ("reply", "", dialect.read_reply(as_object(draft.reply)).parts),
-    ):
-        yield from (
-            (side, prefix + p.pointer, p.id) for p in parts if isinstance(p, Call | Result) and p.id
-        )
+    holders.append(("reply", "", dialect.read_reply(as_object(draft.reply)).parts))
+    for side, prefix, parts in holders:
+        for part in parts:
+            if isinstance(part, Call | Result) and part.id:
+                yield side, prefix + part.pointer, part.id
 
 
-def long_texts(node: Json, key: str) -> Iterator[str]:
+def without_calls(draft: Draft, ids: set[str]) -> Draft:
+    request, reply = draft.request, draft.reply
+    for side, pointer, identifier in reversed(list(calls_and_results(draft))):
+        if identifier in ids and side == "request":
+            request = prune(request, pointer)
+        elif identifier in ids:
+            reply = delete(reply, pointer)
+    return Draft(draft.turn, request, reply)
+
+
+def long_texts(node: Json, key: str = "") -> Iterator[str]:
     """Prose only. A URL, a signature or base64 that is cut short would be a new fault."""
-    if type(node) is str and len(node) > _SHORT_TEXT and not _EXACT_KEYS.fullmatch(key):
-        yield from [node] if key in _PROSE_KEYS or (" " in node and key != "arguments") else []
+    is_long = type(node) is str and len(node) > _SHORT_TEXT and not _EXACT_KEYS.fullmatch(key)
+    if is_long and (key in _PROSE_KEYS or (" " in node and key != "arguments")):
+        yield node
     for item in as_list(node):
         yield from long_texts(item, key)
     for name, item in as_object(node).items():
         yield from long_texts(item, name)
 
 
-def shorten(node: Json, chosen: set[str]) -> Json:
+def with_short_texts(draft: Draft, chosen: set[str]) -> Draft:
+    return Draft(draft.turn, _shorten(draft.request, chosen), _shorten(draft.reply, chosen))
+
+
+def _shorten(node: Json, chosen: set[str]) -> Json:
     if type(node) is dict:
-        return {key: shorten(item, chosen) for key, item in node.items()}
+        return {key: _shorten(item, chosen) for key, item in node.items()}
     if type(node) is list:
-        return [shorten(item, chosen) for item in node]
+        return [_shorten(item, chosen) for item in node]
     return node[: _SHORT_TEXT - 8] if type(node) is str and node in chosen else node
 
 
@@ -108,9 +131,8 @@ def fields(document: Json) -> Iterator[str]:
 def unnamed_fields(draft: Draft) -> Iterator[str]:
     """One that the provider's error names may be a further cause."""
     said = draft.turn.reply.error.message if draft.turn.reply.error else ""
-    return (
-        at for at in fields(draft.request) if at[1:] not in said or not draft.request[keys(at)[0]]
-    )
+    request = draft.request
+    return (at for at in fields(request) if at[1:] not in said or not resolve(request, at))
 
 
 def _declared(draft: Draft) -> tuple[Tool, ...]:
@@ -140,11 +162,7 @@ def properties(draft: Draft) -> Iterator[str]:
 
 def annotations(draft: Draft) -> Iterator[str]:
     for node in _schema_nodes(draft):
-        yield from (
-            child(node.pointer, key)
-            for key in ("description", "title", "examples")
-            if key in node.schema
-        )
+        yield from (child(node.pointer, key) for key in _ANNOTATIONS if key in node.schema)
 
 
 def draft_of(turn: Turn) -> Draft:

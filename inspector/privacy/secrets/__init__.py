@@ -5,12 +5,14 @@ placeholder never breaks it.
 """
 
 import re
-from collections.abc import Iterator
 from itertools import chain
 
 from inspector.privacy.secrets.labelled import labelled_secrets
 from inspector.privacy.secrets.placed import placed_secrets
 from inspector.privacy.secrets.vendors import vendor_keys
+
+Spans = list[tuple[int, int, str]]
+"""Each has a start, an end and a replacement. Two may overlap."""
 
 PLACEHOLDER = re.compile(r"\[redacted:([a-z-]+)\]")
 _SHORTEST_TEXT = 8
@@ -28,12 +30,13 @@ def placeholder(kind: str) -> str:
 
 
 def _unescaped(found: re.Match[str]) -> str:
-    name = found[0].lstrip("\\")
+    name, width = found[0].lstrip("\\"), len(found[0])
     letter = _ESCAPED.get(name) or chr(int(name[1:], 16))
-    if letter in "<>=" or not letter.isascii():
-        letter = letter if letter.isascii() else " "
-        return (letter.rjust if letter == "<" else letter.ljust)(len(found[0]))
-    return letter * len(found[0])
+    if not letter.isascii():
+        return " " * width
+    if letter == "<":
+        return letter.rjust(width)
+    return letter.ljust(width) if letter in ">=" else letter * width
 
 
 def _plain(text: str) -> str:
@@ -48,17 +51,16 @@ def _plain(text: str) -> str:
     return text if text.isascii() else text.encode("ascii", "replace").decode()
 
 
-def find_secrets(text: str) -> Iterator[tuple[int, int, str]]:
-    """The start, end and placeholder of each secret. Two may overlap."""
-    if len(text) >= _SHORTEST_TEXT:
-        plain = _plain(text)
-        lower = plain.lower()
-        found = vendor_keys(plain), placed_secrets(plain, lower), labelled_secrets(plain, lower)
-        for start, end, kind in chain(*found):
-            yield start, end, placeholder(kind)
+def find_secrets(text: str) -> Spans:
+    if len(text) < _SHORTEST_TEXT:
+        return []
+    plain = _plain(text)
+    lower = plain.lower()
+    found = chain(vendor_keys(plain), placed_secrets(plain, lower), labelled_secrets(plain, lower))
+    return [(start, end, placeholder(kind)) for start, end, kind in found]
 
 
-def replace_spans(text: str, spans: list[tuple[int, int, str]]) -> str:
+def replace_spans(text: str, spans: Spans) -> str:
     """Put each span's replacement in its place. Overlapping spans share the first one's."""
     kept: list[str] = []
     position = 0
@@ -70,7 +72,7 @@ def replace_spans(text: str, spans: list[tuple[int, int, str]]) -> str:
 
 
 def mask(text: str) -> str:
-    spans = list(find_secrets(text))
+    spans = find_secrets(text)
     return replace_spans(text, spans) if spans else text
 
 

@@ -114,9 +114,8 @@ class _Named:
                 # In JSON, anything but a string is structure.
                 return self._quoted(assigned.end(), self._label)
             is_setting = name.isupper() or name[0] == "-" or self._before.endswith(("?", "&", ";"))
-            return self._literal(
-                assigned.end(), sign, is_setting=is_setting and sign in ("=", ":-")
-            )
+            is_setting = is_setting and sign in ("=", ":-")
+            return self._literal(assigned.end(), sign, is_setting=is_setting)
         if passed := _PASSED.match(text, end):
             if text[end] == "(":
                 is_given = _SETTER.search(name) is not None
@@ -130,9 +129,10 @@ class _Named:
         return self._spaced(spaced.end()) if spaced else None
 
     def _quoted(self, position: int, label: Label) -> _Span:
-        found = _QUOTED.match(self._text, position)
-        group = (found.lastindex or 1) if found else 0
-        return found.span(group) if found and is_secret(found[group], self._name, label) else None
+        if not (found := _QUOTED.match(self._text, position)):
+            return None
+        group = found.lastindex or 1
+        return found.span(group) if is_secret(found[group], self._name, label) else None
 
     def _literal(self, position: int, sign: str, *, is_setting: bool) -> _Span:
         text, name, label = self._text, self._name, self._label

@@ -104,10 +104,10 @@ def is_code(value: str, sign: str, following: str, *, is_setting: bool) -> bool:
 
 def _is_variable(value: str, sign: str, following: str, *, ends_line: bool) -> bool:
     """`hash_password_v2` is, and `hunter2` is not."""
-    has_digit, has_number = (bool(re.search(shape, value)) for shape in (r"\d", r"\d\d"))
+    has_digit = re.search(r"\d", value)
     if value.endswith(("Key", "Token", "Secret")):
         return True
-    if following and following in ",);." and not has_number:
+    if following and following in ",);." and not re.search(r"\d\d", value):
         return True
     if "-" in value or re.search(r"\d\d!?$|\d!$", value):
         return not has_digit and _ABOUT_SECRETS.search(value) is not None

@@ -1,8 +1,7 @@
 """Secrets that are known by where they stand: in a URL, a command, a header or a key file."""
 
 import re
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from inspector.privacy.secrets.values import is_stand_in, is_template, looks_random
 
@@ -21,113 +20,96 @@ _BASE64_LINE = r"[A-Za-z\d+/]{16,}+={0,3}"
 _COMMON_PASSWORDS = re.compile(r"pass(wd|word)?|pwd?|secret|token|x-oauth-basic|[A-Z_]+|\d{1,5}")
 
 
-def _any(value: str) -> bool:
+def _is_password(value: str) -> bool:
     return not _COMMON_PASSWORDS.fullmatch(value) and not value.startswith(("-", " ", ","))
 
 
-def _random(value: str) -> bool:
+def _is_random(value: str) -> bool:
     return len(value) >= 12 and looks_random(value)
 
 
-def _token(value: str) -> bool:
-    return _random(value) or (len(value) >= 8 and re.search(r"\d.*\d|=$", value) is not None)
+def _is_token(value: str) -> bool:
+    return _is_random(value) or (len(value) >= 8 and re.search(r"\d.*\d|=$", value) is not None)
 
 
-class _Place(NamedTuple):
-    kind: str
-    sign: str
-    """A text that must be present, in small letters. It is quick to rule out."""
-    shape: str
-    """For the text in small letters. Its last group is the secret."""
-    fits: Callable[[str], bool]
-
-
-def _places(kind: str, fits: Callable[[str], bool], *shapes: tuple[str, str]) -> list[_Place]:
-    return [_Place(kind, sign, shape, fits) for sign, shape in shapes]
-
-
+# Each place has a sign, which is a text that must be present and is quick to rule out, and a shape,
+# whose group is the secret. Both are for the text in small letters.
+_PASSWORD_PLACES = (
+    (
+        "://",
+        r"""://+[^\s/:"'\\]{0,128}:(?!\d+[/,])([^\s"'\\]{1,256}?)"""
+        r"""@(?=[\w\[$<{/])(?![^\s/"'?,]{0,256}@)""",
+    ),
+    ("@tcp(", r"""[\w.-]:([^\s"':]{3,128})@tcp\("""),
+    ("jdbc:oracle", r"""jdbc:oracle:\w+:\w+/+([^\s"'@]{3,128})@"""),
+    ("sqlplus", rf"""sqlplus{_COMMAND}\w+/+([^\s"'@]{{3,128}})@"""),
+    ("curl", rf"""curl\b{_COMMAND}(?:-u|--(?:proxy-)?user)[ =]*["']*[^\s:"']*:({_WORD})"""),
+    ("http", rf"""(?<![^\s"])https? (?:{_COMMAND})?(?:-a|--auth)[ =]+["']*[^\s:"']*:({_WORD})"""),
+    ("mysql", rf"mysql(?:dump|admin)?\b{_COMMAND}-p{_ARGUMENT}"),
+    ("mariadb", rf"mariadb\b{_COMMAND}-p{_ARGUMENT}"),
+    ("sshpass", rf"sshpass +-p *{_ARGUMENT}"),
+    ("login", rf"(?:docker|podman|az|oc|helm registry|cf) login\b{_COMMAND}-p +{_ARGUMENT}"),
+    ("mongo", rf"mongo(?:sh|dump|restore|export|import)? (?:{_COMMAND})?-p +{_ARGUMENT}"),
+    ("mosquitto", rf"mosquitto_\w+\b{_COMMAND}-p +{_ARGUMENT}"),
+    ("sqlcmd", rf"sqlcmd\b{_COMMAND}-p *{_ARGUMENT}"),
+    ("redis-cli", rf"redis-cli\b{_COMMAND}-a +{_ARGUMENT}"),
+    ("ldap", rf"ldap(?:search|add|modify|whoami)\b{_COMMAND}-w +{_ARGUMENT}"),
+    ("htpasswd", rf"htpasswd +-\w*b\w* +(?:[^\s\"]*[./][^\s\"]* +)?[\w.@-]+ +{_ARGUMENT}"),
+    ("htpasswd", rf"htpasswd +-[a-mo-z]*b[a-mo-z]* +\w+ +[\w.@-]+ +{_ARGUMENT}"),
+    (", password = ", rf"\w, password = {_USER}, {_LITERAL}"),
+    ("smbclient", rf"""smbclient\b{_COMMAND}-u +["']*[^\s%"]+%({_WORD})"""),
+    (
+        "echo",
+        rf"echo +(?:-n +)?{_ARGUMENT}[\"']* *\|"
+        r"[^\n\"]{0,120}?(?:-stdin|--with-token|sudo -s)",
+    ),
+    ("chpasswd", rf"""echo +["']*\w+:({_WORD})["']* *\| *(?:sudo )?chpasswd"""),
+    ("identified", rf"(?:user|grant)\b[^\n]{{1,200}}? identified (?:with \w+ )?by +{_LITERAL}"),
+    ("securestring", rf"convertto-securestring +(?:-string +)?{_LITERAL}"),
+    ("auth", rf"auth\w{{0,12}} ?=? ?\( ?{_USER}, ?{_LITERAL} ?\)"),
+    ("credential", rf"credential[\w:.]{{0,12}}\( ?{_USER}, ?{_LITERAL}(?: ?\)|\.)"),
+    ("simple_bind", rf"simple_bind(?:_s)?\( ?{_USER}, ?{_LITERAL}"),
+    ("login(", rf"login\( ?{_USER}, ?{_LITERAL} ?\)"),
+    ("connect", rf"(?:getconnection|sqli?_connect)\(\s*{_USER},\s*{_USER},\s*{_LITERAL}"),
+    ("new ", rf"new (?:pdo|mysqli|sequelize)\(\s*{_USER},\s*{_USER},\s*{_LITERAL}"),
+    (":5432:", rf"[\w*]:5432:[\w*-]+:[\w.-]+:({_WORD})"),
+    ("machine ", rf"machine +\S+\s+(?:login +\S+\s+)?password +({_WORD})"),
+    (":$", r"\w:(\$(?:apr1|[156y]|2[aby])\$[\w./$=,+]{16,})"),
+)
+_TOKEN_PLACES = (
+    ("bearer", r"""bearer(?: ["']+ ?[+.] ?["']+| +|%20|\+)([\w.~+/|:-]{8,}=*)"""),
+    (
+        "authorization",
+        r"""authorization["'\]]*\s*(?::|=>?|,) *["'`]*[a-z][\w-]{1,15} +(?:\w+=["']*)?"""
+        r"([\w.~+/|:-]{8,}=*)",
+    ),
+)
+_RANDOM_TOKEN_PLACES = (
+    ("basic ", r"basic +([a-z\d+/]{12,}=*)"),
+    ("://", r"://+([\w.%~-]{16,})(?::[\w-]{0,13})?@[\w\[]"),
+    ("curl", rf"""curl\b{_COMMAND}(?:-u|--user)[ =]*["']*([\w.-]+):"""),
+    ("hooks.slack", r"hooks\.slack\.com/+\w+/+([\w/]{20,})"),
+    (" -k ", rf" -k +{_ARGUMENT}"),
+    ("zip ", rf"zip (?:{_COMMAND})?-p +{_ARGUMENT}"),
+    ("vault login", rf"vault login +{_ARGUMENT}"),
+    ("%3d", r"(?:token|key|secret|password)%3d([\w.~-]+)"),
+    *((name, rf"{name}\((?:{_USER}, ?)?{_KEY_ARGUMENT}") for name in _TAKE_A_KEY),
+    ("hc-ping", r"hc-ping\.com/+([\w-]{20,})"),
+    ("ifttt", r"/with/+key/+([\w-]{16,})"),
+    ("infura", r"infura\.io/+(?:ws/+)?v3/+(\w{20,})"),
+    ("alchemy", r"alchemy(?:api)?\.\w+/+v2/+([\w-]{20,})"),
+    ("pagerduty", r"pagerduty\.com/+integration/+(\w{20,})"),
+    ("sig=", r"[?&;]sig=([\w%+/=-]{16,})"),
+    ("signature=", r"signature=([\w%+/=-]{16,})"),
+    ("code=", r"[?&]code=([\w%+/=.-]{24,})"),
+    ("appid=", r"[?&]appid=(\w{24,})"),
+    ("sess", r"sess(?:ion)?_?(?:id)?=([\w%+/=.:-]{16,})"),
+    ("sid=", r"sid=([\w%+/=.:-]{16,})"),
+)
 _PLACES = (
-    *_places(
-        "password",
-        _any,
-        (
-            "://",
-            r"""://+[^\s/:"'\\]{0,128}:(?!\d+[/,])([^\s"'\\]{1,256}?)"""
-            r"""@(?=[\w\[$<{/])(?![^\s/"'?,]{0,256}@)""",
-        ),
-        ("@tcp(", r"""[\w.-]:([^\s"':]{3,128})@tcp\("""),
-        ("jdbc:oracle", r"""jdbc:oracle:\w+:\w+/+([^\s"'@]{3,128})@"""),
-        ("sqlplus", rf"""sqlplus{_COMMAND}\w+/+([^\s"'@]{{3,128}})@"""),
-        ("curl", rf"""curl\b{_COMMAND}(?:-u|--(?:proxy-)?user)[ =]*["']*[^\s:"']*:({_WORD})"""),
-        (
-            "http",
-            rf"""(?<![^\s"])https? (?:{_COMMAND})?(?:-a|--auth)[ =]+["']*[^\s:"']*:({_WORD})""",
-        ),
-        ("mysql", rf"mysql(?:dump|admin)?\b{_COMMAND}-p{_ARGUMENT}"),
-        ("mariadb", rf"mariadb\b{_COMMAND}-p{_ARGUMENT}"),
-        ("sshpass", rf"sshpass +-p *{_ARGUMENT}"),
-        ("login", rf"(?:docker|podman|az|oc|helm registry|cf) login\b{_COMMAND}-p +{_ARGUMENT}"),
-        ("mongo", rf"mongo(?:sh|dump|restore|export|import)? (?:{_COMMAND})?-p +{_ARGUMENT}"),
-        ("mosquitto", rf"mosquitto_\w+\b{_COMMAND}-p +{_ARGUMENT}"),
-        ("sqlcmd", rf"sqlcmd\b{_COMMAND}-p *{_ARGUMENT}"),
-        ("redis-cli", rf"redis-cli\b{_COMMAND}-a +{_ARGUMENT}"),
-        ("ldap", rf"ldap(?:search|add|modify|whoami)\b{_COMMAND}-w +{_ARGUMENT}"),
-        ("htpasswd", rf"htpasswd +-\w*b\w* +(?:[^\s\"]*[./][^\s\"]* +)?[\w.@-]+ +{_ARGUMENT}"),
-        ("htpasswd", rf"htpasswd +-[a-mo-z]*b[a-mo-z]* +\w+ +[\w.@-]+ +{_ARGUMENT}"),
-        (", password = ", rf"\w, password = {_USER}, {_LITERAL}"),
-        ("smbclient", rf"""smbclient\b{_COMMAND}-u +["']*[^\s%"]+%({_WORD})"""),
-        (
-            "echo",
-            rf"echo +(?:-n +)?{_ARGUMENT}[\"']* *\|"
-            r"[^\n\"]{0,120}?(?:-stdin|--with-token|sudo -s)",
-        ),
-        ("chpasswd", rf"""echo +["']*\w+:({_WORD})["']* *\| *(?:sudo )?chpasswd"""),
-        ("identified", rf"(?:user|grant)\b[^\n]{{1,200}}? identified (?:with \w+ )?by +{_LITERAL}"),
-        ("securestring", rf"convertto-securestring +(?:-string +)?{_LITERAL}"),
-        ("auth", rf"auth\w{{0,12}} ?=? ?\( ?{_USER}, ?{_LITERAL} ?\)"),
-        ("credential", rf"credential[\w:.]{{0,12}}\( ?{_USER}, ?{_LITERAL}(?: ?\)|\.)"),
-        ("simple_bind", rf"simple_bind(?:_s)?\( ?{_USER}, ?{_LITERAL}"),
-        ("login(", rf"login\( ?{_USER}, ?{_LITERAL} ?\)"),
-        ("connect", rf"(?:getconnection|sqli?_connect)\(\s*{_USER},\s*{_USER},\s*{_LITERAL}"),
-        ("new ", rf"new (?:pdo|mysqli|sequelize)\(\s*{_USER},\s*{_USER},\s*{_LITERAL}"),
-        (":5432:", rf"[\w*]:5432:[\w*-]+:[\w.-]+:({_WORD})"),
-        ("machine ", rf"machine +\S+\s+(?:login +\S+\s+)?password +({_WORD})"),
-        (":$", r"\w:(\$(?:apr1|[156y]|2[aby])\$[\w./$=,+]{16,})"),
-    ),
-    *_places(
-        "token",
-        _token,
-        ("bearer", r"""bearer(?: ["']+ ?[+.] ?["']+| +|%20|\+)([\w.~+/|:-]{8,}=*)"""),
-        (
-            "authorization",
-            r"""authorization["'\]]*\s*(?::|=>?|,) *["'`]*[a-z][\w-]{1,15} +(?:\w+=["']*)?"""
-            r"([\w.~+/|:-]{8,}=*)",
-        ),
-    ),
-    *_places(
-        "token",
-        _random,
-        ("basic ", r"basic +([a-z\d+/]{12,}=*)"),
-        ("://", r"://+([\w.%~-]{16,})(?::[\w-]{0,13})?@[\w\[]"),
-        ("curl", rf"""curl\b{_COMMAND}(?:-u|--user)[ =]*["']*([\w.-]+):"""),
-        ("hooks.slack", r"hooks\.slack\.com/+\w+/+([\w/]{20,})"),
-        (" -k ", rf" -k +{_ARGUMENT}"),
-        ("zip ", rf"zip (?:{_COMMAND})?-p +{_ARGUMENT}"),
-        ("vault login", rf"vault login +{_ARGUMENT}"),
-        ("%3d", r"(?:token|key|secret|password)%3d([\w.~-]+)"),
-        *((name, rf"{name}\((?:{_USER}, ?)?{_KEY_ARGUMENT}") for name in _TAKE_A_KEY),
-        ("hc-ping", r"hc-ping\.com/+([\w-]{20,})"),
-        ("ifttt", r"/with/+key/+([\w-]{16,})"),
-        ("infura", r"infura\.io/+(?:ws/+)?v3/+(\w{20,})"),
-        ("alchemy", r"alchemy(?:api)?\.\w+/+v2/+([\w-]{20,})"),
-        ("pagerduty", r"pagerduty\.com/+integration/+(\w{20,})"),
-        ("sig=", r"[?&;]sig=([\w%+/=-]{16,})"),
-        ("signature=", r"signature=([\w%+/=-]{16,})"),
-        ("code=", r"[?&]code=([\w%+/=.-]{24,})"),
-        ("appid=", r"[?&]appid=(\w{24,})"),
-        ("sess", r"sess(?:ion)?_?(?:id)?=([\w%+/=.:-]{16,})"),
-        ("sid=", r"sid=([\w%+/=.:-]{16,})"),
-    ),
+    *(("password", _is_password, sign, shape) for sign, shape in _PASSWORD_PLACES),
+    *(("token", _is_token, sign, shape) for sign, shape in _TOKEN_PLACES),
+    *(("token", _is_random, sign, shape) for sign, shape in _RANDOM_TOKEN_PLACES),
 )
 _COLLECTIONS = (
     (
@@ -171,21 +153,23 @@ _ENCODED_KEY_FILE = re.compile(
 
 
 def placed_secrets(text: str, lower: str) -> Iterator[tuple[int, int, str]]:
-    for kind, sign, shape, fits in _PLACES:
-        for found in re.finditer(shape, lower, re.ASCII) if sign in lower else ():
-            start, end = found.span(1)
-            value = text[start:end]
-            if fits(value) and not (is_template(value) or is_stand_in(value)):
-                yield start, end, kind
+    for kind, fits, sign, shape in _PLACES:
+        if sign in lower:
+            for found in re.finditer(shape, lower, re.ASCII):
+                value = text[found.start(1) : found.end(1)]
+                if fits(value) and not (is_template(value) or is_stand_in(value)):
+                    yield *found.span(1), kind
     for sign, stretch, member in _COLLECTIONS:
-        for found in stretch.finditer(lower) if sign in lower else ():
-            values = member.finditer(text, *found.span(1))
-            yield from ((*value.span(1), "token") for value in values if _random(value[1]))
+        if sign in lower:
+            for found in stretch.finditer(lower):
+                values = member.finditer(text, *found.span(1))
+                yield from ((*value.span(1), "token") for value in values if _is_random(value[1]))
     if "-----begin" in lower or "---- begin" in lower or "private-lines" in lower:
         for opening in _KEY_FILE.finditer(text):
             yield from _key_lines(text, opening.end())
-    for closing in _KEY_FILE_END.finditer(text) if "-----end" in lower else ():
-        yield from _last_key_lines(text, closing.start())
+    if "-----end" in lower:
+        for closing in _KEY_FILE_END.finditer(text):
+            yield from _last_key_lines(text, closing.start())
     if "ls0tls1" in lower:
         yield from ((*found.span(), "private-key") for found in _ENCODED_KEY_FILE.finditer(text))
 

@@ -65,21 +65,13 @@ _PREFIXES = {
 _NAMED_KIND = r"[a-z\d]{1,12}[_-](?:live|prod|test|sk|pat|key|api|apikey|token|secret)[_-]"
 """As many vendors make theirs: their name, then what it is."""
 _RANDOM_PART = r"[\w.+/=-]{12,}[\w=]"
-_KEY = re.compile(
-    r"(?<![A-Za-z\d_])(?:"
-    + "|".join(
-        (
-            *(f"({'|'.join(shapes)})" for shapes in _CERTAIN.values()),
-            *(
-                f"((?:{'|'.join(map(re.escape, each.split()))})(?P<rest{n}>{_RANDOM_PART}))"
-                for n, each in enumerate(_PREFIXES.values())
-            ),
-            f"((?![pP][kK]_){_NAMED_KIND}(?P<rest2>{_RANDOM_PART}))",
-        )
-    )
-    + ")",
-    re.ASCII,
+_STARTS = ["|".join(map(re.escape, each.split())) for each in _PREFIXES.values()]
+_SHAPES = (
+    *(f"({'|'.join(shapes)})" for shapes in _CERTAIN.values()),
+    *(f"((?:{each})(?P<rest{n}>{_RANDOM_PART}))" for n, each in enumerate(_STARTS)),
+    f"((?![pP][kK]_){_NAMED_KIND}(?P<rest2>{_RANDOM_PART}))",
 )
+_KEY = re.compile(rf"(?<![A-Za-z\d_])(?:{'|'.join(_SHAPES)})", re.ASCII)
 _KINDS = {1: "api-key", 2: "token", 3: "api-key", 5: "token", 7: "api-key"}
 """By the number of the group in `_KEY`."""
 _RUN = re.compile(r"[\w.:|~%+/=-]{18,}", re.ASCII)
@@ -102,7 +94,8 @@ def vendor_keys(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _keys_in(run: str) -> list[tuple[int, int, str]]:
-    run, keys, position = _PERCENT_ESCAPE.sub("%%%", run), [], 0
+    run = _PERCENT_ESCAPE.sub("%%%", run)
+    keys, position = [], 0
     while key := _KEY.search(run, position):
         if _is_key(key, run[max(0, key.start() - 40) : key.start()]):
             keys.append((*key.span(), _KINDS[key.lastindex or 1]))
