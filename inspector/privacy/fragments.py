@@ -3,7 +3,7 @@
 import re
 from array import array
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import accumulate
@@ -45,15 +45,12 @@ class Stream:
     def runs(self) -> list[tuple[str, list[Object]]]:
         """Each text that is spread over events: its key, and the objects that hold its pieces."""
         found: dict[tuple[str, ...], list[Object]] = defaultdict(list)
-        calls, argument_places = 0, set()
+        calls: Counter[tuple[str, ...]] = Counter()
         for place, holder in _holders(self.events, ()):
-            if place[-1] == "arguments":
-                # A server that reuses indexes starts a call by naming it.
-                if holder.get("name") and place in argument_places:
-                    calls += 1
-                argument_places.add(place)
-                place = (str(calls), *place)
-            found[place].append(holder)
+            # A server that reuses indexes starts a call by naming it.
+            if place[-1] == "arguments" and holder.get("name"):
+                calls[place] += 1
+            found[str(calls[place]), *place].append(holder)
         return [(place[-1], holders) for place, holders in found.items()]
 
     def rewritten(self) -> bytes:

@@ -3,6 +3,7 @@ from array import array
 import pytest
 
 from inspector.privacy.fragments import Stream, masked_stream, redact_fragments, refit_chunks
+from inspector.privacy.secrets import find_secrets
 from tests.privacy.samples import KEY, RANDOM, sse
 
 
@@ -37,6 +38,20 @@ def test_a_name_starts_a_new_call_where_an_index_is_reused():
         {"index": 0, "arguments": "d"},
     ) == [("arguments", ["a", "b"]), ("arguments", ["x"]), ("arguments", ["c", "d"])]
     assert runs({"name": "f", "text": "a"}, {"name": "f", "text": "b"}) == [("text", ["a", "b"])]
+
+
+def test_a_new_call_at_one_index_does_not_cut_a_key_at_another():
+    def calls(first, second):
+        return sse(
+            {"index": 0, "name": "f", "arguments": "{}"},
+            {"index": 1, "name": "g", "arguments": first},
+            {"index": 0, "name": "h", "arguments": "{}"},
+            {"index": 1, "arguments": second},
+        )
+
+    assert redact_fragments(calls(KEY[:9], KEY[9:]), find_secrets) == calls(
+        "[redacted:api-key]", ""
+    )
 
 
 def test_whole_items_in_closing_events_are_no_fragments():
