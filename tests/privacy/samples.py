@@ -2,6 +2,7 @@
 
 import json
 
+from inspector import api
 from inspector.model.body import BodyPool
 from inspector.model.exchange import Exchange
 
@@ -29,6 +30,11 @@ def exchange(request=b"", reply=b"", url=CHAT, status=200, **fields):
 
 def sent(exchange):
     return json.loads(bytes(exchange.request))
+
+
+def reopened(text, tmp_path):
+    (path := tmp_path / "reopened").write_text(text, encoding="utf-8")
+    return api.load(path)
 
 
 def user(content):

@@ -18,8 +18,7 @@ from inspector.model.exchange import Edit, Exchange, Failure
 from inspector.model.pointer import child
 from inspector.privacy.anonymize import anonymize
 from inspector.rules.session import Session
-from tests.exporters.test_exports import reopened
-from tests.privacy.samples import CHAT, GEMINI, exchange, sent, sse, user
+from tests.privacy.samples import CHAT, GEMINI, exchange, reopened, sent, sse, user
 from tests.support.traffic import analyse, loop, problems
 from tests.support.wire import WIRE
 

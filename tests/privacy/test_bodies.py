@@ -118,9 +118,20 @@ def test_ids_and_names_stay_wherever_a_dialect_reads_them():
             {"type": "function_call_output", "call_id": "zq5", "output": ""},
         ],
     }
-    reply = {"id": "zq6", "model": "zq7", "output": [CALL]}
+    reasoning = {"type": "reasoning", "id": "zq8"}
+    reply = {"id": "zq6", "model": "zq7", "output": [reasoning, CALL | {"call_id": "zq9"}]}
     after = anonymous(request, reply)
     assert (sent(after), json.loads(after.response)) == (request, reply)
+
+
+def test_a_piece_of_a_name_stays_only_if_it_is_declared():
+    request = {"tools": TOOLS, "input": [], "extra": [{"name": "zq_de"}, {"name": "ann"}]}
+    assert sent(anonymous(request))["extra"] == [{"name": "zq_de"}, {"name": "text-1"}]
+
+
+def test_a_call_that_is_only_in_a_reply_keeps_its_id_and_name():
+    reply = {"content": [{"type": "tool_use", "id": "zq1", "name": "zq2"}]}
+    assert json.loads(anonymous({"messages": []}, reply, MESSAGES).response) == reply
 
 
 def test_a_malformed_name_or_id_is_replaced_by_a_malformed_one():

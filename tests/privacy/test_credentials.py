@@ -7,18 +7,19 @@ from contextlib import suppress
 
 import httpx
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector import api
 from inspector.model.body import BodyPool
 from inspector.privacy.credentials import Scrubber
-from tests.privacy.samples import HEX, RANDOM, wire
-from tests.proxy.test_recorder import KEY, on_disk, post
+from tests.privacy.samples import HEX, RANDOM, user, wire
 from tests.support.running import recording
 from tests.support.traffic import problems
 
 URL = "https://api.anthropic.com/v1/messages"
+KEY = "Zq7secretK3y9Value2Xw8Lm"
 GONE = "[redacted:credential]"
 
 
@@ -112,12 +113,16 @@ def test_a_reply_that_could_hide_the_key_passes_and_is_not_kept(provider, reply,
     provider.behave = lambda handler: handler.answer(reply, **headers)
     with recording(provider.url) as recorder:
         with suppress(httpx.DecodingError):  # The client cannot decode some of them either.
-            post(recorder, headers={"x-api-key": KEY})
+            request = {"model": "m", "max_tokens": 1, "messages": [user("Hi")]}
+            httpx.post(
+                f"{recorder.url}/v1/messages", json=request, headers={"x-api-key": KEY}, timeout=20
+            )
         session = recorder.session()
     [finding], exchange = problems(session), session.turns[0].exchange
     assert (finding.rule, "not kept" in finding.message) == ("unreadable-body", True)
     assert (exchange.response, exchange.compressed) == (b"", b"")
-    assert KEY.encode() not in on_disk(recorder.path)
+    with zstandard.open(recorder.path) as file:
+        assert KEY.encode() not in (saved := file.read()) and b"not kept" in saved
 
 
 def test_a_download_is_kept_and_a_key_in_base64_is_not():

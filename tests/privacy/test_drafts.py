@@ -55,7 +55,8 @@ def test_only_prose_is_shortened():
         "arguments": PROSE,
         "id": PROSE,
     }
-    assert list(drafts.long_texts(node, "")) == [WORD, PROSE]
+    assert list(drafts.long_texts(node)) == [WORD, PROSE]
+    assert list(drafts.long_texts({"arguments": PROSE})) == []
     short = drafts.with_short_texts(draft({"a": [WORD, PROSE, {}, 7]}, {"b": PROSE}), {PROSE})
     assert short.request == {"a": [WORD, "a sentence of mo", {}, 7]}
     assert short.reply == {"b": "a sentence of mo"}

@@ -61,6 +61,13 @@ def test_every_part_of_an_exchange_is_redacted():
     assert after.edits == (Edit("request", wire({"a": API_KEY})),)
 
 
+def test_a_history_stays_in_its_place_when_account_fields_go():
+    request = {"user": "ann", "request": {"contents": [{"parts": []}]}}
+    assert sent(redacted(request, url="https://a.test/v1/embeddings")) == request | {
+        "user": ACCOUNT
+    }
+
+
 def test_a_request_with_no_history_loses_its_account_fields():
     after = redacted({"input": "a", "user": "ann"}, url="https://a.test/v1/embeddings")
     assert sent(after) == {"input": "a", "user": ACCOUNT}
@@ -88,6 +95,7 @@ def test_what_has_nothing_to_redact_keeps_its_bytes():
         (sse({"text": "fal"}, {"text": "con"}), sse({"text": CUSTOM}, {"text": ""})),
         (b'data: {"a":"\\u0066alcon"}\n\n', sse({"a": CUSTOM})),
         (b'{"a":"\\u0066alcon"', b'{"a":"[redacted:custom]"'),
+        (b',{"a":"\\u0066alcon"}]', b',{"a":"[redacted:custom]"}]'),
         (b"a falcon", b"a [redacted:custom]"),
     ],
 )

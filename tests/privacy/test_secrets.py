@@ -12,8 +12,7 @@ from inspector.model.canonical import Call, Result, Text, Tool
 from inspector.model.exchange import Exchange
 from inspector.privacy.display import visible_lines
 from inspector.privacy.secrets import mask, mask_known_keys, replace_spans
-from tests.exporters.test_exports import reopened
-from tests.privacy.samples import HEX, KEY, RANDOM
+from tests.privacy.samples import HEX, KEY, RANDOM, reopened
 from tests.support.running import inspector
 from tests.support.traffic import analyse, exchanges, loop, save
 
