@@ -3,7 +3,6 @@
 import re
 from array import array
 from bisect import bisect_left
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import accumulate
@@ -44,14 +43,15 @@ class Stream:
 
     def runs(self) -> list[tuple[str, list[Object]]]:
         """Each text that is spread over events: its key, and the objects that hold its pieces."""
-        found: dict[tuple[str, ...], list[Object]] = defaultdict(list)
-        calls: Counter[tuple[str, ...]] = Counter()
+        runs: list[tuple[str, list[Object]]] = []
+        latest: dict[tuple[str, ...], list[Object]] = {}
         for place, holder in _holders(self.events, ()):
-            # A server that reuses indexes starts a call by naming it.
-            if place[-1] == "arguments" and holder.get("name"):
-                calls[place] += 1
-            found[str(calls[place]), *place].append(holder)
-        return [(place[-1], holders) for place, holders in found.items()]
+            key = place[-1]
+            if place not in latest or (key == "arguments" and _starts_call(holder, latest[place])):
+                latest[place] = []
+                runs.append((key, latest[place]))
+            latest[place].append(holder)
+        return runs
 
     def rewritten(self) -> bytes:
         """The stream with its edits."""
@@ -63,6 +63,13 @@ class Stream:
                 piece = whole if text in piece else b"data: %s\n\n" % encode(event)
             pieces.append(piece)
         return b"".join((*pieces, self._data[start:]))
+
+
+def _starts_call(piece: Object, run: list[Object]) -> bool:
+    """Some servers reuse an index for a new call, and some repeat the name in every piece."""
+    if not (name := piece.get("name")):
+        return False
+    return name != run[0].get("name") or run[-1]["arguments"].rstrip()[-1:] in ("", "}")
 
 
 def _holders(node: Json, place: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Object]]:

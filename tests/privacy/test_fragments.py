@@ -54,6 +54,12 @@ def test_a_new_call_at_one_index_does_not_cut_a_key_at_another():
     )
 
 
+def test_a_repeated_name_continues_unfinished_arguments():
+    pieces = "", '{"a":"sk', '-b"}', "{", "}"
+    found = runs(*({"name": "f", "arguments": piece} for piece in pieces))
+    assert [texts for _, texts in found] == [[""], ['{"a":"sk', '-b"}'], ["{", "}"]]
+
+
 def test_whole_items_in_closing_events_are_no_fragments():
     whole = {"text": "a"}
     assert runs({"item": whole, "part": whole, "interaction": whole}) == []
