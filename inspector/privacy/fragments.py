@@ -1,10 +1,9 @@
 """Text that a stream delivers in fragments, edited as a whole."""
 
-import re
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import lru_cache
 from itertools import accumulate
 
 from inspector.dialects import field_roles
@@ -15,12 +14,6 @@ from inspector.privacy.secrets import Spans, find_secrets
 _PLACE_KEYS = ("index", "output_index", "content_index", "summary_index", "jsonPath", "thought")
 _WHOLE_ITEMS = ("item", "part", "interaction")
 """Closing events repeat these, or the whole response. They are no fragments."""
-
-
-@cache
-def _fragment_pattern() -> re.Pattern[bytes]:
-    keys = "|".join(field_roles().fragments).encode()
-    return re.compile(rb'"(?:%s)": ?"([^"\\]*(?:\\.[^"\\]*)*)"' % keys)
 
 
 class Stream:
@@ -108,13 +101,10 @@ def redact_fragments(data: bytes, find: Callable[[str], Spans]) -> bytes:
     return stream.rewritten() if changed else data
 
 
+@lru_cache(2)
 def masked_stream(data: bytes) -> bytes:
     """For the screen, which masks line by line and would miss a secret that events share."""
-    if not codec_of(data):
-        return data
-    # Roughly what the stream spells, at a fraction of the cost of parsing it.
-    spelt = b"".join(_fragment_pattern().findall(data)).decode(errors="replace")
-    return redact_fragments(data, find_secrets) if find_secrets(spelt) else data
+    return redact_fragments(data, find_secrets) if codec_of(data) else data
 
 
 def refit_chunks(chunks: "array[int]", old: bytes, new: bytes) -> "array[int]":

@@ -84,7 +84,8 @@ def audit(session: Session, target: Dialect) -> Audit:
     errors = {finding.rule for finding in findings if finding.severity == "error"}
     verdict: Verdict = "needs changes" if errors or any(x.material for x in losses) else "portable"
     source = session.turns[0].dialect
-    fields = ((what, field, target.field_names[what]) for what, field in source.field_names.items())
+    theirs = target.field_names
+    fields = ((what, field, theirs.get(what, field)) for what, field in source.field_names.items())
     advice = []
     if count := session.counts["error"]:
         own = plural(count, "error")

@@ -87,6 +87,14 @@ def test_a_key_that_events_share_is_masked(key):
     assert masked_stream(data) == texts("a [redacted:api-key]", "", " b", key=key)
 
 
+def test_a_key_is_masked_while_another_calls_pieces_come_between():
+    def interleaved(first, second):
+        pieces = [(0, first), (1, '{"city"'), (0, second), (1, ":1}")]
+        return sse(*({"index": index, "arguments": text} for index, text in pieces))
+
+    assert masked_stream(interleaved(KEY[:9], KEY[9:])) == interleaved("[redacted:api-key]", "")
+
+
 def test_json_lines_are_masked_too():
     lines = '{"response":"%s"}\n{"response":"%s"}\n'
     masked = masked_stream((lines % (KEY[:9], KEY[9:])).encode())
@@ -97,7 +105,7 @@ def test_json_lines_are_masked_too():
     "data", [texts("a", "b"), texts(KEY), b'{"text":"sk-","content":"%s"}' % RANDOM.encode()]
 )
 def test_what_no_events_share_is_left_to_the_caller(data):
-    assert masked_stream(data) is data
+    assert masked_stream(data) == data
 
 
 def test_overlapping_spans_give_one_placeholder():
