@@ -1,5 +1,6 @@
+"""What holds across rules and dialects, on generated loops."""
+
 import json
-import socket
 
 import pytest
 from hypothesis import given
@@ -10,21 +11,10 @@ from inspector.dialects import DIALECTS
 from inspector.model import schemas
 from inspector.model.canonical import Call, Tool
 from inspector.model.errors import InspectorError
-from inspector.model.pointer import ABSENT, replaced, resolve, within
+from inspector.model.pointer import ABSENT, replaced, within
 from inspector.providers.limits import Profile
-from inspector.rules.examples import examples
 from inspector.rules.registry import RULES
-from inspector.rules.session import Session
 from tests.support.traffic import WEATHER, analyse, loop, problems, rules, weather_call
-
-
-@pytest.mark.parametrize("rule", RULES)
-def test_the_bad_example_breaks_its_rule_and_the_good_one_breaks_none(rule):
-    bad, good = (Session.of(examples()[rule].exchanges(good=form)) for form in (False, True))
-    finding = next(finding for finding in bad.findings if finding.rule == rule)
-    assert resolve(bad.turn(finding.turn).body(finding.side), finding.pointer, ABSENT) is not ABSENT
-    assert rule not in [finding.rule for finding in good.findings]
-    assert problems(good) == bad.problems == good.problems == []
 
 
 def _break_arguments(turn, part):
@@ -93,93 +83,8 @@ def test_a_dropped_result_is_blamed_on_its_call(dialect):
     assert finding.pointer == link.sent.step_at + link.sent.call.pointer
 
 
-def violations(schema, arguments, dialect="anthropic", **traits):
-    tool = Tool(name="f", description="F.", schema=schema, **traits)
-    session = analyse(loop(dialect, [[Call("call_1", "f", arguments)]], tools=[tool])[:1])
-    return [finding for finding in session.findings if finding.side == "response"]
-
-
 def with_property(schema, **rest):
     return {"type": "object", "properties": {"a": schema}, **rest}
-
-
-def test_every_violation_is_listed_with_its_path():
-    arguments = {"city": 42, "unit": "kelvin", "a/b": True}
-    found = violations(WEATHER.schema | {"required": ["city", "days"]}, arguments)
-    assert {f.pointer.removeprefix("/content/0/input") for f in found} == {
-        "/city",
-        "/unit",
-        "/a~1b",
-        "",
-    }
-    in_string = violations(WEATHER.schema, arguments, "openai-chat")
-    assert {f.inner for f in in_string} == {"/city", "/unit", "/a~1b"}
-    assert {f.pointer for f in in_string} == {"/choices/0/message/tool_calls/0/function/arguments"}
-
-
-def test_a_violation_behind_a_reference_and_a_union_names_its_keyword():
-    schema = with_property({"anyOf": [{"$ref": "#/$defs/P"}, {"type": "null"}]})
-    schema["$defs"] = {"P": with_property({"type": "integer", "minimum": 1})}
-    [finding] = violations(schema, {"a": {"a": 0}})
-    assert finding.pointer == "/content/0/input/a/a"
-    assert finding.schema_pointer == "/tools/0/input_schema/$defs/P/properties/a/minimum"
-
-
-@pytest.mark.parametrize(
-    ("schema", "value"),
-    [
-        ({"type": "number", "multipleOf": 0.01}, 19.99),
-        ({"type": "integer"}, 2.0),
-        ({"type": "string", "nullable": True}, None),
-        ({"type": "string", "pattern": r"^\p{L}+$"}, "Åse"),
-        ({"type": "string", "format": "email"}, "not asserted"),
-        ({"type": "array", "items": [{"type": "string"}]}, ["draft 7 tuple"]),
-    ],
-)
-def test_valid_arguments_raise_no_alarm(schema, value):
-    assert violations(with_property(schema), {"a": value}) == []
-
-
-def test_geminis_subset_is_read_in_both_spellings():
-    schema = {
-        "type": "OBJECT",
-        "properties": {
-            "a": {"type": "STRING", "max_length": "2"},
-            "b": {"type": "STRING", "nullable": True},
-        },
-    }
-    [finding] = violations(schema, {"a": "long", "b": None}, "gemini", openapi=True)
-    assert finding.pointer.endswith("/args/a")
-
-
-DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(60)} | {
-    "d60": {}
-}
-
-
-@pytest.mark.parametrize(
-    "schema",
-    [
-        with_property({"pattern": "^(a|aa)+$"}),
-        with_property({"pattern": "((a{1000}){1000}){1000}"}),
-        with_property(
-            {"$schema": "http://json-schema.org/draft-07/schema#", "pattern": "^(a|aa)+$"}
-        ),
-        with_property({"$ref": "#/properties/a"}),
-        with_property({"$ref": "#/$defs/d0"}, **{"$defs": DOUBLING}),
-    ],
-)
-def test_a_schema_that_would_hang_is_given_up(schema):
-    assert [f.rule for f in violations(schema, {"a": "a" * 60 + "!"})] == ["schema-uncheckable"]
-
-
-def test_no_reference_is_fetched():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setblocking(False)
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}/schema"
-        assert violations(with_property({"$ref": url}, **{"$schema": url}), {"a": 1}) == []
-        with pytest.raises(BlockingIOError):
-            listener.accept()
 
 
 VALUES = st.sampled_from(
@@ -253,17 +158,6 @@ def test_the_conservative_profile_holds_the_taught_figures():
     ]
 
 
-def test_on_another_host_limits_are_warnings_and_broken_pairing_is_an_error():
-    turns = loop("openai-chat", tools=[WEATHER, *(Tool(name=f"t{n}") for n in range(130))])
-    turns[1].history.pop()
-    for turn in turns:
-        turn.url = "http://localhost:11434/v1/chat/completions"
-    assert [(f.rule, f.severity) for f in problems(analyse(turns[:2]))] == [
-        ("tool-count", "warning"),
-        ("missing-result", "error"),
-    ]
-
-
 def test_a_users_file_sets_limits_and_turns_rules_off():
     profile = Profile.from_toml(
         'disable = ["no-description"]\n[limits.openai]\ntools = 2', RULES.keys()
@@ -290,12 +184,9 @@ def test_a_mistake_in_a_limits_file_is_named(text):
         Profile.from_toml(text, RULES.keys())
 
 
-def test_a_providers_error_is_tied_to_its_cause():
-    turns = loop("anthropic")[:2]
-    turns[1].history[2]["content"][0]["tool_use_id"] = "toolu_gone"
-    said = "messages.2.content.0: unexpected `tool_use_id` found in `tool_result` blocks"
-    turns[1].status, turns[1].reply = 400, DIALECTS["anthropic"].write_error(400, said)
-    cause, error = problems(analyse(turns))
-    assert (cause.rule, cause.provider_message) == ("orphan-result", said)
-    assert (error.rule, error.side) == ("provider-error", "response")
-    assert cause.pointer in error.fix
+def test_a_call_is_traced_to_its_turn_under_an_id_that_the_client_made_up():
+    turns = loop("gemini", [[weather_call("a")]])
+    del turns[0].reply["candidates"][0]["content"]["parts"][0]["functionCall"]["id"]
+    session = analyse(turns)
+    assert problems(session) == []
+    assert [answer.outcome for answer in session.turns[0].answers.values()] == ["answered"]

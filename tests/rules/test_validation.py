@@ -1,0 +1,273 @@
+import socket
+
+import pytest
+
+from inspector.model.canonical import Tool
+from inspector.privacy.secrets import placeholder
+from inspector.rules import validation
+from inspector.rules.validation import Validators, Violation
+from tests.rules.wire import OBJECT, STRING, closed
+
+INTEGER = {"type": "integer"}
+NULL = {"type": "null"}
+INVALID = {"pattern": "("}
+CAT = closed(kind={"const": "cat"}, lives=INTEGER)
+DOG = closed(kind={"enum": ["dog"]}, tricks=INTEGER)
+DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(20)}
+
+
+@pytest.fixture(autouse=True)
+def small_bounds(monkeypatch):
+    monkeypatch.setattr(validation, "_BASE_BUDGET", 500)
+
+
+def violations(schema, value, **fields):
+    return Validators().violations(Tool(name="f", schema=schema, **fields), value)
+
+
+def uncheckable(reason):
+    return Violation("", reason, "", "uncheckable")
+
+
+@pytest.mark.parametrize(
+    ("keyword", "wanted", "good", "bad", "said"),
+    [
+        ("type", "integer", 2.0, "2", '"2" is a string, but its type must be integer'),
+        (
+            "type",
+            ["string", "null"],
+            None,
+            1,
+            "1 is an integer, but its type must be string or null",
+        ),
+        ("type", "array", [], "{}", '"{}" is a string, but its type must be array'),
+        ("type", "object", {}, "[]", '"[]" is a string, but its type must be object'),
+        ("enum", ["c", "f"], "c", "k", '"k" is not one of "c", "f"'),
+        ("const", "c", "c", "k", '"k" is not "c"'),
+        ("minimum", 1, 1, 0, "0 is less than the minimum 1"),
+        ("maximum", 1, 1, 2, "2 is more than the maximum 1"),
+        ("exclusiveMinimum", 1, 2, 1, "1 is not more than 1"),
+        ("exclusiveMaximum", 1, 0, 1, "1 is not less than 1"),
+        ("multipleOf", 0.01, 19.99, 0.015, "0.015 is not a multiple of 0.01"),
+        ("multipleOf", 2, "text", 3, "3 is not a multiple of 2"),
+        ("minLength", 2, "ab", "a", '"a" is shorter than the minimum length 2'),
+        ("maxLength", 1, "a", "ab", '"ab" is longer than the maximum length 1'),
+        ("pattern", r"^\p{L}+$", "Åse", "1", '"1" does not match "^\\\\p{L}+$"'),
+        ("pattern", "^a", 1, "b", '"b" does not match "^a"'),
+        ("minItems", 1, [1], [], "[] has fewer items than the minimum 1"),
+        ("maxItems", 0, [], [1], "[1] has more items than the maximum 0"),
+        ("uniqueItems", True, [1, True], [1, 1], "[1,1] repeats an item"),
+        ("minProperties", 1, {"a": 1}, {}, "{} has fewer properties than the minimum 1"),
+        ("maxProperties", 0, {}, {"a": 1}, '{"a":1} has more properties than the maximum 0'),
+        ("required", ["a"], {"a": 1}, {}, 'the required property "a" is missing'),
+        ("required", ["a"], "text", {"b": 1}, 'the required property "a" is missing'),
+        (
+            "anyOf",
+            [INTEGER, NULL],
+            None,
+            "a",
+            '"a" is a string, but its type must be integer or null',
+        ),
+        ("anyOf", [{"minimum": 2}, {"maximum": 0}], 2, 1, "1 fits none of 2 alternatives"),
+        ("oneOf", [INTEGER, {"minimum": 1}], 0, 1, "1 fits more than one of 2 alternatives"),
+        ("not", INTEGER, "a", 1, "1 is not allowed here by `not`"),
+        ("contains", INTEGER, [1], [], "[] is not allowed here by `contains`"),
+    ],
+)
+def test_each_keyword_has_its_words(keyword, wanted, good, bad, said):
+    assert violations({keyword: wanted}, good) == []
+    assert violations({keyword: wanted}, bad) == [Violation("", said, "/" + keyword)]
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        (None, 1),
+        ({"type": "string", "nullable": True}, None),
+        ({"type": "string", "format": "email"}, "not asserted"),
+        ({"uniqueItems": False}, [1, 1]),
+        ({"type": "str", "minimum": "2"}, 1),
+        ({"properties": {"a": "string"}}, {"a": 1}),
+        ({"$ref": "#/$defs/Missing"}, 1),
+        ({"patternProperties": {"^a": {}}, "unevaluatedProperties": False}, {"b": 1}),
+        ({"$ref": "#/$defs/A", "$defs": {"A": {}}, "unevaluatedProperties": False}, {"b": 1}),
+    ],
+)
+def test_what_is_valid_or_cannot_be_held_against_a_value(schema, value):
+    assert violations(schema, value) == []
+
+
+def test_a_false_schema_allows_nothing():
+    assert violations({"properties": {"a": False}}, {"a": 1}) == [
+        Violation("", "1 is not allowed here", "")
+    ]
+
+
+def test_further_properties():
+    schema = {"properties": {"a": {}}, "patternProperties": {"^x": INTEGER}}
+    value = {"a": "1", "x1": "1", "b/c": "1"}
+    assert violations(schema | {"additionalProperties": False}, value) == [
+        Violation(
+            "/x1", '"1" is a string, but its type must be integer', "/patternProperties/^x/type"
+        ),
+        Violation(
+            "/b~1c",
+            "no such property is declared, and the object is closed",
+            "/additionalProperties",
+        ),
+    ]
+    assert violations({"additionalProperties": INTEGER}, {"a": 1, "b": None}) == [
+        Violation("/b", "null is null, but its type must be integer", "/additionalProperties/type")
+    ]
+    assert violations({"unevaluatedProperties": False}, {"b": 1}) == [
+        Violation(
+            "", '{"b":1} is not allowed here by `unevaluatedProperties`', "/unevaluatedProperties"
+        )
+    ]
+
+
+def test_older_drafts_and_upper_case_types_are_understood():
+    assert violations({"items": [STRING]}, [1, 2]) == [
+        Violation("/0", "1 is an integer, but its type must be string", "/items/0/type")
+    ]
+    assert violations({"minimum": 1, "exclusiveMinimum": True}, 1) == [
+        Violation("", "1 is not more than 1", "/exclusiveMinimum")
+    ]
+    assert violations({"type": "STRING"}, 1) == [
+        Violation("", "1 is an integer, but its type must be string", "/type")
+    ]
+
+
+def test_geminis_subset_is_understood():
+    assert violations({"type": "INTEGER", "enum": ["1", "2"]}, 2, openapi=True) == []
+    assert violations({"type": "STRING", "max_length": "2"}, "long", openapi=True) == [
+        Violation("", '"long" is longer than the maximum length 2', "")
+    ]
+
+
+def test_json_in_a_string_is_told_apart():
+    assert violations({"type": "array"}, "[1]") == [
+        Violation("", '"[1]" is an array sent as a string', "/type", "stringified")
+    ]
+    assert violations({"anyOf": [OBJECT, NULL]}, "{}") == [
+        Violation("", '"{}" is an object sent as a string', "/anyOf", "stringified")
+    ]
+
+
+def test_a_union_is_narrowed_to_the_branch_that_was_meant():
+    optional = {"anyOf": [{"$ref": "#/$defs/Cat"}, NULL], "$defs": {"Cat": CAT}}
+    assert violations(optional, {"kind": "cat", "lives": None}) == [
+        Violation(
+            "/lives",
+            "null is null, but its type must be integer",
+            "/$defs/Cat/properties/lives/type",
+        )
+    ]
+    assert violations({"oneOf": [CAT, DOG]}, {"kind": "cat"}) == [
+        Violation("", 'the required property "lives" is missing', "/oneOf/0/required")
+    ]
+    assert violations({"oneOf": [CAT, DOG]}, {"kind": "dog"}) == [
+        Violation("", 'the required property "tricks" is missing', "/oneOf/1/required")
+    ]
+    assert violations({"oneOf": [CAT, DOG]}, {"kind": "eel"}) == [
+        Violation("", '{"kind":"eel"} fits none of 2 alternatives', "/oneOf")
+    ]
+
+
+def test_an_enum_of_several_values_and_a_deep_constant_are_no_tags():
+    assert violations({"anyOf": [{"enum": ["a", "b"]}, NULL]}, "c") == [
+        Violation("", '"c" is not one of "a", "b"', "/anyOf/0/enum")
+    ]
+    assert violations({"anyOf": [closed(a=closed(b={"const": 1})), NULL]}, {"a": {"b": 2}}) == [
+        Violation("/a/b", "2 is not 1", "/anyOf/0/properties/a/properties/b/const")
+    ]
+
+
+def test_a_redacted_value_is_not_judged_by_its_text():
+    key, anything = placeholder("openai-key"), placeholder("custom")
+    assert violations({"pattern": "^sk-", "maxLength": 3, "minLength": 99}, key) == []
+    assert violations(INTEGER, anything) == []
+    assert violations(INTEGER, key) == [
+        Violation("", '"[redacted:openai-key]" is a string, but its type must be integer', "/type")
+    ]
+    assert violations({"enum": ["a"]}, key) == [
+        Violation("", '"[redacted:openai-key]" is not one of "a"', "/enum")
+    ]
+
+
+def test_a_secret_member_is_not_quoted():
+    assert violations(closed(password={"minLength": 99}), {"password": "correct-horse-9"}) == [
+        Violation(
+            "/password",
+            '"[redacted:password]" is shorter than the minimum length 99',
+            "/properties/password/minLength",
+        )
+    ]
+
+
+@pytest.mark.parametrize(
+    ("schema", "reason"),
+    [
+        (INVALID, 'the pattern "(" is not valid'),
+        ({"pattern": "^(a|aa)+$"}, 'the pattern "^(a|aa)+$" takes too long'),
+        ({"pattern": "(a{1000}){1000}"}, 'the pattern "(a{1000}){1000}" repeats too often'),
+        ({"pattern": "a{100001}"}, 'the pattern "a{100001}" repeats too often'),
+        (
+            {"$schema": "http://json-schema.org/draft-07/schema#"} | INVALID,
+            'the pattern "(" is not valid',
+        ),
+        ({"$ref": "#/$defs/d0", "$defs": DOUBLING}, "it branches too often"),
+        ({"anyOf": [{"not": {}}] * 600}, "it branches too often"),
+        ({"allOf": [{"$ref": "#/$defs/A"}] * 600, "$defs": {"A": {}}}, "it branches too often"),
+        ({"allOf": [1]}, "it is not a valid schema"),
+    ],
+)
+def test_a_schema_that_cannot_be_evaluated(schema, reason):
+    assert violations(schema, "a" * 60 + "!") == [uncheckable(reason)]
+
+
+def test_a_schema_that_refers_to_itself(monkeypatch):
+    monkeypatch.undo()
+    assert violations({"$ref": "#"}, {}) == [uncheckable("it refers to itself without end")]
+
+
+def test_repetitions_side_by_side_only_add_up():
+    assert violations({"pattern": "a{0,1}|b{1000}c{1000}"}, "a") == []
+
+
+def test_a_long_value_may_take_more_branches():
+    assert violations({"items": {"anyOf": [INTEGER]}}, [0] * 600) == []
+
+
+def test_the_rest_is_checked_beside_a_pattern_that_cannot_be_run():
+    skipped = uncheckable('the pattern "(" is not valid')
+    too_long = Violation("", '"ab" is longer than the maximum length 1', "/maxLength")
+    assert violations(INVALID | {"maxLength": 1}, "ab") == [too_long, skipped]
+    assert violations({"not": INVALID}, "ab") == [skipped]
+    assert violations({"allOf": [INVALID | {"maxLength": 1}]}, "ab") == [
+        too_long._replace(schema_pointer="/allOf/0/maxLength"),
+        skipped,
+    ]
+    assert violations(
+        {"patternProperties": {"(": NULL}, "additionalProperties": False}, {"a": 1}
+    ) == [skipped]
+
+
+def test_a_schema_is_given_up_for_good_and_other_tools_are_unharmed():
+    validators = Validators()
+    branching = Tool(name="f", schema={"items": {"$ref": "#/$defs/d0"}, "$defs": DOUBLING})
+    assert validators.violations(branching, []) == []
+    assert validators.violations(branching, [1]) == [uncheckable("it branches too often")]
+    assert validators.violations(branching, []) == [uncheckable("it branches too often")]
+    patterned = Tool(name="g", schema=INVALID)
+    assert validators.violations(patterned, "a") == [uncheckable('the pattern "(" is not valid')]
+    assert validators.violations(patterned, 1) == []
+
+
+def test_no_reference_is_fetched():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setblocking(False)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/schema"
+        assert violations({"$schema": url, "properties": {"a": {"$ref": url}}}, {"a": 1}) == []
+        with pytest.raises(BlockingIOError):
+            listener.accept()
