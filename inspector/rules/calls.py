@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from functools import partial
 from itertools import pairwise
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from inspector.analysis.turn import Step, Turn
 from inspector.model.canonical import Call, Other
@@ -15,7 +15,6 @@ from inspector.model.finding import Fault
 from inspector.model.jsontext import (
     TOO_DEEP,
     Json,
-    Object,
     ScanError,
     as_object,
     scan_values,
@@ -35,9 +34,8 @@ _MOST_VIOLATIONS = 200
 
 def suggestion(name: str, declared: Iterable[str]) -> str:
     names = sorted(declared)
-    prefixed = [
-        n for n in names if len(n) > 2 and len(name) > 2 and (name.endswith(n) or n.endswith(name))
-    ]
+    prefixed = [n for n in names if name.endswith(n) or n.endswith(name)]
+    prefixed = [n for n in prefixed if min(len(n), len(name)) > 2]
     nearest = prefixed or get_close_matches(name[:200], names, 1)
     return f"The nearest declared name is {quote(nearest[0])}." if nearest else ""
 
@@ -56,29 +54,37 @@ def _count_objects(text: str) -> int:
     return len(found) if is_all and all(type(value) is dict for value, _, _ in found) else 0
 
 
+def is_encoded_twice(call: Call) -> bool:
+    return type(call.arguments) is str and type(try_loads(call.arguments)) is dict
+
+
 def argument_form(call: Call, turn: Turn) -> _Form | None:
-    """What a call's arguments are. Each form is one rule's to judge. None if none's."""
-    reply, value = turn.reply, call.arguments
+    """What a call's arguments are. One rule judges each form, and none judges None."""
+    reply = turn.reply
     if call.kind != "function":
         return None
     if (not reply.complete or reply.error) and call in reply.parts[-1:]:
         return None
     if _cut_by_limit(call, turn):
         return "cut"
-    if type(value) is dict:
+    if type(call.arguments) is dict:
         return "object"
     if call.problem == TOO_DEEP:
         return "too-deep"
     if call.problem and _count_objects(call.text or "") > 1:
         return "concatenated"
-    return "encoded-twice" if type(value) is str and type(try_loads(value)) is dict else "other"
+    return "encoded-twice" if is_encoded_twice(call) else "other"
+
+
+def arguments_fault(call: Call, problem: str) -> Fault:
+    return Fault(call.arguments_at, f"the arguments of {call.name} {problem}")
 
 
 def _not_json(call: Call, context: TurnContext) -> Iterator[Fault]:
     if argument_form(call, context.turn) == "other":
-        what = f"{type_name(type(call.arguments))}, not an object"
-        what = f"not JSON: {call.problem}" if call.problem else what
-        yield Fault(call.arguments_at, f"the arguments of {call.name} are {what}")
+        kind = type_name(type(call.arguments))
+        what = f"not JSON: {call.problem}" if call.problem else f"{kind}, not an object"
+        yield arguments_fault(call, f"are {what}")
 
 
 ARGUMENTS_NOT_JSON = Rule(
@@ -98,13 +104,10 @@ def _truncated(call: Call, context: TurnContext) -> Iterator[Fault]:
     if argument_form(call, turn) != "cut":
         return
     tool = turn.tool_for(call) if type(call.arguments) is dict else None
-    surely = (
-        call.problem
-        or call.text == ""
-        or (tool and context.schemas.violations(tool, call.arguments))
-    )
-    most = turn.request.max_tokens
-    limit, fix = f"the token limit of {most:,}" if most else "the token limit", ""
+    breaks_schema = tool and context.schemas.violations(tool, call.arguments)
+    surely = call.problem or call.text == "" or breaks_schema
+    most, fix = turn.request.max_tokens, ""
+    limit = f"the token limit of {most:,}" if most else "the token limit"
     if "context_window" in turn.reply.stop_text:
         limit, fix = "the end of the context window", "Shorten the history. Do not run the call."
     message = f"the arguments of {call.name} {'are' if surely else 'may be'} cut off by {limit}"
@@ -125,8 +128,8 @@ ARGUMENTS_TRUNCATED = Rule(
 
 def _concatenated(call: Call, context: TurnContext) -> Iterator[Fault]:
     if call.problem and argument_form(call, context.turn) == "concatenated":
-        what = f"{_count_objects(call.text or '')} JSON objects back to back"
-        yield Fault(call.arguments_at, f"the arguments of {call.name} are {what}")
+        count = _count_objects(call.text or "")
+        yield arguments_fault(call, f"are {count} JSON objects back to back")
 
 
 ARGUMENTS_CONCATENATED = Rule(
@@ -143,8 +146,7 @@ ARGUMENTS_CONCATENATED = Rule(
 
 def _encoded_twice(call: Call, context: TurnContext) -> Iterator[Fault]:
     if type(call.arguments) is str and argument_form(call, context.turn) == "encoded-twice":
-        message = f"the arguments of {call.name} are a string that holds the JSON object"
-        yield Fault(call.arguments_at, message)
+        yield arguments_fault(call, "are a string that holds the JSON object")
 
 
 ARGUMENTS_DOUBLE_ENCODED = Rule(
@@ -174,7 +176,8 @@ def _violations(kind: str, call: Call, context: TurnContext) -> Iterator[Fault]:
             continue
         unlisted = len(violations) - index if index == _MOST_VIOLATIONS else 0
         more = f" (and {unlisted:,} more violations)" if unlisted else ""
-        in_text, in_request = call.text is not None, tool not in turn.reply.tools
+        in_text = call.text is not None
+        in_request = tool not in turn.reply.tools
         yield Fault(
             call.arguments_at + ("" if in_text else violation.path),
             f"{call.name}{dotted(violation.path)}: {violation.message}{more}",
@@ -219,35 +222,32 @@ SCHEMA_UNCHECKABLE = Rule(
 )
 
 
+def _repeated_key(text: str) -> str | None:
+    repeated: list[str] = []
+
+    def note_repeats(pairs: list[tuple[str, Json]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            repeated.append(Counter(key for key, _ in pairs).most_common(1)[0][0])
+
+    json.loads(text, object_pairs_hook=note_repeats)
+    return repeated[0] if repeated else None
+
+
 def _doubtful(call: Call, context: TurnContext) -> Iterator[Fault]:
     if call.kind != "function" or call.problem:
         return
     if call.text is None:
         if "text-arguments" in context.traits and call.arguments:
-            yield Fault(call.arguments_at, f"the arguments of {call.name} are not in a string")
-        return
-    repeated: list[str] = []
-
-    def note_repeats(pairs: list[tuple[str, Json]]) -> Object:
-        if len(found := dict(pairs)) < len(pairs):
-            repeated.append(Counter(key for key, _ in pairs).most_common(1)[0][0])
-        return found
-
-    if not call.text.strip():
-        if context.turn.reply.complete and not _cut_by_limit(call, context.turn):
-            tool = context.turn.tool_for(call)
-            takes_none = tool and not resolve(tool.schema, "/properties")
-            message = f"the arguments of {call.name} are an empty string"
-            yield Fault(
-                call.arguments_at, message, severity="note" if takes_none else None, subject=message
-            )
-    elif call.text.count(":") > len(as_object(call.arguments)):
-        json.loads(call.text, object_pairs_hook=note_repeats)
-        if repeated:
-            yield Fault(
-                call.arguments_at,
-                f"the arguments of {call.name} repeat the key {quote(repeated[0])}",
-            )
+            yield arguments_fault(call, "are not in a string")
+    elif call.text.strip():
+        may_repeat = call.text.count(":") > len(as_object(call.arguments))
+        if may_repeat and (key := _repeated_key(call.text)) is not None:
+            yield arguments_fault(call, f"repeat the key {quote(key)}")
+    elif context.turn.reply.complete and not _cut_by_limit(call, context.turn):
+        tool = context.turn.tool_for(call)
+        takes_none = tool and not resolve(tool.schema, "/properties")
+        said = f"the arguments of {call.name} are an empty string"
+        yield Fault(call.arguments_at, said, severity="note" if takes_none else None, subject=said)
 
 
 ARGUMENTS_DOUBTFUL = Rule(
@@ -288,16 +288,16 @@ def _unknown(call: Call, context: TurnContext) -> Iterator[Fault]:
 
 
 def _unknown_reference(step: Step, context: TurnContext) -> Iterator[Fault]:
-    blocks = (part for link in step.links for part in link.result.content)
-    for block in (b for b in blocks if isinstance(b, Other) and b.kind == "tool_reference"):
-        name = resolve(step.message.raw, block.pointer + "/tool_name")
+    for block in (part for link in step.links for part in link.result.content):
+        if not isinstance(block, Other) or block.kind != "tool_reference":
+            continue
+        at = block.pointer + "/tool_name"
+        name = resolve(step.message.raw, at)
         tools = context.turn.tools + step.tools
         if not any(tool.name == name or "toolset" in tool.kind for tool in tools):
             fix = "Keep the tool in `tools`, with `defer_loading`."
             message = f"this result loads {quote(name)}, which is not declared"
-            yield Fault(
-                f"{step.pointer}{block.pointer}/tool_name", message, fix, elsewhere="warning"
-            )
+            yield Fault(step.pointer + at, message, fix, elsewhere="warning")
 
 
 UNKNOWN_TOOL = Rule(
@@ -338,6 +338,31 @@ CALL_ID = Rule(
 )
 
 
+class _Round(NamedTuple):
+    """The calls of one reply, each as its name and arguments, and their results."""
+
+    calls: list[tuple[str, Json]]
+    results: list[Json]
+
+
+def _recent_rounds(turn: Turn) -> list[_Round]:
+    """Those since the user last spoke, latest first."""
+    rounds: list[_Round] = []
+    current = _Round([], [])
+    for step in turn.step.backwards():
+        if step.is_prompt or len(rounds) == 2 * _LONGEST_CYCLE:
+            break
+        for link in reversed(step.links):
+            if link.sent:
+                at = link.result.pointer + link.result.layout.payload
+                current.calls.insert(0, (link.sent.call.name, link.sent.call.arguments))
+                current.results.insert(0, resolve(step.message.raw, at))
+        if step.calls and current.calls:
+            rounds.append(current)
+            current = _Round([], [])
+    return [*rounds, current] if current.calls else rounds
+
+
 def _repeated(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     calls = turn.reply.calls
     if not calls or turn.step.depth < 4:
@@ -345,13 +370,9 @@ def _repeated(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     rounds = _recent_rounds(turn)
     now = [(call.name, call.arguments) for call in calls]
     for period in range(1, len(rounds) // 2 + 1):
-        if rounds[:period] == rounds[period : 2 * period] and now == [
-            made for made, _ in rounds[period - 1]
-        ]:
-            message = (
-                f"{calls[0].name} is called again with {quote(calls[0].arguments)}, after the "
-                "same result twice"
-            )
+        if rounds[:period] == rounds[period : 2 * period] and now == rounds[period - 1].calls:
+            again = f"{calls[0].name} is called again with {quote(calls[0].arguments)}"
+            message = f"{again}, after the same result twice"
             yield Fault(calls[0].pointer, message, subject=message)
             return
 
@@ -367,25 +388,6 @@ REPEATED_CALL = Rule(
 )
 
 
-def _recent_rounds(turn: Turn) -> list[list[tuple[tuple[str, Json], Json]]]:
-    """Each recent reply's calls with their results, latest first, since the user last spoke."""
-    rounds: list[list[tuple[tuple[str, Json], Json]]] = [[]]
-    for step in turn.step.backwards():
-        if step.is_prompt or len(rounds) > 2 * _LONGEST_CYCLE:
-            break
-        rounds[-1][:0] = (
-            (
-                (link.sent.call.name, link.sent.call.arguments),
-                resolve(step.message.raw, link.result.pointer + link.result.layout.payload),
-            )
-            for link in step.links
-            if link.sent
-        )
-        if step.calls and rounds[-1]:
-            rounds.append([])
-    return [found for found in rounds if found]
-
-
 def _ignored(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     calls = [call for call in turn.reply.calls if not call.server]
     if not (calls and turn.twin and turn.twin.twin) or turn.twin.twin.number != turn.number - 2:
@@ -395,14 +397,11 @@ def _ignored(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
         return
     run = turn.twin.twin, turn.twin, turn
     made = [[(call.name, call.arguments) for call in each.reply.calls] for each in run]
-    waited = all(
-        a.exchange.started + a.exchange.duration <= b.exchange.started for a, b in pairwise(run)
-    )
+    exchanges = (each.exchange for each in run)
+    waited = all(a.started + a.duration <= b.started for a, b in pairwise(exchanges))
     if made[0] == made[1] == made[2] and waited and not any(each.answers for each in run):
-        message = (
-            f"the request of turn {turn.first_twin} keeps being sent, and its call of "
-            f"{calls[0].name} is never answered"
-        )
+        resent = f"the request of turn {turn.first_twin} keeps being sent"
+        message = f"{resent}, and its call of {calls[0].name} is never answered"
         yield Fault(calls[0].pointer, message, origin_turn=turn.first_twin, subject=message)
 
 

@@ -29,17 +29,17 @@ class Carried(Struct, eq=False):
 def with_faults(last: Carried | None, faults: Iterable[Fault]) -> Carried | None:
     for fault in faults:
         rules = last.rules if last else frozenset()
+        rules = rules if fault.rule in rules else rules | {fault.rule}
         may_lapse = RULES[fault.rule].lapses_at_prompt or bool(last and last.may_lapse)
-        last = Carried(
-            last, fault, rules if fault.rule in rules else rules | {fault.rule}, may_lapse
-        )
+        last = Carried(last, fault, rules, may_lapse)
     return last
 
 
 def after_prompt(last: Carried | None) -> Carried | None:
     lasting = []
     while last and last.may_lapse:
-        lasting += [] if RULES[last.fault.rule].lapses_at_prompt else [last.fault]
+        if not RULES[last.fault.rule].lapses_at_prompt:
+            lasting.append(last.fault)
         last = last.before
     return with_faults(last, reversed(lasting))
 
@@ -70,7 +70,7 @@ class Carriers:
         self._turns.append(turn)
 
     def _sighting(self, finding: Finding) -> Sighting:
-        """It goes on where the finding has only moved to another step."""
+        """A finding that has only moved to another step keeps its sighting."""
         latest = finding.sightings[-1] if finding.sightings else None
         if latest and latest.turns is self._turns and latest.stop == len(self._turns):
             latest.stop = None

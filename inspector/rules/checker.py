@@ -34,11 +34,8 @@ class Checker:
         self.context = Context(profile, dialect, provider, traits, SchemaCache())
         self.failures: list[tuple[Rule, Exception]] = []
         """For the caller to take."""
-        own = [
-            rule
-            for rule in (RULES.values() if rules is None else rules)
-            if rule.holds_for(traits) and rule.id not in profile.disabled
-        ]
+        rules = RULES.values() if rules is None else rules
+        own = [rule for rule in rules if rule.holds_for(traits) and rule.id not in profile.disabled]
         self._on_tool = [(rule, rule.on_tool) for rule in own if rule.on_tool]
         self._on_toolset = [(rule, rule.on_toolset) for rule in own if rule.on_toolset]
         self._on_step = [(rule, rule.on_step) for rule in own if rule.on_step]

@@ -107,10 +107,9 @@ CHOICE_WITH_THINKING = Rule(
 
 
 def _model(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
-    if turn.request.choice.mode == "required" and "never-forced" in quirks_of(turn.request.model):
-        yield Fault(
-            "/tool_choice/type", f"{quote(turn.request.model)} cannot be forced to call a tool"
-        )
+    model = turn.request.model
+    if turn.request.choice.mode == "required" and "never-forced" in quirks_of(model):
+        yield Fault("/tool_choice/type", f"{quote(model)} cannot be forced to call a tool")
 
 
 CHOICE_MODEL = Rule(
@@ -127,17 +126,16 @@ CHOICE_MODEL = Rule(
 
 
 def _with_reasoning(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
-    request, quirks = turn.request, quirks_of(turn.request.model)
+    model = turn.request.model
+    quirks = quirks_of(model)
     if "no-tools-with-effort" not in quirks or not any(t.kind == "function" for t in turn.tools):
         return
-    effort = request.raw.get("reasoning_effort")
+    effort = turn.request.raw.get("reasoning_effort")
     if effort not in (None, "none"):
-        message = f"{request.model} takes no function tools with the effort {quote(effort)} here"
+        message = f"{model} takes no function tools with the effort {quote(effort)} here"
         yield Fault("/reasoning_effort", message)
     elif effort is None and "reasons-by-default" in quirks:
-        yield Fault(
-            "/model", f"{request.model} reasons by default, and then takes no function tools here"
-        )
+        yield Fault("/model", f"{model} reasons by default, and then takes no function tools here")
 
 
 TOOLS_WITH_REASONING = Rule(
@@ -156,24 +154,19 @@ TOOLS_WITH_REASONING = Rule(
 def _disobeyed(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     choice, reply = turn.request.choice, turn.reply
     calls = [call for call in reply.calls if not call.server]
-    if choice.mode == "none":
-        for call in calls:
-            yield Fault(
-                call.pointer, f"{quote(call.name)} is called, although the tool choice is none"
-            )
-    elif choice.mode == "required" and not reply.calls and reply.stop == "end" and not turn.failed:
+    if choice.mode == "required" and not reply.calls and reply.stop == "end" and not turn.failed:
         yield Fault(reply.parts_at, "the reply has no call, although the tool choice requires one")
-    is_narrowed = choice.names and choice.mode != "none"
     for call in calls:
-        if is_narrowed and call.name not in choice.names and call.kind in ("function", "custom"):
-            message = (
-                f"{quote(call.name)} is called, although the choice is {quote_all(choice.names)}"
-            )
+        if choice.mode == "none":
+            message = f"{quote(call.name)} is called, although the tool choice is none"
+            yield Fault(call.pointer, message)
+        elif choice.names and call.name not in choice.names and call.kind in ("function", "custom"):
+            chosen = quote_all(choice.names)
+            message = f"{quote(call.name)} is called, although the choice is {chosen}"
             yield Fault(call.name_at, message)
     if choice.parallel is False and len(calls) > 1:
-        yield Fault(
-            calls[1].pointer, f"{len(calls)} calls are made, although parallel calls are off"
-        )
+        message = f"{len(calls)} calls are made, although parallel calls are off"
+        yield Fault(calls[1].pointer, message)
 
 
 CHOICE_DISOBEYED = Rule(

@@ -10,6 +10,7 @@ from inspector.model.jsontext import as_list, as_object
 from inspector.model.pointer import dotted, resolve
 from inspector.model.schemas import is_object
 from inspector.privacy.display import quote, quote_all
+from inspector.rules.history import number_of
 from inspector.rules.rule import Context, Rule, TurnContext
 
 TOOL_SHAPE = Rule(
@@ -43,25 +44,21 @@ def _name(tool: Tool, context: Context) -> Iterator[Fault]:
         place = "start with" if illegal.start() == 0 else "hold"
         message = f"the name {quote(tool.name)} may not {place} {quote(illegal[0])}"
         yield Fault(tool.name_at, message)
-    what, length = f"characters in the name {quote(tool.name)}", len(tool.name)
-    too_long = list(context.breach("name-length", length, tool.name_at, what))
-    yield from too_long or context.breach(
-        "advised-name-length", length, tool.name_at, what, "warning"
-    )
+    measured = len(tool.name), tool.name_at, f"characters in the name {quote(tool.name)}"
+    too_long = list(context.breach("name-length", *measured))
+    yield from too_long or context.breach("advised-name-length", *measured, "warning")
 
 
 def _resent_names(step: Step, context: TurnContext) -> Iterator[Fault]:
+    is_checked = "needs-legal-resent-names" in context.traits
     for call in (sent.call for sent in step.calls if sent.call.kind == "function"):
-        is_checked = "needs-legal-resent-names" in context.traits
         illegal = is_checked and context.dialect.constraints.illegal_in_name.search(call.name)
         if illegal or resolve(step.message.raw, call.name_at) == "":
             problem = f"may not hold {quote(illegal[0])}" if illegal else "is empty"
             message = f"the name {quote(call.name)} of a resent call {problem}"
             fix = "Give the call a legal name before you resend it."
-            origin = step.origin.number if step.origin else None
-            yield Fault(
-                step.pointer + call.name_at, message, fix, origin_turn=origin, elsewhere="note"
-            )
+            at = step.pointer + call.name_at
+            yield Fault(at, message, fix, origin_turn=number_of(step.origin), elsewhere="note")
 
 
 TOOL_NAME = Rule(
@@ -83,16 +80,13 @@ TOOL_NAME = Rule(
 
 
 def _duplicates(toolset: Toolset, context: Context) -> Iterator[Fault]:
+    is_accepted = "takes-duplicate-tools" in context.traits
     first: dict[tuple[str, str], Tool] = {}
-    for tool in toolset.tools:
-        if tool.name and tool.name != tool.kind:
-            earlier = first.setdefault((tool.namespace, tool.name), tool)
-            if earlier is not tool:
-                yield Fault(
-                    tool.name_at,
-                    f"the name {quote(tool.name)} is already declared at {earlier.pointer}",
-                    severity="warning" if "takes-duplicate-tools" in context.traits else None,
-                )
+    for tool in (tool for tool in toolset.tools if tool.name and tool.name != tool.kind):
+        earlier = first.setdefault((tool.namespace, tool.name), tool)
+        if earlier is not tool:
+            message = f"the name {quote(tool.name)} is already declared at {earlier.pointer}"
+            yield Fault(tool.name_at, message, severity="warning" if is_accepted else None)
 
 
 DUPLICATE_TOOL = Rule(
@@ -113,9 +107,10 @@ def counted_tools(toolset: Toolset, dialect: Dialect) -> int:
 
 
 def _count(toolset: Toolset, context: Context) -> Iterator[Fault]:
-    at, deferred = toolset.pointer, sum(tool.deferred for tool in toolset.tools)
-    yield from context.breach("tools", counted_tools(toolset, context.dialect), at, "tools")
-    yield from context.breach("deferred-tools", deferred, at, "deferred tools")
+    counted = counted_tools(toolset, context.dialect)
+    deferred = sum(tool.deferred for tool in toolset.tools)
+    yield from context.breach("tools", counted, toolset.pointer, "tools")
+    yield from context.breach("deferred-tools", deferred, toolset.pointer, "deferred tools")
 
 
 TOOL_COUNT = Rule(
@@ -201,16 +196,14 @@ NO_DESCRIPTION = Rule(
 )
 
 
+def _is_open(tool: Tool) -> bool:
+    schema = as_object(tool.schema)
+    has_properties = is_object(schema) and bool(schema.get("properties"))
+    return has_properties and "additionalProperties" not in schema
+
+
 def _open_objects(toolset: Toolset, _context: Context) -> Iterator[Fault]:
-    found = [
-        tool
-        for tool in toolset.tools
-        if not (tool.strict or tool.openapi)
-        and is_object(schema := as_object(tool.schema))
-        and schema.get("properties")
-        and "additionalProperties" not in schema
-    ]
-    if found:
+    if found := [t for t in toolset.tools if not (t.strict or t.openapi) and _is_open(t)]:
         names = quote_all(tool.name for tool in found)
         yield Fault(found[0].schema_at, f"undeclared properties are allowed by {names}")
 
@@ -226,14 +219,10 @@ OPEN_OBJECT = Rule(
 
 
 def _drift(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
-    parent = turn.parent
-    if (
-        parent
-        and parent.dialect is turn.dialect
-        and parent.request.toolset is not turn.request.toolset
-    ):
+    parent, toolset = turn.parent, turn.request.toolset
+    if parent and parent.dialect is turn.dialect and parent.request.toolset is not toolset:
         before = {(tool.namespace, tool.name): tool for tool in parent.request.toolset.tools}
-        for tool in turn.request.toolset.tools:
+        for tool in toolset.tools:
             if before.get((tool.namespace, tool.name), tool).schema != tool.schema:
                 message = f"the schema of {quote(tool.name)} differs from turn {parent.number}"
                 yield Fault(tool.schema_at, message, origin_turn=parent.number, subject=tool.name)

@@ -19,6 +19,11 @@ _CHOICE = re.compile(r"«(.*?)¦(.*?)»")
 _REPEAT = re.compile(r"⟨(.*?)⟩×([\d_]+)")
 
 
+def _repeated(match: re.Match[str]) -> str:
+    text, count = match.groups()
+    return "".join(text.replace("#", str(number)) for number in range(int(count)))
+
+
 class Example(Struct):
     dialect: str
     lines: str
@@ -28,14 +33,13 @@ class Example(Struct):
     """
 
     def _form(self, good: bool) -> list[str]:
-        return [
-            _CHOICE.sub(r"\2" if good else r"\1", line) for line in self.lines.strip().split("\n")
-        ]
+        return _CHOICE.sub(r"\2" if good else r"\1", self.lines.strip()).split("\n")
 
     def diff(self) -> Iterator[str]:
         labels = {">": "request", "<": "reply  ", "~": "event  ", "!": "failure"}
         for bad, good in zip(self._form(False), self._form(True), strict=True):
-            for sign, line in ((" ", bad),) if bad == good else (("-", bad), ("+", good)):
+            signed = {" ": bad} if bad == good else {"-": bad, "+": good}
+            for sign, line in signed.items():
                 if line:
                     yield f"{sign} {labels[line[0]]}{line[1:]}"
 
@@ -43,9 +47,7 @@ class Example(Struct):
         exchanges: list[Exchange] = []
         pool = BodyPool()
         for line in filter(None, self._form(good)):
-            text = _REPEAT.sub(
-                lambda m: "".join(m[1].replace("#", str(n)) for n in range(int(m[2]))), line[2:]
-            )
+            text = _REPEAT.sub(_repeated, line[2:])
             if line[0] == ">":
                 exchanges.append(self._request(text, pool))
             elif line[0] == "!":
@@ -58,10 +60,8 @@ class Example(Struct):
     def _request(self, text: str, pool: BodyPool) -> Exchange:
         dialect = DIALECTS[self.dialect]
         body = dialect.opening_request(Request(model=dialect.default_model), "Hi")
-        return Exchange(
-            url=dialect.url(dialect.default_model, False),
-            request=pool.split(encode(body | loads(text))),
-        )
+        url = dialect.url(dialect.default_model, False)
+        return Exchange(url=url, request=pool.split(encode(body | loads(text))))
 
 
 @cache

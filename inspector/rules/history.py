@@ -64,6 +64,21 @@ def _label(result: Result) -> str:
     return f"the result for {quote(result.id or result.name)}"
 
 
+def _wrong_id(result: Result, meant: SentCall, step: Step, dialect: Dialect) -> Fault:
+    call = meant.call
+    made = f" from turn {meant.origin.number}" if meant.origin else ""
+    if not result.id:
+        problem = "this result has no id"
+    elif result.id == call.item_id:
+        problem = f"this result carries the item id {quote(result.id)}, not the `call_id`"
+    else:
+        problem = f"this result answers {quote(result.id)}, which no call has"
+    message = f"{problem}; the {describe(call)}{made} is waiting"
+    fix = f"Set `{dialect.id_fields[1]}` to {quote(call.id)}."
+    at = step.pointer + result.id_at
+    return Fault(at, message, fix, origin_turn=number_of(meant.origin), subject=problem)
+
+
 def _orphans(step: Step, context: TurnContext) -> Iterator[Fault]:
     for link in step.links:
         if link.kind == "wrong-id" and link.sent:
@@ -102,23 +117,6 @@ ORPHAN_RESULT = Rule(
     is_portable=True,
     on_step=_orphans,
 )
-
-
-def _wrong_id(result: Result, meant: SentCall, step: Step, dialect: Dialect) -> Fault:
-    call, made = meant.call, f" from turn {meant.origin.number}" if meant.origin else ""
-    if not result.id:
-        problem = "this result has no id"
-    elif result.id == call.item_id:
-        problem = f"this result carries the item id {quote(result.id)}, not the `call_id`"
-    else:
-        problem = f"this result answers {quote(result.id)}, which no call has"
-    return Fault(
-        step.pointer + result.id_at,
-        f"{problem}; the {describe(call)}{made} is waiting",
-        f"Set `{dialect.id_fields[1]}` to {quote(call.id)}.",
-        origin_turn=number_of(meant.origin),
-        subject=problem,
-    )
 
 
 def _duplicate_results(step: Step, context: TurnContext) -> Iterator[Fault]:
@@ -181,7 +179,8 @@ RESULT_ORDER = Rule(
 
 def _shared_ids(step: Step, context: TurnContext) -> Iterator[Fault]:
     for sent in (sent for sent in step.calls if sent.shares_id_in):
-        in_one_message, at = sent.shares_id_in == "message", step.pointer + sent.call.id_at
+        at = step.pointer + sent.call.id_at
+        in_one_message = sent.shares_id_in == "message"
         where = "another call of the same message" if in_one_message else "an earlier call"
         message = f"the id {quote(sent.call.id)} is also the id of {where}"
         if in_one_message or not sent.source or context.turn.on_vendor_host:
@@ -231,11 +230,9 @@ UNVERIFIABLE = Rule(
 
 
 def _call_first(step: Step, _context: TurnContext) -> Iterator[Fault]:
-    if (
-        step.calls
-        and not step.blind
-        and all(s.message.role == "assistant" for s in step.backwards())
-    ):
+    if not step.calls or step.blind:
+        return
+    if all(earlier.message.role == "assistant" for earlier in step.backwards()):
         call, origin = step.calls[0].call, step.origin
         made = f", which was made in turn {origin.number}" if origin else ""
         message = f"the history opens with the {describe(call)}{made}"
@@ -258,14 +255,14 @@ def _echo(step: Step, context: TurnContext) -> Iterator[Fault]:
     for link in step.links:
         if link.sent is None or link.kind == "wrong-id":
             continue
-        result, call, at = link.result, link.sent.call, step.pointer + link.result.pointer
+        result, call = link.result, link.sent.call
+        at = step.pointer + result.pointer
         if result.namespace != call.namespace:
             yield Fault(at, f"the result of the {describe(call)} does not echo its `toolset_name`")
         elif result.name and result.name != call.name:
             rejected = "needs-result-names" in context.traits
-            severity: Severity | None = None if rejected else "warning"
             message = f"this result is named {quote(result.name)}, but answers the {describe(call)}"
-            yield Fault(at + result.layout.name, message, severity=severity)
+            yield Fault(at + result.layout.name, message, severity=None if rejected else "warning")
         elif call.id and not result.id and link.sent.source and link.sent.source.id:
             yield Fault(at, f"this result lacks the id of the {describe(call)}", severity="warning")
 
@@ -286,16 +283,11 @@ RESULT_ECHO = Rule(
 def _running(step: Step, context: TurnContext) -> Iterator[Fault]:
     for result in (link.result for link in step.links if link.result.running):
         at = step.pointer + result.pointer
+        label = f"the result for {quote(result.id)}"
         if resolve(step.message.raw, result.pointer + "/is_error") is not None:
-            yield Fault(
-                at + "/is_error",
-                f"the result for {quote(result.id)} has both `status` and `is_error`",
-            )
+            yield Fault(at + "/is_error", f"{label} has both `status` and `is_error`")
         if not any(tool.kind.startswith("wait_") for tool in context.turn.request.toolset.tools):
-            yield Fault(
-                at + "/status",
-                f"the result for {quote(result.id)} is running, but no wait tool is declared",
-            )
+            yield Fault(at + "/status", f"{label} is running, but no wait tool is declared")
 
 
 RUNNING_RESULT = Rule(
@@ -321,9 +313,8 @@ def _server_call(step: Step, _context: TurnContext) -> Iterator[Fault]:
             yield Fault(step.pointer + others[0].pointer, said)
         else:
             said = f"the server's {describe(call)} has no result, and the user speaks again"
-            yield Fault(
-                before.pointer + call.pointer, said, "Resend its result too, or drop the call."
-            )
+            fix = "Resend its result too, or drop the call."
+            yield Fault(before.pointer + call.pointer, said, fix)
 
 
 SERVER_CALL_OPEN = Rule(

@@ -19,25 +19,26 @@ def _reasoning(parts: tuple[Part, ...]) -> list[Reasoning]:
     return [part for part in parts if isinstance(part, Reasoning)]
 
 
-def _run(step: Step) -> list[Step]:
+def _assistant_run(step: Step) -> list[Step]:
     """The assistant's consecutive steps that end with this one."""
-    run = []
-    for earlier in step.backwards():
-        if earlier.message.role != "assistant":
-            break
-        run.append(earlier)
-    return run[::-1]
+    return list(takewhile(lambda each: each.message.role == "assistant", step.backwards()))[::-1]
+
+
+def _latest_reply(turn: Turn) -> Step | None:
+    return next((step for step in turn.step.backwards() if step.message.role == "assistant"), None)
+
+
+def _is_stored(turn: Turn) -> bool:
+    return turn.request.raw.get("store") is not False
 
 
 def _item_missing(step: Step, _context: TurnContext) -> Iterator[Fault]:
-    origin, item_id = step.origin, step.message.item_id
+    origin = step.origin
     if not (origin and step.lacks_item and step.origin_is_sure) or _reasoning(step.message.parts):
         return
     if any(part.item_id == step.lacks_item for part in _reasoning(origin.reply.parts)):
-        message = (
-            f"the item {quote(item_id)} is resent without the reasoning item that led to it in "
-            f"turn {origin.number}"
-        )
+        lacking = f"the reasoning item that led to it in turn {origin.number}"
+        message = f"the item {quote(step.message.item_id)} is resent without {lacking}"
         yield Fault(step.pointer, message, origin_turn=origin.number)
 
 
@@ -58,17 +59,15 @@ def _alone(step: Step, following: Step | None, context: TurnContext) -> Iterator
     if not found or not found[0].item_id or step.depth <= step.stored:
         return
     origin = step.origin
-    led_on = following and following.message.role == "assistant"
+    is_followed = following and following.message.role == "assistant"
     # With its content attached, a reasoning item does not depend on stored items' ids.
     by_id = origin and not found[0].signature and context.turn.on_vendor_host
-    if not led_on or (by_id and following and not following.message.item_id):
+    if not is_followed or (by_id and following and not following.message.item_id):
         made = f" in turn {origin.number}" if origin else ""
-        lacking = "the id of the item" if led_on else "the item"
-        message = (
-            f"the reasoning item {quote(found[0].item_id)} is resent without {lacking} that "
-            f"followed it{made}"
-        )
-        self_contained = found[0].signature and context.turn.request.raw.get("store") is False
+        lacking = "the id of the item" if is_followed else "the item"
+        item = f"the reasoning item {quote(found[0].item_id)}"
+        message = f"{item} is resent without {lacking} that followed it{made}"
+        self_contained = found[0].signature and not _is_stored(context.turn)
         severity: Severity | None = "warning" if self_contained else None
         yield Fault(step.pointer, message, severity=severity, origin_turn=number_of(origin))
 
@@ -95,17 +94,13 @@ REASONING_ITEM_ALONE = Rule(
 )
 
 
-def _not_stored(step: Step, context: TurnContext) -> Iterator[Fault]:
+def _not_stored(step: Step, _context: TurnContext) -> Iterator[Fault]:
+    if step.is_reference or (step.origin and _is_stored(step.origin)):
+        return
     for part in _reasoning(step.message.parts):
-        was_stored = step.origin and step.origin.request.raw.get("store") is not False
-        if part.item_id.startswith("rs_") and not (
-            part.signature or was_stored or step.is_reference
-        ):
-            message = (
-                f"the reasoning item {quote(part.item_id)} has no `encrypted_content`, and was "
-                "not stored"
-            )
-            yield Fault(step.pointer, message)
+        if part.item_id.startswith("rs_") and not part.signature:
+            item = f"the reasoning item {quote(part.item_id)}"
+            yield Fault(step.pointer, f"{item} has no `encrypted_content`, and was not stored")
 
 
 REASONING_NOT_STORED = Rule(
@@ -122,17 +117,15 @@ REASONING_NOT_STORED = Rule(
 
 
 def _item_not_stored(step: Step, _context: TurnContext) -> Iterator[Fault]:
-    if step.is_reference and step.origin and step.origin.request.raw.get("store") is False:
-        message = (
-            f"the item {quote(step.message.item_id)} of turn {step.origin.number} was not stored"
-        )
-        yield Fault(step.pointer + "/id", message, origin_turn=step.origin.number)
+    if step.is_reference and (origin := step.origin) and not _is_stored(origin):
+        message = f"the item {quote(step.message.item_id)} of turn {origin.number} was not stored"
+        yield Fault(step.pointer + "/id", message, origin_turn=origin.number)
 
 
 def _reply_not_stored(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     parent = turn.parent if turn.request.previous_id else None
     # A WebSocket keeps its last reply in memory, stored or not.
-    if parent and parent.request.raw.get("store") is False and turn.exchange.method != "WS":
+    if parent and not _is_stored(parent) and turn.exchange.method != "WS":
         message = f"the reply of turn {parent.number} was not stored"
         yield Fault(turn.request.state_at, message, origin_turn=parent.number)
 
@@ -151,16 +144,14 @@ STATE_NOT_STORED = Rule(
 
 
 def _unsigned(step: Step, _context: TurnContext) -> Iterator[Fault]:
-    for part in _reasoning(step.message.parts):
-        origin = step.origin
-        never_signed = origin and any(not made.signature for made in _reasoning(origin.reply.parts))
-        if not part.signature and not (never_signed and origin and not origin.on_vendor_host):
-            had = f"; it had one in turn {origin.number}" if origin and not never_signed else ""
-            yield Fault(
-                step.pointer + part.pointer,
-                f"this thinking block has no signature{had}",
-                origin_turn=number_of(origin),
-            )
+    origin = step.origin
+    for part in (part for part in _reasoning(step.message.parts) if not part.signature):
+        message = "this thinking block has no signature"
+        if origin and all(made.signature for made in _reasoning(origin.reply.parts)):
+            message += f"; it had one in turn {origin.number}"
+        elif origin and not origin.on_vendor_host:
+            continue  # Another server may never sign its thinking.
+        yield Fault(step.pointer + part.pointer, message, origin_turn=number_of(origin))
 
 
 THINKING_SIGNATURE = Rule(
@@ -175,49 +166,44 @@ THINKING_SIGNATURE = Rule(
 )
 
 
+def _needs_thinking(turn: Turn, origin: Turn, run: list[Step]) -> bool:
+    """The request answers the calls of `run`, and thinking is still on."""
+    setting = turn.request.raw.get("thinking")
+    was_left_out = origin.request.raw.get("thinking") and not setting
+    if was_left_out or resolve(setting, "/type") == "disabled":
+        return False
+    later = takewhile(lambda step: step is not run[-1], turn.step.backwards())
+    return any(step.calls for step in run) and not any(step.is_prompt for step in later)
+
+
 def _thinking_altered(turn: Turn, context: TurnContext) -> Iterator[Fault]:
-    latest = next((s for s in turn.step.backwards() if s.message.role == "assistant"), None)
-    origin = latest and latest.origin_is_sure and latest.origin
-    if (
-        not (latest and origin)
-        or latest.depth <= turn.step.stored
-        or origin.dialect is not turn.dialect
-    ):
+    latest = _latest_reply(turn)
+    if not (latest and latest.origin and latest.origin_is_sure) or latest.depth <= turn.step.stored:
         return
-    made, run = _reasoning(origin.reply.parts), _run(latest)
-    if not made or origin.request.model != turn.request.model:
+    origin, number = latest.origin, latest.origin.number
+    made = _reasoning(origin.reply.parts)
+    if not made or origin.dialect is not turn.dialect or origin.request.model != turn.request.model:
         return
-    sent = [(step, part) for step in run for part in _reasoning(step.message.parts)]
+    run = _assistant_run(latest)
+    sent = [(s.pointer + part.pointer, part) for s in run for part in _reasoning(s.message.parts)]
     covers_text = "signed-thinking" in context.traits
-    pairs = zip(sent[-len(made) :], made, strict=False) if len(sent) >= len(made) else ()
-    for (step, part), was in pairs:
+    if len(sent) < len(made):
+        if _needs_thinking(turn, origin, run):
+            at = run[0].pointer + ("/content" if covers_text else "")
+            said = f"thinking that came with the calls of turn {number} is not resent"
+            yield Fault(at, said, severity=None if covers_text else "warning", origin_turn=number)
+        return
+    for (at, part), was in zip(sent[-len(made) :], made, strict=True):
         differs = part.signature != was.signature or (covers_text and part.text != was.text)
         if differs and (part.signature or not covers_text):
             field = "signature" if part.signature != was.signature else "text"
-            message = f"the {field} of this thinking differs from the reply of turn {origin.number}"
-            yield Fault(step.pointer + part.pointer, message, origin_turn=origin.number)
-    thinking_off = resolve(turn.request.raw, "/thinking/type") == "disabled" or (
-        origin.request.raw.get("thinking") and not turn.request.raw.get("thinking")
-    )
-    moved_on = any(
-        step.is_prompt for step in takewhile(lambda s: s is not latest, turn.step.backwards())
-    )
-    if thinking_off or moved_on or not any(step.calls for step in run):
-        return
-    at = run[0].pointer + ("/content" if covers_text else "")
-    if len(sent) < len(made):
-        message = f"thinking that came with the calls of turn {origin.number} is not resent"
-        yield Fault(
-            at, message, severity=None if covers_text else "warning", origin_turn=origin.number
-        )
-    elif (
-        covers_text
-        and origin.reply.parts[0] is made[0]
-        and isinstance(run[-1].message.parts[0], Text | Call)
-        and len(run) == 1
-    ):
-        message = f"the thinking of turn {origin.number} no longer opens its message"
-        yield Fault(sent[0][0].pointer + sent[0][1].pointer, message, origin_turn=origin.number)
+            said = f"the {field} of this thinking differs from the reply of turn {number}"
+            yield Fault(at, said, origin_turn=number)
+    must_open = covers_text and len(run) == 1 and origin.reply.parts[0] is made[0]
+    is_moved = must_open and isinstance(latest.message.parts[0], Text | Call)
+    if is_moved and _needs_thinking(turn, origin, run):
+        said = f"the thinking of turn {number} no longer opens its message"
+        yield Fault(sent[0][0], said, origin_turn=number)
 
 
 THINKING_ALTERED = Rule(
@@ -237,33 +223,27 @@ THINKING_ALTERED = Rule(
 )
 
 
+def _system_texts(turn: Turn, volatile: tuple[str, ...]) -> list[str]:
+    texts = (part.text for part in turn.request.system if isinstance(part, Text))
+    return [text for text in texts if not text.startswith(volatile)]
+
+
 def _prefix(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     setting = resolve(turn.request.raw, "/thinking/block_binding/prefix_mismatch_behavior")
-    step = next((s for s in turn.step.backwards() if s.message.role == "assistant"), None)
-    origin = step and step.origin
-    if setting == "drop_block" or not (
-        step and origin and (blocks := _reasoning(step.message.parts))
-    ):
+    step = _latest_reply(turn)
+    if setting == "drop_block" or not (step and step.origin):
         return
-    if not _reasoning(origin.reply.parts):
+    origin, blocks = step.origin, _reasoning(step.message.parts)
+    if not (blocks and _reasoning(origin.reply.parts)):
         return
     volatile = vendor_of(turn.dialect).volatile_system
-    old, new = (
-        [
-            p.text
-            for p in each.request.system
-            if isinstance(p, Text) and not p.text.startswith(volatile)
-        ]
-        for each in (origin, turn)
-    )
-    changed = "the system prompt" if old != new else "an earlier message"
-    if old != new or not step.prefix_is_intact:
-        yield Fault(
-            step.pointer + blocks[0].pointer,
-            f"{changed} has changed since this thinking was made in turn {origin.number}",
-            severity="error" if setting == "error" else None,
-            origin_turn=origin.number,
-        )
+    is_new_system = _system_texts(origin, volatile) != _system_texts(turn, volatile)
+    if is_new_system or not step.prefix_is_intact:
+        changed = "the system prompt" if is_new_system else "an earlier message"
+        message = f"{changed} has changed since this thinking was made in turn {origin.number}"
+        severity: Severity | None = "error" if setting == "error" else None
+        at = step.pointer + blocks[0].pointer
+        yield Fault(at, message, severity=severity, origin_turn=origin.number)
 
 
 THINKING_PREFIX = Rule(
@@ -282,31 +262,33 @@ THINKING_PREFIX = Rule(
 )
 
 
+def _standard_base64(signature: str) -> str:
+    """Google's SDK resends a signature in the URL-safe alphabet."""
+    return signature.replace("-", "+").replace("_", "/").rstrip("=")
+
+
 def _thought_signature(step: Step, context: TurnContext) -> Iterator[Fault]:
-    if not step.calls or any(earlier.calls for earlier in _run(step)[:-1]):
+    if not step.calls or any(earlier.calls for earlier in _assistant_run(step)[:-1]):
         return
-    call = step.calls[0].call
-    source = step.calls[0].source
-    at = step.pointer + step.calls[0].call.pointer
+    call, source = step.calls[0].call, step.calls[0].source
+    at = step.pointer + call.pointer
     came_with = source.signature if source and step.origin_is_sure else ""
     number = number_of(step.origin)
-    # A gateway before a provider that needs it keeps it in its own way.
+    # A gateway that sent no signature with the call keeps it by its own means.
     if not (came_with or "needs-call-signatures" in context.traits):
         return
-    provider = context.provider
     if not call.signature:
         had = f"; it had one in turn {number}" if came_with else ""
         message = f"the {describe(call)} has no thought signature{had}"
-        is_needed = provider and "needs-call-signatures" in provider.traits
+        is_needed = context.provider and "needs-call-signatures" in context.provider.traits
         yield Fault(at, message, origin_turn=number, elsewhere="error" if is_needed else None)
-    elif came_with and _bits(call.signature) != _bits(came_with):
+    elif came_with and _standard_base64(call.signature) != _standard_base64(came_with):
         # A stand-in is accepted, but the model then goes on without its reasoning.
         stand_in = any(call.signature.startswith(each.signature_stand_ins) for each in vendors())
         problem = "is a stand-in for" if stand_in else "differs from"
         message = f"the thought signature of the {describe(call)} {problem} that of turn {number}"
-        yield Fault(
-            at, message, _RESEND, severity="warning" if stand_in else None, origin_turn=number
-        )
+        severity: Severity | None = "warning" if stand_in else None
+        yield Fault(at, message, _RESEND, severity=severity, origin_turn=number)
 
 
 THOUGHT_SIGNATURE = Rule(
@@ -323,11 +305,6 @@ THOUGHT_SIGNATURE = Rule(
     lapses_at_prompt=True,
     on_step=_thought_signature,
 )
-
-
-def _bits(signature: str) -> str:
-    """Google's SDK resends a signature in the URL-safe alphabet."""
-    return signature.replace("-", "+").replace("_", "/").rstrip("=")
 
 
 RULES = (

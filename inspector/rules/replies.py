@@ -11,7 +11,7 @@ from inspector.model.finding import Defect, Fault, Mark
 from inspector.model.jsontext import TOO_DEEP, as_text
 from inspector.model.pointer import parent, resolve, within
 from inspector.privacy.display import clip, quote
-from inspector.rules.calls import argument_form
+from inspector.rules.calls import argument_form, arguments_fault
 from inspector.rules.rule import Rule, TurnContext
 
 _STATUS_ADVICE = {
@@ -57,25 +57,21 @@ class _Suspicion(NamedTuple):
 def _cause(context: TurnContext, said: str) -> tuple[Mark | None, bool]:
     """The request finding behind an error reply, and whether the provider's words confirm it."""
     path = _PATH_IN_ERROR.search(said)
-    confirmed = {
-        rule.id
-        for rule in context.rules
-        if any(signature.lower() in said.lower() for signature in rule.signatures)
-    }
+    words = said.lower()
+    confirmed = {r.id for r in context.rules if any(s.lower() in words for s in r.signatures)}
 
     def suspicion(mark: Mark) -> _Suspicion:
         is_named = bool(path and within(mark.pointer, f"/{path[1]}/{path[2]}"))
-        return _Suspicion(
-            mark.finding.rule in confirmed, is_named, mark.finding.severity == "error"
-        )
+        finding = mark.finding
+        return _Suspicion(finding.rule in confirmed, is_named, finding.severity == "error")
 
     suspects = [mark for mark in context.request_marks() if mark.finding.severity != "note"]
     if (best := max(suspects, key=suspicion, default=None)) is None:
         return None, False
-    is_confirmed, _, is_error = suspicion(best)
+    fit = suspicion(best)
     blames_request = context.turn.exchange.status in (400, 413, 422)
-    is_likely = is_error and blames_request and not _OTHER_REASON.search(said)
-    return best if is_confirmed or is_likely else None, is_confirmed
+    is_likely = fit.is_error and blames_request and not _OTHER_REASON.search(said)
+    return (best, fit.is_confirmed) if fit.is_confirmed or is_likely else (None, False)
 
 
 def _provider_error(turn: Turn, context: TurnContext) -> Iterator[Fault]:
@@ -149,26 +145,58 @@ REFUSAL = Rule(
 )
 
 
-def _empty(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+def _names_in_calls(text: str) -> set[str]:
+    """The words that stand where a tool's name would, if the text spells a call."""
+    bare = text.strip().strip("`").strip()
+    openings = [found.end() for found in _CALL_MARKUP.finditer(bare)]
+    # JSON counts only where it ends the reply; elsewhere it is an explanation.
+    if bare.endswith(("}", "]")) and _ARGUMENTS_KEY.search(bare):
+        openings += (found.end() for found in _NAME_KEY.finditer(bare))
+    named = {word for at in openings[:50] for word in _WORD.findall(bare[at : at + 60])[:4]}
+    if called := _PYTHON_CALL.fullmatch(bare):
+        named.add(called[1])
+    return named | {word.removeprefix("functions.") for word in named}
+
+
+def _call_as_text(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    """Reasoning counts only if nothing else is said."""
+    if turn.reply.calls:
+        return
+    kind: type[Text | Reasoning] = Text if turn.reply.text else Reasoning
+    for part in (part for part in turn.reply.parts if isinstance(part, kind)):
+        named = _names_in_calls(part.text)
+        for tool in turn.tools:
+            if tool.user_defined and tool.name in named:
+                yield Fault(part.pointer, f"a call of {quote(tool.name)} is written as text")
+                return
+
+
+CALL_AS_TEXT = Rule(
+    "call-as-text",
+    "warning",
+    "The reply spells a call of a declared tool in its text, where no client will run it.",
+    "Turn on the server's tool call parser for this model, or use its own chat template.",
+    "vllm-project/vllm#21571.",
+    on_reply=_call_as_text,
+)
+
+
+def _empty(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     reply, exchange = turn.reply, turn.exchange
     if reply.error or reply.faults or exchange.failure or not reply.complete or reply.calls:
         return
     # Clients probe a quota, or warm a cache, with a request that asks for nothing.
-    if turn.request.max_tokens == 1 or turn.request.is_warm_up or _written_call(turn):
+    if turn.request.max_tokens == 1 or turn.request.is_warm_up or any(_call_as_text(turn, context)):
         return
     if reply.stop == "calls":
-        yield Fault(
-            reply.stop_at, f"the reply stopped with {quote(reply.stop_text)}, but has no call"
-        )
+        message = f"the reply stopped with {quote(reply.stop_text)}, but has no call"
+        yield Fault(reply.stop_at, message)
     elif reply.stop is None and exchange.response:
-        yield Fault(
-            "", f"the reply is not in the shape of {turn.dialect.label}", "Check the base URL."
-        )
-    elif (
-        reply.stop in ("end", "length")
-        and not reply.text
-        and not any(isinstance(p, Media | Other) for p in reply.parts)
-    ):
+        message = f"the reply is not in the shape of {turn.dialect.label}"
+        yield Fault("", message, "Check the base URL.")
+    elif reply.stop in ("end", "length") and not reply.text:
+        if any(isinstance(part, Media | Other) for part in reply.parts):
+            return
         why = "; the token limit was spent before any output" if reply.stop == "length" else ""
         yield Fault(reply.parts_at, f"the reply has no text and no call{why}")
 
@@ -183,57 +211,15 @@ EMPTY_REPLY = Rule(
 )
 
 
-def _call_as_text(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
-    if found := _written_call(turn):
-        yield Fault(found[0], f"a call of {quote(found[1])} is written as text")
-
-
-CALL_AS_TEXT = Rule(
-    "call-as-text",
-    "warning",
-    "The reply spells a call of a declared tool in its text, where no client will run it.",
-    "Turn on the server's tool call parser for this model, or use its own chat template.",
-    "vllm-project/vllm#21571.",
-    on_reply=_call_as_text,
-)
-
-
-def _written_call(turn: Turn) -> tuple[str, str] | None:
-    """The part that spells a call, and the tool. Reasoning counts only if nothing else is said."""
-    reply = turn.reply
-    if reply.calls:
-        return None
-    kind = Text if reply.text else Reasoning
-    for part in reply.parts:
-        if not isinstance(part, Text | Reasoning) or not isinstance(part, kind):
-            continue
-        bare = part.text.strip().strip("`").strip()
-        openings = [found.end() for found in _CALL_MARKUP.finditer(bare)]
-        # JSON counts only where it ends the reply; elsewhere it is an explanation.
-        if bare.endswith(("}", "]")) and _ARGUMENTS_KEY.search(bare):
-            openings += (found.end() for found in _NAME_KEY.finditer(bare))
-        named = {word for at in openings[:50] for word in _WORD.findall(bare[at : at + 60])[:4]}
-        if called := _PYTHON_CALL.fullmatch(bare):
-            named.add(called[1])
-        named |= {word.removeprefix("functions.") for word in named}
-        if name := next(
-            (tool.name for tool in turn.tools if tool.user_defined and tool.name in named), None
-        ):
-            return part.pointer, name
-    return None
-
-
 def _incomplete(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     reply = turn.reply
-    if not reply.complete and not turn.exchange.failure:
-        last = reply.parts[-1] if reply.parts else None
-        if isinstance(last, Call):
-            yield Fault(
-                last.arguments_at,
-                f"the stream ends in the call of {last.name}, with no closing event",
-            )
-        else:
-            yield Fault(reply.parts_at, "the stream ends with no closing event")
+    if reply.complete or turn.exchange.failure:
+        return
+    if reply.parts and isinstance(last := reply.parts[-1], Call):
+        message = f"the stream ends in the call of {last.name}, with no closing event"
+        yield Fault(last.arguments_at, message)
+    else:
+        yield Fault(reply.parts_at, "the stream ends with no closing event")
 
 
 STREAM_INCOMPLETE = Rule(
@@ -270,7 +256,7 @@ TRANSPORT_FAILURE = Rule(
 
 def _too_deep(call: Call, context: TurnContext) -> Iterator[Fault]:
     if call.problem and argument_form(call, context.turn) == "too-deep":
-        yield Fault(call.arguments_at, f"the arguments of {call.name} are {TOO_DEEP}")
+        yield arguments_fault(call, f"are {TOO_DEEP}")
 
 
 def _not_kept(turn: Turn, _context: TurnContext) -> Iterator[Fault]:

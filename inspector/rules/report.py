@@ -57,8 +57,9 @@ class Report:
         self._marks: dict[int, _TurnMarks] = {}
 
     def marks(self, turn: int, side: Side) -> Sequence[Mark]:
-        own = self._marks.get(turn)
-        return () if own is None else own.in_request() if side == "request" else own.reply
+        if (own := self._marks.get(turn)) is None:
+            return ()
+        return own.in_request() if side == "request" else own.reply
 
     def broken_rules(self, turn: int) -> set[str]:
         """Those of a turn's request, without a pass over its marks."""
@@ -67,7 +68,7 @@ class Report:
         return rules.union(*(last.rules for last in own.carried))
 
     def go_on_from(self, earlier: "Report", scopes: Container[object]) -> None:
-        """What has been found here was counted there already, and so were its later repeats."""
+        """Take over the earlier counts and findings, so that no resent fault is reported again."""
         self._known |= {key: found for key, found in earlier._known.items() if key[0] in scopes}
         self.findings, self.counts, self.failures = [], earlier.counts, earlier.failures
 
@@ -132,9 +133,8 @@ class Report:
         key = turn.dialect, turn.provider, turn.on_vendor_host, turn.step.blind, unused
         if key not in self._checked:
             rules = (rule for rule in self._rules if rule not in unused)
-            self._checked[key] = _Checked(
-                Checker(self._profile, turn.dialect, turn.provider, rules)
-            )
+            checker = Checker(self._profile, turn.dialect, turn.provider, rules)
+            self._checked[key] = _Checked(checker)
         checked = self._checked[key]
         base = checked.checker.context
         shared = base.profile, base.dialect, base.provider, base.traits, base.schemas

@@ -6,10 +6,11 @@ from inspector.analysis.turn import Step, Turn
 from inspector.dialects.writing import arguments_text
 from inspector.model.canonical import Call
 from inspector.model.finding import Defect, Fault, Severity
-from inspector.model.jsontext import Json, as_object, as_text, try_loads
+from inspector.model.jsontext import Json, as_object, as_text
 from inspector.model.pointer import resolve
 from inspector.privacy.display import quote
-from inspector.rules.history import describe
+from inspector.rules.calls import is_encoded_twice
+from inspector.rules.history import describe, number_of
 from inspector.rules.rule import Rule, TurnContext
 
 FIELD_TYPE = Rule(
@@ -57,10 +58,10 @@ def _id_form(step: Step, context: TurnContext) -> Iterator[Fault]:
         elif legal and call.id and not legal.fullmatch(call.id):
             message = f"the id {quote(call.id)} does not match {legal.pattern}"
             yield Fault(step.pointer + call.id_at, message)
-    item_id, raw = step.message.item_id, step.message.raw
+    item_id, raw = step.message.item_id, as_object(step.message.raw)
     prefix = item_id and context.dialect.constraints.item_prefixes.get(as_text(raw.get("type")))
     # Other servers issue item ids of their own form.
-    own_form = not context.turn.on_vendor_host and item_id != as_object(raw).get("call_id")
+    own_form = not context.turn.on_vendor_host and item_id != raw.get("call_id")
     if prefix and not item_id.startswith(prefix) and not own_form:
         message = f"the item id {quote(item_id)} does not begin with {quote(prefix)}"
         yield Fault(step.pointer + "/id", message, "Resend the item's own `id`, or leave it out.")
@@ -80,18 +81,14 @@ ID_FORM = Rule(
 
 
 def _id_length(step: Step, context: TurnContext) -> Iterator[Fault]:
+    if not (step.calls or step.message.item_id) or (most := context.allowed("id-length")) is None:
+        return
     severity: Severity | None = "warning" if "takes-some-long-ids" in context.traits else None
     ids = [(sent.call.id, sent.call.id_at) for sent in step.calls]
-    for identifier, at in (*ids, (step.message.item_id, "/id")):
-        if (
-            identifier
-            and (most := context.allowed("id-length")) is not None
-            and len(identifier) > most
-        ):
-            what = f"characters in the id {quote(identifier, 30)}"
-            yield from context.breach(
-                "id-length", len(identifier), step.pointer + at, what, severity
-            )
+    for value, at in (*ids, (step.message.item_id, "/id")):
+        if value and len(value) > most:
+            what = f"characters in the id {quote(value, 30)}"
+            yield from context.breach("id-length", len(value), step.pointer + at, what, severity)
 
 
 ID_LENGTH = Rule(
@@ -107,9 +104,8 @@ ID_LENGTH = Rule(
 
 def _duplicate_item(step: Step, _context: TurnContext) -> Iterator[Fault]:
     if step.repeats_item:
-        yield Fault(
-            step.pointer + "/id", f"the item {quote(step.message.item_id)} is already in the input"
-        )
+        message = f"the item {quote(step.message.item_id)} is already in the input"
+        yield Fault(step.pointer + "/id", message)
 
 
 DUPLICATE_ITEM = Rule(
@@ -187,42 +183,30 @@ def _essence(call: Call, context: TurnContext) -> Json:
     }
 
 
+def _changes(call: Call, source: Call, step: Step, context: TurnContext) -> Iterator[Fault]:
+    number, arguments = number_of(step.origin), call.arguments_or_text
+    if call.name != source.name:
+        message = f"the {describe(call)} was named {quote(source.name)} in turn {number}"
+        yield Fault(step.pointer + call.name_at, message, origin_turn=number)
+    # Mending arguments that were broken is what a client should do.
+    elif call.arguments != source.arguments and type(source.arguments) is dict:
+        is_wrong_type = call.text is None and type(arguments) is str
+        if not is_wrong_type and _essence(call, context) != _essence(source, context):
+            had = f"the {describe(call)} had {quote(source.arguments)} in turn {number}"
+            message = f"{had}, but is resent with {quote(arguments)}"
+            yield Fault(step.pointer + call.arguments_at, message, origin_turn=number)
+
+
 def _altered(step: Step, context: TurnContext) -> Iterator[Fault]:
-    for sent in step.calls:
-        call, source, origin = sent.call, sent.source, step.origin
-        at = step.pointer + call.arguments_at
-        if call.kind != "function":
-            continue
-        if not (source and origin and step.origin_is_sure and source.kind == "function"):
-            double = (
-                type(call.arguments) is str
-                and call.text
-                and type(try_loads(call.arguments)) is dict
-            )
-            if not source and call.text is not None and (call.problem or double):
-                problem = "encoded twice" if double else "not JSON"
-                yield Fault(
-                    at,
-                    f"the resent arguments of the {describe(call)} are {problem}",
-                    "Resend the arguments as one JSON object in a string.",
-                )
-        elif call.name != source.name:
-            message = f"the {describe(call)} was named {quote(source.name)} in turn {origin.number}"
-            yield Fault(step.pointer + call.name_at, message, origin_turn=origin.number)
-        # Mending arguments that were broken is what a client should do.
-        elif (
-            call.arguments != source.arguments
-            and type(source.arguments) is dict
-            and _essence(call, context) != _essence(source, context)
-        ):
-            arguments = call.arguments_or_text
-            if call.text is None and type(arguments) is str:
-                continue
-            message = (
-                f"the {describe(call)} had {quote(source.arguments)} in turn {origin.number}, but "
-                f"is resent with {quote(arguments)}"
-            )
-            yield Fault(at, message, origin_turn=origin.number)
+    for sent in (sent for sent in step.calls if sent.call.kind == "function"):
+        call, source = sent.call, sent.source
+        if source and source.kind == "function" and step.origin and step.origin_is_sure:
+            yield from _changes(call, source, step, context)
+        elif not source and call.text is not None and (call.problem or is_encoded_twice(call)):
+            problem = "not JSON" if call.problem else "encoded twice"
+            message = f"the resent arguments of the {describe(call)} are {problem}"
+            fix = "Resend the arguments as one JSON object in a string."
+            yield Fault(step.pointer + call.arguments_at, message, fix)
 
 
 CALL_ALTERED = Rule(

@@ -57,19 +57,16 @@ def _root(tool: Tool, context: Context) -> Iterator[Fault]:
         return
     unverified = "takes-loose-schemas" in traits and not tool.strict
     severity: Severity | None = "warning" if unverified else None
-    if banned := [
-        keyword for keyword in context.dialect.constraints.root_bans if keyword in schema
-    ]:
+    needs_type = "needs-root-type" in traits
+    if banned := [key for key in context.dialect.constraints.root_bans if key in schema]:
         message = f"the schema of {tool.name} has `{banned[0]}` at its root"
         yield Fault(child(tool.schema_at, banned[0]), message, severity=severity)
     elif "type" in schema and schemas.types_of(schema) != ["object"]:
         message = f"the schema of {tool.name} has the root type {quote(schema['type'])}"
         yield Fault(tool.schema_at + "/type", message, severity=severity)
-    elif "type" not in schema and (
-        "needs-root-type" in traits or (schema and "expects-root-type" in traits)
-    ):
+    elif "type" not in schema and (needs_type or (schema and "expects-root-type" in traits)):
         message = f'the schema of {tool.name} lacks "type": "object" at its root'
-        sure = "needs-root-type" in traits or (tool.strict and "$ref" not in schema)
+        sure = needs_type or (tool.strict and "$ref" not in schema)
         yield Fault(tool.schema_at, message, severity=None if sure else "warning")
 
 
@@ -93,16 +90,13 @@ def _references(tool: Tool, context: Context) -> Iterator[Fault]:
     nodes = context.schemas.nodes(tool)
     for node in nodes:
         reference = as_text(node.schema.get("$ref"))
-        if reference and schemas.target_of(reference, tool.schema) is None:
-            names = {
-                as_text(n.schema.get(key)).lstrip("#") for n in nodes for key in ("$anchor", "$id")
-            }
-            if reference.lstrip("#") not in names:
-                where = "nowhere" if reference.startswith("#") else "out of the schema"
-                message = f"{tool.name}: the reference {quote(reference)} leads {where}"
-                yield Fault(
-                    node.pointer + "/$ref", message, severity="error" if tool.strict else None
-                )
+        if not reference or schemas.target_of(reference, tool.schema) is not None:
+            continue
+        names = (as_text(each.schema.get(key)) for each in nodes for key in ("$anchor", "$id"))
+        if reference.lstrip("#") not in (name.lstrip("#") for name in names):
+            where = "nowhere" if reference.startswith("#") else "out of the schema"
+            message = f"{tool.name}: the reference {quote(reference)} leads {where}"
+            yield Fault(node.pointer + "/$ref", message, severity="error" if tool.strict else None)
 
 
 SCHEMA_REFERENCE = Rule(
@@ -126,11 +120,8 @@ def _required(tool: Tool, context: Context) -> Iterator[Fault]:
         for index, name in enumerate(as_list(schema.get("required"))):
             if type(name) is str and name not in as_object(schema.get("properties")):
                 message = f"{tool.name}: {quote(name)} is required, but is not a property"
-                yield Fault(
-                    f"{node.pointer}/required/{index}",
-                    message,
-                    severity="error" if rejected else None,
-                )
+                at = f"{node.pointer}/required/{index}"
+                yield Fault(at, message, severity="error" if rejected else None)
 
 
 REQUIRED_UNKNOWN = Rule(
@@ -151,10 +142,8 @@ def _items(tool: Tool, context: Context) -> Iterator[Fault]:
     sure = tool.strict or "takes-loose-schemas" not in context.traits
     for node in context.schemas.nodes(tool):
         if node.schema.get("items") is None and "array" in schemas.types_of(node.schema):
-            message = (
-                f"{tool.name}: the array at {node.pointer.removeprefix(tool.schema_at) or '/'} "
-                "has no `items`"
-            )
+            place = node.pointer.removeprefix(tool.schema_at) or "/"
+            message = f"{tool.name}: the array at {place} has no `items`"
             yield Fault(node.pointer, message, severity=None if sure else "warning")
 
 
@@ -197,8 +186,10 @@ PROPERTY_NAME = Rule(
 
 def _depth(tool: Tool, context: Context) -> Iterator[Fault]:
     levels, at = schemas.deepest(context.schemas.nodes(tool))
-    for limit in ("schema-depth", "strict-depth") if tool.strict else ("schema-depth",):
-        yield from context.breach(limit, levels, at, f"levels of objects in {tool.name}")
+    what = f"levels of objects in {tool.name}"
+    yield from context.breach("schema-depth", levels, at, what)
+    if tool.strict:
+        yield from context.breach("strict-depth", levels, at, what)
 
 
 SCHEMA_DEPTH = Rule(

@@ -80,7 +80,7 @@ class Session:
         return [*self.report.marks(turn.number, "request"), *self.reply_marks(turn)]
 
     def reply_marks(self, turn: Turn) -> Sequence[Mark]:
-        """None for a turn as it stood before its reply had ended."""
+        """Empty for a turn as it stood before its reply had ended."""
         return self.report.marks(turn.number, "response") if turn.exchange.finished else ()
 
     def faults_in(self, turn: Turn) -> list[Finding]:
@@ -92,7 +92,7 @@ class Session:
 
         It keeps the counts, and knows each recent conversation and the faults that it resends.
         """
-        new = Session(self.profile)
+        new = Session(self.profile, check=self._check)
         new.graph = TurnGraph(self.graph.next_number, self.graph.conversations)
         latest = {turn.conversation: turn for turn in self.turns}
         recent = sorted(latest.values(), key=_number)[-_CARRIED_CONVERSATIONS:]
@@ -145,7 +145,8 @@ class Session:
     def _read_reply(self, turn: Turn) -> None:
         exchange = turn.exchange
         has_no_reply = exchange.status == 200 and not exchange.response
-        if (has_no_reply or (exchange.url and not exchange.request.head)) and not exchange.failure:
+        has_no_request = exchange.url and not exchange.request.head
+        if (has_no_reply or has_no_request) and not exchange.failure:
             self._unchecked[" went partly unchecked: a body is not in the file"] += 1
         try:
             reply, body = read_reply(turn.dialect, exchange.status, exchange.response)

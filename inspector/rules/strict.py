@@ -22,6 +22,15 @@ def _place(tool: Tool, pointer: str) -> str:
     return f"{tool.name}{pointer.removeprefix(tool.schema_at).replace('/properties/', '.')}"
 
 
+def _strict_nodes(tool: Tool, context: Context) -> list[schemas.Node]:
+    return context.schemas.nodes(tool) if tool.strict else []
+
+
+def _optional_names(schema: Object) -> list[str]:
+    required = set(map(as_text, as_list(schema.get("required"))))
+    return [name for name in as_object(schema.get("properties")) if name not in required]
+
+
 def _open_objects(tool: Tool, context: Context) -> Iterator[Fault]:
     for node in _strict_nodes(tool, context):
         if schemas.is_object(node.schema) and node.schema.get("additionalProperties") is not False:
@@ -44,10 +53,8 @@ STRICT_OPEN_OBJECT = Rule(
 def _optional(tool: Tool, context: Context) -> Iterator[Fault]:
     for node in _strict_nodes(tool, context):
         if optional := _optional_names(node.schema):
-            message = (
-                f"{_place(tool, node.pointer)} is strict, but does not require "
-                f"{quote_all(optional)}"
-            )
+            place = _place(tool, node.pointer)
+            message = f"{place} is strict, but does not require {quote_all(optional)}"
             yield Fault(node.pointer + "/required", message)
 
 
@@ -63,15 +70,6 @@ STRICT_OPTIONAL = Rule(
 )
 
 
-def _optional_names(schema: Object) -> list[str]:
-    required = set(map(as_text, as_list(schema.get("required"))))
-    return [name for name in as_object(schema.get("properties")) if name not in required]
-
-
-def _strict_nodes(tool: Tool, context: Context) -> list[schemas.Node]:
-    return context.schemas.nodes(tool) if tool.strict else []
-
-
 def _keywords(tool: Tool, context: Context) -> Iterator[Fault]:
     if not tool.strict or (mode := context.dialect.constraints.strict) is None:
         return
@@ -81,9 +79,10 @@ def _keywords(tool: Tool, context: Context) -> Iterator[Fault]:
             continue
         for keyword in node.schema:
             if refusal := mode.refusal(node.schema, keyword):
+                what, severity = refusal
                 refused.append(child(node.pointer, keyword))
-                message = f"{_place(tool, node.pointer)}: strict mode does not support {refusal[0]}"
-                yield Fault(refused[-1], message, severity=refusal[1])
+                message = f"{_place(tool, node.pointer)}: strict mode does not support {what}"
+                yield Fault(refused[-1], message, severity=severity)
         if mode.requires_types and node.keyword and not _TYPED_BY & node.schema.keys():
             yield Fault(node.pointer, f"{_place(tool, node.pointer)} has no `type`", "Give it one.")
     if not mode.allows_recursion and (at := schemas.is_recursive(tool.schema)):
@@ -96,9 +95,8 @@ def _fine_tuned(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     for tool in turn.request.toolset.tools:
         for node in _strict_nodes(tool, context):
             for keyword in sorted(_FINE_TUNE_BANS & node.schema.keys()):
-                message = (
-                    f"{_place(tool, node.pointer)}: a fine-tuned model does not support `{keyword}`"
-                )
+                place = _place(tool, node.pointer)
+                message = f"{place}: a fine-tuned model does not support `{keyword}`"
                 yield Fault(child(node.pointer, keyword), message)
 
 
@@ -126,29 +124,27 @@ STRICT_KEYWORD = Rule(
 def _size(tool: Tool, context: Context) -> Iterator[Fault]:
     if not tool.strict:
         return
+    nodes = context.schemas.nodes(tool)
     properties = values = characters = 0
-    references = [
-        node.pointer + "/$ref" for node in context.schemas.nodes(tool) if "$ref" in node.schema
-    ]
-    for schema, at, _, _ in context.schemas.nodes(tool):
+    for schema, at, _, _ in nodes:
         names, enum = as_object(schema.get("properties")), as_list(schema.get("enum"))
-        enum_characters = sum(len(as_text(value)) for value in enum)
-        properties, values = properties + len(names), values + len(enum)
+        in_enum = sum(len(as_text(value)) for value in enum)
         texts = (*names, *as_object(schema.get("$defs")), as_text(schema.get("const")))
-        characters += enum_characters + sum(map(len, texts))
+        properties += len(names)
+        values += len(enum)
+        characters += in_enum + sum(map(len, texts))
         if len(enum) > _LARGE_ENUM:
             what = f"characters in the enum of {_place(tool, at)}"
-            yield from context.breach(
-                "strict-large-enum-characters", enum_characters, at + "/enum", what
-            )
+            yield from context.breach("strict-large-enum-characters", in_enum, at + "/enum", what)
     for limit, used, what in (
         ("strict-properties", properties, "properties"),
         ("strict-enum-values", values, "enum values"),
         ("strict-characters", characters, "characters of names and values"),
-        ("strict-references", len(references), "references"),
     ):
-        at = references[0] if references and what == "references" else tool.schema_at
-        yield from context.breach(limit, used, at, f"{what} in {tool.name}")
+        yield from context.breach(limit, used, tool.schema_at, f"{what} in {tool.name}")
+    if references := [node.pointer + "/$ref" for node in nodes if "$ref" in node.schema]:
+        what = f"references in {tool.name}"
+        yield from context.breach("strict-references", len(references), references[0], what)
 
 
 STRICT_SIZE = Rule(
@@ -179,9 +175,8 @@ def budget_use(tools: list[Json], output: Json = None) -> list[tuple[str, int, s
 def _budget(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     toolset, body = turn.request.toolset, turn.request.raw
     if strict := [tool.schema for tool in toolset.tools if tool.strict and not tool.deferred]:
-        output = resolve(body, "/output_config/format/schema") or resolve(
-            body, "/output_format/schema"
-        )
+        output = resolve(body, "/output_config/format/schema")
+        output = output or resolve(body, "/output_format/schema")
         for limit, used, what in budget_use(strict, output):
             yield from context.breach(limit, used, toolset.pointer, what)
 
@@ -203,4 +198,4 @@ STRICT_BUDGET = Rule(
 )
 
 
-RULES = (*(STRICT_OPEN_OBJECT, STRICT_OPTIONAL, STRICT_KEYWORD), *(STRICT_SIZE, STRICT_BUDGET))
+RULES = (STRICT_OPEN_OBJECT, STRICT_OPTIONAL, STRICT_KEYWORD, STRICT_SIZE, STRICT_BUDGET)

@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
@@ -21,12 +21,17 @@ from inspector.model.pointer import ABSENT, child, from_keys, resolve
 from inspector.privacy.display import masked_members, quote, quote_all
 from inspector.privacy.secrets import PLACEHOLDER, placeholder
 
+_Errors: TypeAlias = Iterator[ValidationError]
+_Pointers: TypeAlias = dict[int, str]
+"""Where each node of a prepared schema came from, by its `id`."""
 _PATTERN_SECONDS = 0.1
 _MOST_REPETITIONS = 100_000
 _BASE_BUDGET = 5_000
 _REPETITION = re.compile(r"\{(\d{1,12})")
 _REPEATED_GROUP = re.compile(r"\)\{")
 _DROPPED = ("$schema", "$id", "$dynamicRef", "$recursiveRef")
+_BRANCHING = ("anyOf", "oneOf", "allOf", "if", "not", "contains")
+_UNEVALUATED = ("unevaluatedProperties", "unevaluatedItems")
 _COMPARISONS = {
     "minimum": "is less than the minimum",
     "maximum": "is more than the maximum",
@@ -72,17 +77,19 @@ def _search(pattern: str, text: str) -> bool:
         raise UncheckableError(f"the pattern {quote(pattern)} is not valid") from None
 
 
-def _required(
-    _validator: Any, names: list[str], value: Json, _schema: Object
-) -> Iterator[ValidationError]:
+def _required(_validator: Any, names: list[str], value: Json, _schema: Object) -> _Errors:
     if type(value) is dict:
         yield from (ValidationError(name) for name in names if name not in value)
 
 
-def _unique(
-    _validator: Any, wanted: bool, value: Json, _schema: Object
-) -> Iterator[ValidationError]:
+def _unique(_validator: Any, wanted: bool, value: Json, _schema: Object) -> _Errors:
     if wanted and len({encode(item, sort=True) for item in as_list(value)}) < len(as_list(value)):
+        yield ValidationError("")
+
+
+def _multiple_of(_validator: Any, step: float, value: Json, _schema: Object) -> _Errors:
+    """In decimal, as the schema's author meant it: 19.99 is a multiple of 0.01."""
+    if type(value) in (int, float) and Fraction(str(value)) % Fraction(str(step)):
         yield ValidationError("")
 
 
@@ -108,23 +115,19 @@ class _Evaluation:
         self.unchecked[pattern] = self._unusable[pattern]
         return None
 
-    def pattern(
-        self, _validator: Any, pattern: str, value: Json, _schema: Object
-    ) -> Iterator[ValidationError]:
+    def pattern(self, _validator: Any, pattern: str, value: Json, _schema: Object) -> _Errors:
         if type(value) is str and self._matches(pattern, value) is False:
             yield ValidationError("")
 
     def pattern_properties(
         self, validator: Any, patterns: Object, value: Json, _schema: Object
-    ) -> Iterator[ValidationError]:
+    ) -> _Errors:
         for pattern, schema in patterns.items():
             for key, item in as_object(value).items():
                 if self._matches(pattern, key):
                     yield from validator.descend(item, schema, path=key)
 
-    def additional(
-        self, validator: Any, allowed: Json, value: Json, schema: Object
-    ) -> Iterator[ValidationError]:
+    def additional(self, validator: Any, allowed: Json, value: Json, schema: Object) -> _Errors:
         patterns = schema.get("patternProperties", ())
         for key, item in as_object(value).items():
             if key in schema.get("properties", ()):
@@ -141,9 +144,7 @@ class _Evaluation:
         if self.budget < 0:
             raise UncheckableError("it branches too often")
 
-    def reference(
-        self, validator: Any, reference: str, value: Json, _schema: Object
-    ) -> Iterator[ValidationError]:
+    def reference(self, validator: Any, reference: str, value: Json, _schema: Object) -> _Errors:
         self.spend()
         if type(target := schemas.target_of(reference, self.root)) in (dict, bool):
             yield from validator.descend(value, target)
@@ -168,18 +169,8 @@ class Validators:
 
     def __init__(self) -> None:
         self._evaluation = evaluation = _Evaluation()
-        self._prepared: dict[Tool, tuple[Any, dict[int, str]]] = {}
+        self._prepared: dict[Tool, tuple[Any, _Pointers]] = {}
         self._given_up: dict[Tool, str] = {}
-        branching = (
-            "anyOf",
-            "oneOf",
-            "allOf",
-            "if",
-            "not",
-            "contains",
-            "unevaluatedProperties",
-            "unevaluatedItems",
-        )
         self._validator = validators.extend(  # type: ignore[no-untyped-call]
             Draft202012Validator,
             {
@@ -190,7 +181,7 @@ class Validators:
                 "required": _required,
                 "uniqueItems": _unique,
                 "multipleOf": _multiple_of,
-                **{keyword: evaluation.counted(keyword) for keyword in branching},
+                **{keyword: evaluation.counted(keyword) for keyword in _BRANCHING + _UNEVALUATED},
             },
         )
 
@@ -212,8 +203,7 @@ class Validators:
             for error in _narrowest(validator.iter_errors(arguments)):
                 if not _is_redacted(error):
                     shown = shown or masked_members(arguments, whole=True)
-                    value = resolve(shown, from_keys(error.absolute_path), error.instance)
-                    found[_violation(error, value, tool, pointers)] = None
+                    found[_violation(error, shown, tool, pointers)] = None
         except UncheckableError as problem:
             # Trying again for every call would make a long session crawl.
             self._given_up[tool] = str(problem)
@@ -226,22 +216,13 @@ class Validators:
         return [*found, *(Violation("", reason, "", "uncheckable") for reason in reasons[:1])]
 
 
-def _multiple_of(
-    _validator: Any, step: float, value: Json, _schema: Object
-) -> Iterator[ValidationError]:
-    """In decimal, as the schema's author meant it: 19.99 is a multiple of 0.01."""
-    if type(value) in (int, float) and Fraction(str(value)) % Fraction(str(step)):
-        yield ValidationError("")
-
-
-def _prepare(tool: Tool) -> tuple[Json, dict[int, str]]:
-    """The schema as draft 2020-12 without its invalid keywords, and where each node came from."""
-    pointers: dict[int, str] = {}
+def _prepare(tool: Tool) -> tuple[Json, _Pointers]:
+    """The schema as draft 2020-12 without its invalid keywords."""
+    pointers: _Pointers = {}
     # jsonschema matches `patternProperties` with no timeout while it looks for unevaluated ones.
-    has_patterns = b'"patternProperties"' in (text := encode(tool.schema))
-    unsafe = (
-        ("unevaluatedProperties", "unevaluatedItems") if has_patterns or b'"$ref"' in text else ()
-    )
+    text = encode(tool.schema)
+    may_reach_patterns = b'"patternProperties"' in text or b'"$ref"' in text
+    dropped = _DROPPED + _UNEVALUATED if may_reach_patterns else _DROPPED
 
     def prepare(node: Object, pointer: str) -> Object:
         if tool.openapi or node.get("nullable") is True:
@@ -249,101 +230,79 @@ def _prepare(tool: Tool) -> tuple[Json, dict[int, str]]:
         elif type(node.get("type")) is str:
             node["type"] = node["type"].lower()
         schemas.modernize(node)
-        for keyword in (
-            *_DROPPED,
-            *unsafe,
-            *(name for name, _ in schemas.malformed_keywords(node)),
-        ):
+        malformed = [keyword for keyword, _ in schemas.malformed_keywords(node)]
+        for keyword in (*dropped, *malformed):
             node.pop(keyword, None)
-        if "properties" in node:
-            node["properties"] = {
-                k: v if type(v) in (dict, bool) else True for k, v in node["properties"].items()
-            }
+        if named := node.get("properties"):
+            invalid = [name for name, value in named.items() if type(value) not in (dict, bool)]
+            node["properties"] = named | dict.fromkeys(invalid, True)
         pointers[id(node)] = pointer
         return node
 
     return schemas.rewrite(tool.schema, prepare), pointers
 
 
-def _narrowest(errors: Iterable[ValidationError]) -> Iterator[ValidationError]:
+def _narrowest(errors: Iterable[ValidationError]) -> _Errors:
     """For a union with one branch that the value was evidently meant for, that branch's errors."""
     for error in errors:
         branches: dict[str | int, list[ValidationError]] = {}
         for inner in error.context or ():
-            branches.setdefault(
-                inner.relative_schema_path[0] if inner.relative_schema_path else "", []
-            ).append(inner)
-        plausible = [
-            found
-            for found in branches.values()
-            if not any(_rules_out_branch(inner) for inner in found)
-        ]
+            index = inner.relative_schema_path[0] if inner.relative_schema_path else ""
+            branches.setdefault(index, []).append(inner)
+        plausible = [each for each in branches.values() if not any(map(_rules_out_branch, each))]
         yield from _narrowest(plausible[0]) if len(plausible) == 1 else [error]
 
 
 def _is_redacted(error: ValidationError) -> bool:
     """The value is a placeholder of ours, so what it broke cannot be told."""
-    if type(error.instance) is not str or error.validator == "additionalProperties":
+    if type(error.instance) is not str:
         return False
     if error.validator == "type":
         return error.instance == placeholder("custom")
-    return error.validator in ("pattern", "minLength", "maxLength") and bool(
-        PLACEHOLDER.search(error.instance)
-    )
+    depends_on_text = error.validator in ("pattern", "minLength", "maxLength")
+    return depends_on_text and bool(PLACEHOLDER.search(error.instance))
 
 
 def _rules_out_branch(error: ValidationError) -> bool:
-    depth = len(error.relative_path)
-    is_tag = error.validator == "const" or (
-        error.validator == "enum" and len(as_list(error.validator_value)) == 1
-    )
-    return (error.validator == "type" and depth == 0) or (is_tag and depth <= 1)
+    keyword, depth = error.validator, len(error.relative_path)
+    is_tag = keyword == "const" or (keyword == "enum" and len(as_list(error.validator_value)) == 1)
+    return (keyword == "type" and depth == 0) or (is_tag and depth <= 1)
 
 
-def _violation(
-    error: ValidationError, value: Json, tool: Tool, pointers: dict[int, str]
-) -> Violation:
-    """`value` is the offending one as it may be shown."""
-    keyword, wanted = str(error.validator), error.validator_value
+def _violation(error: ValidationError, shown: Json, tool: Tool, pointers: _Pointers) -> Violation:
+    """`shown` is the arguments with their secrets masked."""
+    path = from_keys(error.absolute_path)
+    value = resolve(shown, path, error.instance)
     value = value if type(value) is type(error.instance) else error.instance
     node_at = pointers.get(id(error.schema), "")
-    at = child(node_at, keyword)
-    stringified = False
-    types = _wanted_types(error)
-    if types:
-        parsed = try_loads(value) if type(value) is str else None
-        stringified = (type(parsed) is list and "array" in types) or (
-            type(parsed) is dict and "object" in types
-        )
-        message = (
-            f"{quote(value)} is {type_name(type(value))}, but its type must be {' or '.join(types)}"
-        )
-        if stringified:
-            message = f"{quote(value)} is {type_name(type(parsed))} sent as a string"
-    elif keyword == "enum":
-        message = f"{quote(value)} is not one of {quote_all(as_list(wanted))}"
-    elif keyword == "required":
-        message = f"the required property {quote(error.message)} is missing"
-    elif keyword == "additionalProperties":
-        message = "no such property is declared, and the object is closed"
-    elif keyword == "uniqueItems":
-        message = f"{quote(value)} repeats an item"
-    elif keyword in _COMPARISONS:
-        message = f"{quote(value)} {_COMPARISONS[keyword]} {quote(wanted)}"
-    elif keyword in ("anyOf", "oneOf"):
+    at = child(node_at, str(error.validator))
+    at = node_at if resolve(tool.schema, at, ABSENT) is ABSENT else at
+    if not (types := _wanted_types(error)):
+        return Violation(path, _message(error, quote(value)), at)
+    parsed = try_loads(value) if type(value) is str else None
+    if (type(parsed) is list and "array" in types) or (type(parsed) is dict and "object" in types):
+        message = f"{quote(value)} is {type_name(type(parsed))} sent as a string"
+        return Violation(path, message, at, "stringified")
+    actual, wanted = type_name(type(value)), " or ".join(types)
+    return Violation(path, f"{quote(value)} is {actual}, but its type must be {wanted}", at)
+
+
+def _message(error: ValidationError, value: str) -> str:
+    keyword, wanted = str(error.validator), error.validator_value
+    if keyword == "enum":
+        return f"{value} is not one of {quote_all(as_list(wanted))}"
+    if keyword == "required":
+        return f"the required property {quote(error.message)} is missing"
+    if keyword == "additionalProperties":
+        return "no such property is declared, and the object is closed"
+    if keyword == "uniqueItems":
+        return f"{value} repeats an item"
+    if keyword in _COMPARISONS:
+        return f"{value} {_COMPARISONS[keyword]} {quote(wanted)}"
+    if keyword in ("anyOf", "oneOf"):
         how_many = "none" if error.context else "more than one"
-        message = f"{quote(value)} fits {how_many} of {plural(len(as_list(wanted)), 'alternative')}"
-    else:
-        message = f"{quote(value)} is not allowed here" + (
-            f" by `{keyword}`" if error.validator else ""
-        )
-    found = resolve(tool.schema, at, ABSENT) is not ABSENT
-    return Violation(
-        from_keys(error.absolute_path),
-        message,
-        at if found else node_at,
-        "stringified" if stringified else "broken",
-    )
+        return f"{value} fits {how_many} of {plural(len(as_list(wanted)), 'alternative')}"
+    return f"{value} is not allowed here" + (f" by `{keyword}`" if error.validator else "")
 
 
 def _wanted_types(error: ValidationError) -> list[str]:

@@ -14,6 +14,7 @@ from tests.rules.wire import (
     message,
     text,
     tool,
+    tool_message,
     tool_result,
     tool_use,
     user,
@@ -53,6 +54,9 @@ def test_without_checking_there_are_turns_and_no_findings():
     session = Session.of(exchanges(anthropic(*ORPHANED, reply=UNKNOWN)), check=False)
     assert [call.name for call in session.turn(1).reply.calls] == ["g"]
     assert session.findings == []
+    successor = session.successor()
+    successor.add(*exchanges(chat(HI, tool_message())))
+    assert successor.findings == []
 
 
 def test_other_exchanges_are_kept_and_are_no_turns():
