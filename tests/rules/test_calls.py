@@ -336,6 +336,11 @@ def test_a_tool_may_be_in_a_stored_prompt_or_a_cache():
     ]
 
 
+def test_a_declared_tool_is_certain_beside_a_stored_prompt():
+    reply = response(function_call())
+    assert found(responses(prompt={"id": "pmpt_1"}, tools=[function()], reply=reply)) == []
+
+
 def test_a_tool_may_have_been_found_by_a_search_out_of_sight():
     search, reply = [{"type": "tool_search"}], response(function_call())
     assert found(responses(tools=search, previous_response_id="resp_0", reply=reply)) == [
@@ -442,6 +447,14 @@ def test_a_call_that_makes_progress_is_no_loop():
     assert found(looping([("a", "10%"), ("a", "20%")], "a")) == []
     assert found(looping([("a", "busy")] * 2, "b")) == []
     assert found(looping([("a", "busy")] * 2, "a", HI)) == []
+
+
+def test_a_round_counts_if_its_result_came_after_the_user_spoke():
+    history = HI, function_call("c1"), HI, call_output("c1"), function_call("c2"), call_output("c2")
+    assert found(responses(*history, tools=[function()], reply=response(function_call("c3")))) == [
+        "turn 1 response warning repeated-call /output/0",
+        "  f is called again with {}, after the same result twice",
+    ]
 
 
 def test_parallel_calls_repeat_as_one_round():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from inspector.dialects import DIALECTS
@@ -61,6 +63,13 @@ def test_a_checker_runs_all_rules_or_those_it_is_given_on_the_users_tools():
     assert broken(None) == ["no-description", "tool-name"]
     assert broken([TOOL_NAME]) == ["tool-name"]
     assert broken([]) == []
+
+
+def test_a_check_that_raises_is_noted_and_the_next_still_runs():
+    failing = replace(TOOL_NAME, id="failing", on_tool=lambda *_: 1 / 0)
+    checker = Checker(Profile(), DIALECTS["anthropic"], rules=[failing, TOOL_NAME])
+    assert [fault.rule for fault in checker.tools([Tool(name="a b")])] == ["tool-name"]
+    assert [(rule, type(why)) for rule, why in checker.failures] == [(failing, ZeroDivisionError)]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import pytest
 
 from inspector.model.exchange import Failure
+from inspector.rules.session import Session
 from tests.rules.wire import (
     HI,
     LOCAL,
@@ -12,6 +13,7 @@ from tests.rules.wire import (
     chat_calls,
     chat_tool,
     events,
+    exchanges,
     found,
     gemini,
     message,
@@ -104,6 +106,12 @@ def test_an_error_in_other_words_has_a_likely_cause():
         "  fix: The likely cause is orphan-result at /messages/1/content/0/tool_use_id: the "
         'result for "t1" has no call before it.',
     ]
+
+
+@pytest.mark.parametrize(("said", "kept"), [("unexpected tool_use_id", True), ("Bad", False)])
+def test_only_a_confirmed_cause_keeps_the_providers_words(said, kept):
+    cause, _ = Session.of(exchanges(refused(said, *ORPHANED))).findings
+    assert cause.provider_message == (said if kept else None)
 
 
 def test_an_error_for_another_reason_has_no_cause():

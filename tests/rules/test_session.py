@@ -122,6 +122,14 @@ def test_a_successor_keeps_the_counts_and_reports_no_fault_again():
     assert session.counts["error"] == 2
 
 
+def test_a_successor_knows_a_fault_that_the_latest_turn_did_not_have():
+    faulty = anthropic(tools=[tool(name="a b")])
+    first, second, third = exchanges(faulty, anthropic(), faulty)
+    session = Session.of([first, second]).successor()
+    assert rules_of(session.marks(session.add(third))) == ["tool-name"]
+    assert (session.findings, session.counts["error"]) == ([], 1)
+
+
 @pytest.mark.parametrize(
     ("owner", "method", "side", "turns"),
     [

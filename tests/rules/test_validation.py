@@ -174,6 +174,13 @@ def test_a_union_is_narrowed_to_the_branch_that_was_meant():
     ]
 
 
+def test_a_union_is_not_blamed_on_the_type_if_a_branch_takes_that():
+    union = {"anyOf": [{"minimum": 2}, {"maximum": 0}, NULL]}
+    assert violations(union, 1) == [Violation("", "1 fits none of 3 alternatives", "/anyOf")]
+    union = {"anyOf": [{"items": STRING}, {"items": NULL}]}
+    assert violations(union, [1]) == [Violation("", "[1] fits none of 2 alternatives", "/anyOf")]
+
+
 def test_an_enum_of_several_values_and_a_deep_constant_are_no_tags():
     assert violations({"anyOf": [{"enum": ["a", "b"]}, NULL]}, "c") == [
         Violation("", '"c" is not one of "a", "b"', "/anyOf/0/enum")
