@@ -147,9 +147,10 @@ def _unsigned(step: Step, _context: TurnContext) -> Iterator[Fault]:
     origin = step.origin
     for part in (part for part in _reasoning(step.message.parts) if not part.signature):
         message = "this thinking block has no signature"
-        if origin and all(made.signature for made in _reasoning(origin.reply.parts)):
+        signed = [bool(made.signature) for made in _reasoning(origin.reply.parts)] if origin else []
+        if origin and signed and all(signed):
             message += f"; it had one in turn {origin.number}"
-        elif origin and not origin.on_vendor_host:
+        elif origin and not origin.on_vendor_host and not all(signed):
             continue  # Another server may never sign its thinking.
         yield Fault(step.pointer + part.pointer, message, origin_turn=number_of(origin))
 

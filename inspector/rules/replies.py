@@ -216,7 +216,8 @@ def _incomplete(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     if reply.complete or turn.exchange.failure:
         return
     if reply.parts and isinstance(last := reply.parts[-1], Call):
-        message = f"the stream ends in the call of {last.name}, with no closing event"
+        call = f"the call of {last.name}" if last.name else "a call"
+        message = f"the stream ends in {call}, with no closing event"
         yield Fault(last.arguments_at, message)
     else:
         yield Fault(reply.parts_at, "the stream ends with no closing event")

@@ -207,12 +207,12 @@ def outside_subset(nodes: list[schemas.Node], name: str, known: Set[str]) -> Ite
     """What a subset of OpenAPI with these keywords refuses in a schema."""
     refused: list[str] = []
     for node in nodes:
-        if node.pointer.startswith(tuple(refused)):
+        if (node.pointer + "/").startswith(tuple(refused)):
             continue
         for keyword, value in node.schema.items():
             at = child(node.pointer, keyword)
             if schemas.camel(keyword) not in known:
-                refused.append(at)
+                refused.append(at + "/")
                 yield Fault(at, f"{name}: `{keyword}` is not in the subset that `parameters` takes")
             elif keyword in ("type", "items") and type(value) is list:
                 yield Fault(at, f"{name}: `{keyword}` is an array; `parameters` takes one value")

@@ -75,14 +75,14 @@ def _keywords(tool: Tool, context: Context) -> Iterator[Fault]:
         return
     refused: list[str] = []
     for node in context.schemas.nodes(tool):
-        if node.pointer.startswith(tuple(refused)):
+        if (node.pointer + "/").startswith(tuple(refused)):
             continue
         for keyword in node.schema:
             if refusal := mode.refusal(node.schema, keyword):
                 what, severity = refusal
-                refused.append(child(node.pointer, keyword))
+                refused.append((at := child(node.pointer, keyword)) + "/")
                 message = f"{_place(tool, node.pointer)}: strict mode does not support {what}"
-                yield Fault(refused[-1], message, severity=severity)
+                yield Fault(at, message, severity=severity)
         if mode.requires_types and node.keyword and not _TYPED_BY & node.schema.keys():
             yield Fault(node.pointer, f"{_place(tool, node.pointer)} has no `type`", "Give it one.")
     if not mode.allows_recursion and (at := schemas.is_recursive(tool.schema)):

@@ -311,7 +311,7 @@ def test_a_nameless_call_counts_only_in_a_whole_reply():
     assert found(chat(reply=events({"choices": [{"delta": {"tool_calls": [call]}}]}))) == [
         "turn 1 response error stream-incomplete "
         "/choices/0/message/tool_calls/0/function/arguments",
-        "  the stream ends in the call of , with no closing event",
+        "  the stream ends in a call, with no closing event",
     ]
 
 

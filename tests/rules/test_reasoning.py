@@ -143,6 +143,13 @@ def resending(*blocks, **fields):
     return anthropic(HI, assistant(*blocks), user(tool_result()), **fields)
 
 
+def test_thinking_that_the_reply_never_had_is_not_said_to_have_been_signed():
+    assert found(thought(tool_use()), resending(UNSIGNED, tool_use())) == [
+        "turn 2 request error thinking-signature /messages/1/content/0 from turn 1",
+        "  this thinking block has no signature",
+    ]
+
+
 def test_thinking_with_no_signature():
     assert found(thought(), resending(THINKING, tool_use())) == []
     assert found(resending(UNSIGNED, tool_use())) == [

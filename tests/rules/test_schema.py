@@ -275,6 +275,11 @@ def test_what_is_outside_geminis_subset():
     ]
 
 
+def test_a_refused_keyword_hides_nothing_under_one_that_begins_alike():
+    found = in_gemini(holding({"type": "array", "item": 1, "items": {"const": "x"}}))
+    assert [line.split("`")[1] for line in found[1::2]] == ["item", "const"]
+
+
 def test_vertex_takes_more_keywords():
     assert in_gemini(closed(), host=VERTEX + "/google") == []
     assert in_gemini(closed()) == [
