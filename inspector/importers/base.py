@@ -1,7 +1,8 @@
 """What the importers share."""
 
+import re
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -14,14 +15,7 @@ from inspector.model.jsontext import Json, as_count, as_list, as_object, as_text
 from inspector.privacy.credentials import Scrubber
 from inspector.storage.codings import TOO_LARGE, Decoder
 
-_ASSET_TYPES = (
-    "image/",
-    "font/",
-    "video/",
-    "text/css",
-    "text/javascript",
-    "application/javascript",
-)
+_ASSET_TYPES = re.compile("image/|font/|video/|text/css|(text|application)/javascript")
 _LATEST_TIME = 4e9
 
 
@@ -57,9 +51,11 @@ class Import:
             failure = TOO_LARGE
             if not url:  # With neither a URL nor a body, there is no turn to carry a finding.
                 self.problems.append(TOO_LARGE.detail)
-        if header(response_headers, "content-type").startswith(_ASSET_TYPES):
+        if _ASSET_TYPES.match(header(response_headers, "content-type")):
             response = b""
         self._last_start = _timestamp(started) or self._last_start
+        if type(status) is str and status.isdecimal() and len(status) == 3:
+            status = int(status)
         scrubber = Scrubber(as_text(url))
         exchange = Exchange(
             method=as_text(method).upper() or "POST",
@@ -68,9 +64,7 @@ class Import:
             response_headers=scrubber.headers(without(response_headers, "content-encoding")),
             response=scrubber.response(response),
             url=scrubber.url,
-            status=int(status)
-            if type(status) is str and status.isdecimal() and len(status) == 3
-            else as_count(status),
+            status=as_count(status),
             started=self._last_start,
             duration=seconds(duration),
             failure=failure or scrubber.failure,
@@ -81,7 +75,6 @@ class Import:
 
 
 class Importer(NamedTuple):
-    name: str
     fits: Callable[[bytes], object]
     """Given the start of the file, as UTF-8."""
     read: Callable[[IO[bytes], Import], Iterator[Exchange]]
@@ -102,8 +95,7 @@ def seconds(value: Json, per_second: int = 1) -> float:
 def _timestamp(value: Json) -> float:
     if type(value) is not str:
         return seconds(value)
-    parsers: Iterable[Callable[[str], datetime]] = datetime.fromisoformat, parsedate_to_datetime
-    for parse in parsers:
+    for parse in (datetime.fromisoformat, parsedate_to_datetime):
         with suppress(ValueError, OverflowError):
             moment = parse(value.strip().upper())
             return seconds(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
@@ -126,4 +118,6 @@ def body_of(value: Json) -> bytes:
     """A body that a file holds as bytes, as text, or parsed."""
     if type(value) is str:
         return value.encode(errors="backslashreplace")
-    return value if type(value) is bytes else b"" if value is None else encode(value)
+    if value is None:
+        return b""
+    return value if type(value) is bytes else encode(value)

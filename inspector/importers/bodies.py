@@ -1,5 +1,6 @@
 """JSON and JSON Lines: bare bodies, lists of tools, logs, and the formats that are JSON."""
 
+import json
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -19,13 +20,13 @@ _SPACE = re.compile(r"\s*")
 
 def _documents(file: IO[bytes], problems: list[str]) -> Iterator[Json]:
     """Each line of a JSON Lines file, or each value of a file of indented ones."""
-    opening = list(islice((line for line in file if line.strip()), 3))
-    if sum(type(try_loads(line)) is dict and not line[:1].isspace() for line in opening) < min(
-        2, len(opening)
-    ):
+    lines = (line for line in file if line.strip())
+    opening = list(islice(lines, 3))
+    objects = sum(type(try_loads(line)) is dict and not line[:1].isspace() for line in opening)
+    if objects < min(2, len(opening)):
         yield from _values(b"".join((*opening, file.read())), problems)
         return
-    for number, line in enumerate(chain(opening, (line for line in file if line.strip())), 1):
+    for number, line in enumerate(chain(opening, lines), 1):
         try:
             yield loads(line)
         except ValueError as problem:
@@ -36,16 +37,16 @@ def _values(data: bytes, problems: list[str]) -> Iterator[Json]:
     if (whole := try_loads(data)) is not None:
         yield whole
         return
+    end = 0
     try:
-        text, end = data.decode(), 0
-    except UnicodeDecodeError as problem:
-        raise InspectorError(f"it is not UTF-8 (byte {problem.start}); save it as UTF-8") from None
-    try:
+        text = data.decode()
         for _, start, stop in scan_values(text, gap=_SPACE):
             yield loads(text[start:stop])
             end = stop
-        if text[end:].strip():
-            loads(text)
+        if rest := text[end:].lstrip():  # The scan has stopped at a stray closing bracket.
+            raise json.JSONDecodeError("Expecting value", text, len(text) - len(rest))
+    except UnicodeDecodeError as problem:
+        raise InspectorError(f"it is not UTF-8 (byte {problem.start}); save it as UTF-8") from None
     except ValueError as problem:
         if not end:
             raise InspectorError(f"it is cut off or not valid JSON: {problem}") from None
@@ -66,11 +67,11 @@ class _Log:
 
     def _pair(self, entry: Object) -> Exchange:
         reply = entry.get("response")
-        error = as_object(as_object(reply).get("error"))
+        implied = 400 if as_object(as_object(reply).get("error")) else 200
         return self._sink.exchange(
             url=entry.get("url"),
             request=body_of(entry.get("request")),
-            status=entry.get("status") or (0 if reply is None else 400 if error else 200),
+            status=entry.get("status") or (0 if reply is None else implied),
             response=body_of(reply),
             started=entry.get("timestamp"),
             duration=seconds(entry.get("duration_ms"), 1000),
@@ -124,10 +125,9 @@ def read_json(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
 
 
 def read_sse(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
-    yield sink.exchange(
-        status=200, response_headers=(("content-type", "text/event-stream"),), response=file.read()
-    )
+    headers = (("content-type", "text/event-stream"),)
+    yield sink.exchange(status=200, response_headers=headers, response=file.read())
 
 
-JSON = Importer("JSON", re.compile(rb"\s*[\[{]").match, read_json)
-EVENT_STREAM = Importer("event stream", SSE.fits, read_sse)
+JSON = Importer(re.compile(rb"\s*[\[{]").match, read_json)
+EVENT_STREAM = Importer(SSE.fits, read_sse)

@@ -38,9 +38,8 @@ def _load_yaml(data: bytes) -> Json:
                 raise InspectorError("its YAML nests or repeats itself past the limits")
         return yaml.load(data, loader)
     except (yaml.YAMLError, ValueError) as problem:
-        raise InspectorError(
-            f"it is not safe, valid YAML: {' '.join(str(problem).split())}"
-        ) from None
+        reason = " ".join(str(problem).split())
+        raise InspectorError(f"it is not safe, valid YAML: {reason}") from None
 
 
 def _body(message: Object) -> bytes:
@@ -52,9 +51,8 @@ def _body(message: Object) -> bytes:
 
 def interactions(document: Json, sink: Import) -> Iterator[Exchange]:
     for number, interaction in enumerate(as_list(as_object(document).get("interactions")), 1):
-        request, response = (
-            as_object(as_object(interaction).get(k)) for k in ("request", "response")
-        )
+        request = as_object(as_object(interaction).get("request"))
+        response = as_object(as_object(interaction).get("response"))
         try:
             if not request:
                 raise ValueError("it has no request")
@@ -89,4 +87,4 @@ def read(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
     return interactions(document, sink)
 
 
-CASSETTE = Importer("vcrpy cassette", re.compile(rb"(?m)^interactions:").search, read)
+CASSETTE = Importer(re.compile(rb"(?m)^interactions:").search, read)

@@ -9,9 +9,10 @@ import msgspec
 
 from inspector.dialects.endpoints import is_generation_path
 from inspector.importers.base import Import, Importer, body_of, headers_of, seconds
+from inspector.model import jsontext
 from inspector.model.errors import MAX_BODY_BYTES, MEGABYTE, InspectorError
 from inspector.model.exchange import Exchange, Failure
-from inspector.model.jsontext import Json, Object, ScanError, as_object, as_text, scan_values
+from inspector.model.jsontext import Json, Object, ScanError, as_object, as_text, try_loads
 
 _BLOCK = 4 * MEGABYTE
 _LONGEST_ENTRY = 4 * MAX_BODY_BYTES
@@ -61,13 +62,12 @@ def _salvage(
 ) -> tuple[list[Json], int]:
     """Entry by entry, skipping damage. Also gives the offset of the last byte used."""
     text = data.decode(errors="surrogateescape")
-    next_entry = re.compile(
-        r"\}\s*,\s*(\{\s*" + re.escape(first_key.decode(errors="replace")) + ")"
-    )
+    key = re.escape(first_key.decode(errors="replace"))
+    next_entry = re.compile(rf"\}}\s*,\s*(\{{\s*{key})")
     entries, position = [], 0
     while True:
         try:
-            for entry, _, end in scan_values(text, position):
+            for entry, _, end in jsontext.scan_values(text, position):
                 entries.append(entry)
                 position = end
         except ScanError as damage:
@@ -80,12 +80,19 @@ def _salvage(
             if final:
                 problems.append(f"it is cut off or damaged in its last entry: {reason}")
         else:
-            if final and "]" not in text[position:]:
-                problems.append("it is cut off or damaged in its last entry: Expecting value")
-            elif final and _REQUEST_KEY.search(text, position):
-                problems.append("more entries follow the end of its list, and were not read")
+            if final and (problem := _fault_in_ending(text[position:])):
+                problems.append(problem)
         break
     return entries, len(text[:position].encode(errors="surrogateescape")) - 1
+
+
+def _fault_in_ending(rest: str) -> str | None:
+    """What follows the last entry must close the list, the log and the document."""
+    if _REQUEST_KEY.search(rest):
+        return "more entries follow the end of its list, and were not read"
+    if try_loads('{"log": {"entries": [' + rest.lstrip(", \t\r\n")) is None:
+        return "it is cut off or damaged after its last whole entry"
+    return None
 
 
 def _content(holder: Json) -> bytes:
@@ -100,9 +107,8 @@ def _exchange(entry: Object, sink: Import) -> Exchange:
     if not as_text(request.get("url")):
         raise ValueError("it has no request URL")
     if entry.get("_webSocketMessages") and is_generation_path(request["url"]):
-        sink.problems.append(
-            "it holds a WebSocket's messages, which inspector cannot read in a HAR"
-        )
+        problem = "it holds a WebSocket's messages, which inspector cannot read in a HAR"
+        sink.problems.append(problem)
     timings, content = as_object(entry.get("timings")), as_object(response.get("content"))
     duration = seconds(entry.get("time"), 1000)
     error = as_text(response.get("_error"))
@@ -130,4 +136,4 @@ def exchanges(entries: Iterable[Json], sink: Import) -> Iterator[Exchange]:
             sink.problems.append(f"entry {number} is unreadable: {problem}")
 
 
-HAR = Importer("HAR", _LOG.match, lambda file, sink: exchanges(_entries(file, sink.problems), sink))
+HAR = Importer(_LOG.match, lambda file, sink: exchanges(_entries(file, sink.problems), sink))

@@ -89,4 +89,4 @@ def read(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
             sink.problems.append(f"flow {number} is unreadable: {problem}")
 
 
-MITMPROXY = Importer("mitmproxy flows", re.compile(rb"\d{2,10}:\d{1,2}:[a-z_]+[;,]").match, read)
+MITMPROXY = Importer(re.compile(rb"\d{2,10}:\d{1,2}:[a-z_]+[;,]").match, read)

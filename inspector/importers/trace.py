@@ -9,19 +9,11 @@ import msgspec
 from inspector.dialects import DIALECTS
 from inspector.dialects.base import Dialect
 from inspector.importers.base import Import, Importer, seconds
+from inspector.model import jsontext
 from inspector.model.body import Body, History, history_pointer
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Edit, Exchange, Failure, Headers
-from inspector.model.jsontext import (
-    Json,
-    Object,
-    ScanError,
-    as_count,
-    as_list,
-    encode,
-    scan_values,
-    try_loads,
-)
+from inspector.model.jsontext import Json, Object, ScanError, encode, scan_values, try_loads
 from inspector.model.pointer import ABSENT, replaced, resolve
 from inspector.storage.records import Data, require_version, unpack
 
@@ -52,6 +44,8 @@ def _headers(lines: list[str]) -> Headers:
 
 
 class _Reader:
+    """Rebuilds requests from a trace's pools. A turn may continue the history of an earlier one."""
+
     def __init__(self, trace: Object, sink: Import, *, damaged: bool) -> None:
         self._trace, self._sink, self._damaged = trace, sink, damaged
         self.lost_requests: list[int] = []
@@ -62,9 +56,8 @@ class _Reader:
     def _message(self, index: int) -> bytes:
         if index not in self._messages:
             entry = self._trace["messages"][index]
-            self._messages[index] = (
-                _bytes(entry["text"]) if "text" in entry else encode(_wire(entry))
-            )
+            data = _bytes(entry["text"]) if "text" in entry else encode(_wire(entry))
+            self._messages[index] = data
         return self._messages[index]
 
     def _envelope(self, index: int, dialect: Dialect | None) -> Body:
@@ -85,9 +78,8 @@ class _Reader:
         added = map(self._message, items.get("add", ()))
         history = self._sink.pool.extend(base and base.first(items["keep"]), added)
         self._histories[number] = history
-        return msgspec.structs.replace(
-            self._envelope(request["envelope"], dialect), history=history
-        )
+        envelope = self._envelope(request["envelope"], dialect)
+        return msgspec.structs.replace(envelope, history=history)
 
     def exchange(self, entry: Object) -> Exchange:
         request, response = entry["request"], entry["response"]
@@ -102,11 +94,10 @@ class _Reader:
             duration=seconds(entry["duration_ms"], 1000),
             failure=msgspec.convert(response.get("failure"), Failure | None),
         )
-        exchange.turn = as_count(entry.get("turn")) or None
+        exchange.turn = jsontext.as_count(entry.get("turn")) or None
         try:
-            exchange.request = self._request(
-                exchange.turn or 0, request, DIALECTS.get(entry.get("dialect", ""))
-            )
+            dialect = DIALECTS.get(entry.get("dialect", ""))
+            exchange.request = self._request(exchange.turn or 0, request, dialect)
         except (LookupError, TypeError):
             if not self._damaged:
                 raise
@@ -127,7 +118,7 @@ def read(trace: Object, sink: Import, *, damaged: bool = False) -> Iterator[Exch
         raise InspectorError("it is a trace with no `turns`")
     reader = _Reader(trace, sink, damaged=damaged)
     for key in ("turns", "other_exchanges"):
-        for index, entry in enumerate(as_list(trace.get(key))):
+        for index, entry in enumerate(jsontext.as_list(trace.get(key))):
             try:
                 yield reader.exchange(entry)
             except (LookupError, TypeError, ValueError, AttributeError) as problem:
@@ -139,7 +130,8 @@ def read(trace: Object, sink: Import, *, damaged: bool = False) -> Iterator[Exch
 
 def _salvaged(text: str) -> Object:
     """What is whole in a trace that is cut off or damaged. A damaged entry becomes None."""
-    trace, position = dict[str, Json](), 0
+    trace: Object = {}
+    position = 0
     while member := _MEMBER.match(text, position):
         if text.startswith("[", member.end()):
             trace[member[1]], position = _entries(text, member.end() + 1)
@@ -164,7 +156,8 @@ def _entries(text: str, position: int) -> tuple[list[Json], int]:
             entries.append(None)
             position = following.end()
         else:
-            return entries, text.find("]", position) + 1 or len(text)
+            closing = text.find("]", position)
+            return entries, len(text) if closing < 0 else closing + 1
 
 
 def _read_file(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
@@ -176,4 +169,4 @@ def _read_file(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
     return read(salvaged, sink, damaged=True)
 
 
-TRACE = Importer("trace", _OPENING.match, _read_file)
+TRACE = Importer(_OPENING.match, _read_file)
