@@ -33,10 +33,11 @@ class _Commands(click.Group):
         return list(self.commands)
 
 
-@click.group(
-    cls=_Commands,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+_ALL = demo, record, open_, check, export, replay, audit, diff, resend, rules, completion
+_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+@click.group(cls=_Commands, commands=_ALL, context_settings=_SETTINGS)
 @click.version_option(package_name="inspector")
 def inspector() -> None:
     """Record, check, translate and replay LLM tool calling.
@@ -47,22 +48,6 @@ def inspector() -> None:
       inspector record -- python agent.py  watch your own agent
       inspector capture.har                open a session, trace, HAR or cassette
     """
-
-
-for _command in (
-    demo,
-    record,
-    open_,
-    check,
-    export,
-    replay,
-    audit,
-    diff,
-    resend,
-    rules,
-    completion,
-):
-    inspector.add_command(_command)
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import click
 import msgspec
@@ -15,35 +16,32 @@ from inspector.model.jsontext import Object, pretty
 from inspector.privacy.display import escape_unsafe, visible
 from inspector.privacy.secrets import mask
 from inspector.rules.session import Session
-from inspector.translation.audit import Audit
+from inspector.translation.audit import Audit, Gauge
 from inspector.translation.fixes import fix_tools
 
 _VERDICT_COLOURS = {"portable": "green", "needs changes": "yellow", "blocked": "red"}
 
 
-def _losses(audit: Audit) -> list[tuple[str, str, str, bool]]:
-    """Kind, what, where and whether it matters. Equal losses share a row."""
+class _LossRow(NamedTuple):
+    kind: str
+    what: str
+    where: str
+    material: bool
+
+
+def _losses(audit: Audit) -> Iterator[_LossRow]:
+    """Those that matter come first. Equal losses share a row."""
     counts = Counter((loss.kind, loss.what) for loss in audit.losses)
-    rows = []
     for loss in sorted(audit.losses, key=lambda loss: not loss.material):
         if count := counts.pop((loss.kind, loss.what), 0):
+            where = f"turn {loss.turn} {loss.side} {loss.pointer}".rstrip()
             more = f" and {count - 1} more" if count > 1 else ""
-            rows.append(
-                (
-                    str(loss.kind),
-                    loss.what,
-                    f"turn {loss.turn} {loss.side} {loss.pointer}".rstrip() + more,
-                    loss.material,
-                )
-            )
-    return rows
+            yield _LossRow(str(loss.kind), loss.what, where + more, loss.material)
 
 
-def _limits(audit: Audit) -> str:
-    return ", ".join(
-        f"{g.limit} {g.used:,}/{g.allowed:,}" + " (over)" * (g.used > g.allowed)
-        for g in audit.limits
-    )
+def _gauge(gauge: Gauge) -> str:
+    over = " (over)" if gauge.used > gauge.allowed else ""
+    return f"{gauge.limit} {gauge.used:,}/{gauge.allowed:,}{over}"
 
 
 def as_text(audit: Audit) -> Iterator[str]:
@@ -59,7 +57,7 @@ def as_text(audit: Audit) -> Iterator[str]:
         yield f"  · {visible(advice)}"
     yield f"  strict mode: {audit.strict}"
     if audit.limits:
-        yield f"  limits: {_limits(audit)}"
+        yield f"  limits: {', '.join(map(_gauge, audit.limits))}"
     for what, old, new in audit.renames:
         yield styled(f"  {what:14} {old} → {new}", dim=True)
     yield ""
@@ -67,27 +65,17 @@ def as_text(audit: Audit) -> Iterator[str]:
 
 def as_markdown(audit: Audit) -> Iterator[str]:
     yield f"## {DIALECTS[audit.dialect].label}: {audit.verdict}\n"
-    yield f"Strict mode: {audit.strict}." + (
-        f" Limits: {_limits(audit)}.\n" if audit.limits else "\n"
-    )
-    sections: list[tuple[tuple[str, ...], list[tuple[str, ...]]]] = [
-        (
-            ("Severity", "Rule", "What", "Where"),
-            [(f.severity, f.rule, code(f.message), code(f.pointer)) for f in audit.findings],
-        ),
-        (
-            ("Loss", "What", "Where"),
-            [
-                (f"**{k}**" if big else k, code(what), code(at))
-                for k, what, at, big in _losses(audit)
-            ],
-        ),
-        (
-            ("Field", "Source", "Target"),
-            [(what, code(old), code(new)) for what, old, new in audit.renames],
-        ),
-    ]
-    yield from (table(titles, rows) + "\n" for titles, rows in sections if rows)
+    limits = f" Limits: {', '.join(map(_gauge, audit.limits))}." if audit.limits else ""
+    yield f"Strict mode: {audit.strict}.{limits}\n"
+    if rows := [[f.severity, f.rule, code(f.message), code(f.pointer)] for f in audit.findings]:
+        yield table(("Severity", "Rule", "What", "Where"), rows) + "\n"
+    if rows := [
+        [f"**{kind}**" if material else kind, code(what), code(where)]
+        for kind, what, where, material in _losses(audit)
+    ]:
+        yield table(("Loss", "What", "Where"), rows) + "\n"
+    if rows := [[what, code(old), code(new)] for what, old, new in audit.renames]:
+        yield table(("Field", "Source", "Target"), rows) + "\n"
     yield from (code(advice, 600) + "\n" for advice in audit.advice)
 
 

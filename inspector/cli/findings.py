@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from inspector.analysis.turn import TurnNodes
 from inspector.cli.output import COLOURS, styled
@@ -61,49 +61,43 @@ def as_text(file: str, found: Located) -> Iterator[str]:
 
 def as_json(file: str, found: list[Located], problems: list[str]) -> str:
     findings = [each.finding.to_json() for each in found]
-    return safe_json(
-        present(file=file, findings=findings, unchecked=[*map(mask, problems)] or None)
-    )
+    unchecked = [mask(problem) for problem in problems]
+    return safe_json(present(file=file, findings=findings, unchecked=unchecked or None))
 
 
-def as_junit(
-    reports: list[tuple[str, list[int], list[Finding]]], unreadable: dict[str, str]
-) -> str:
-    """A suite a file and a case a turn. Errors fail it; the rest is its output."""
-    root = ElementTree.Element("testsuites", name="inspector")
-    for file, turns, findings in reports:
-        by_turn: dict[int, list[Finding]] = {number: [] for number in turns}
-        for finding in findings:
-            by_turn[finding.turn].append(finding)
-        failures = len({f.turn for f in findings if f.severity == "error"})
-        suite = ElementTree.SubElement(
-            root,
-            "testsuite",
-            name=visible(file),
-            tests=str(len(turns)),
-            failures=str(failures),
-            errors="0",
-        )
-        for number, own in by_turn.items():
-            case = ElementTree.SubElement(
-                suite, "testcase", classname=visible(file), name=f"turn {number}"
-            )
-            lines = [
-                (f, visible(f"{f.severity}[{f.rule}] {f.message} at {_place(f)}. Fix: {f.fix}"))
-                for f in own
-            ]
-            if errors := [(f, line) for f, line in lines if f.severity == "error"]:
-                failure = ElementTree.SubElement(
-                    case, "failure", type=errors[0][0].rule, message=visible(errors[0][0].message)
-                )
-                failure.text = "\n".join(line for _, line in errors)
-            if others := [line for f, line in lines if f.severity != "error"]:
-                ElementTree.SubElement(case, "system-out").text = "\n".join(others)
+def _suite(file: str, tests: int, failures: int, errors: int) -> Element:
+    counts = {"tests": str(tests), "failures": str(failures), "errors": str(errors)}
+    return Element("testsuite", {"name": visible(file), **counts})
+
+
+def _junit_text(findings: list[Finding]) -> str:
+    lines = (f"{f.severity}[{f.rule}] {f.message} at {_place(f)}. Fix: {f.fix}" for f in findings)
+    return "\n".join(map(visible, lines))
+
+
+def junit_suite(file: str, session: Session, found: list[Located]) -> Element:
+    """A case a turn. Errors fail it; the rest is its output."""
+    by_turn: dict[int, list[Finding]] = {turn.number: [] for turn in session.turns}
+    for finding, _ in found:
+        by_turn[finding.turn].append(finding)
+    failed = {finding.turn for finding, _ in found if finding.severity == "error"}
+    suite = _suite(file, len(by_turn), failures=len(failed), errors=0)
+    for number, own in by_turn.items():
+        case = SubElement(suite, "testcase", classname=visible(file), name=f"turn {number}")
+        if errors := [finding for finding in own if finding.severity == "error"]:
+            summary = {"type": errors[0].rule, "message": visible(errors[0].message)}
+            SubElement(case, "failure", summary).text = _junit_text(errors)
+        if others := [finding for finding in own if finding.severity != "error"]:
+            SubElement(case, "system-out").text = _junit_text(others)
+    return suite
+
+
+def as_junit(suites: list[Element], unreadable: dict[str, str]) -> str:
+    root = Element("testsuites", name="inspector")
+    root.extend(suites)
     for file, reason in unreadable.items():
-        suite = ElementTree.SubElement(
-            root, "testsuite", name=visible(file), tests="1", failures="0", errors="1"
-        )
-        case = ElementTree.SubElement(suite, "testcase", classname=visible(file), name="read")
-        ElementTree.SubElement(case, "error", message=visible(reason))
-    ElementTree.indent(root)
-    return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, "unicode")
+        root.append(suite := _suite(file, 1, failures=0, errors=1))
+        case = SubElement(suite, "testcase", classname=visible(file), name="read")
+        SubElement(case, "error", message=visible(reason))
+    indent(root)
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + tostring(root, "unicode")

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterable
+from pathlib import Path
 
 import click
 
@@ -11,7 +12,6 @@ from inspector.cli.findings import headline
 from inspector.cli.terminal import TerminalState, catch_signals, is_ending
 from inspector.importers.session_loader import SessionLoader
 from inspector.importers.source import Source
-from inspector.model.exchange import Exchange
 from inspector.model.figures import plural
 from inspector.model.finding import SEVERITIES, Finding
 from inspector.providers.limits import Profile
@@ -30,12 +30,15 @@ _NO_PROXY_USE = (
 
 
 class Watcher:
+    """With no child, it prints findings and notices as they come. With one, at the end."""
+
     def __init__(self, recorder: Recorder, profile: Profile, *, kept: bool) -> None:
         self.recorder, self.profile, self._kept = recorder, profile, kept
         self._source = Source(str(recorder.path), being_recorded=True) if recorder.path else None
         self._session = Session(profile)
         self._resets = self._collected = self._turns = self._exchanges = 0
-        self.signals, self._terminal = catch_signals(), TerminalState()
+        self.signals = catch_signals()
+        self._terminal = TerminalState()
         self._listed: list[Finding] = []
         self._notices: list[Notice] = []
         self._announce = self._stopped = False
@@ -83,22 +86,20 @@ class Watcher:
                 if report.kind in ("fatal", "unsaved", "saved") or self._announce:
                     self._say(report)
                 self._stopped |= report.kind == "fatal" and self._announce
-        for exchange in self._source.read() if self._source else ():
-            if exchange and self._source:
-                self._take(exchange, self._source.resets)
+        if self._source:
+            for exchange in filter(None, self._source.read()):
+                if self._source.resets != self._resets:
+                    self._resets = self._source.resets
+                    self._start_afresh()
+                self._exchanges += 1
+                self._turns += self._session.add(exchange) is not None
         self._collect()
-
-    def _take(self, exchange: Exchange, resets: int) -> None:
-        if resets != self._resets:
-            self._start_afresh()
-            self._resets = resets
-        self._exchanges += 1
-        self._turns += self._session.add(exchange) is not None
 
     def _start_afresh(self) -> None:
         """Analyse a long recording in windows, so that memory stays flat."""
         self._collect()
-        self._session, self._collected = self._session.successor(), 0
+        self._session = self._session.successor()
+        self._collected = 0
 
     def _collect(self) -> None:
         self._session.refresh(partial=False)
@@ -110,9 +111,8 @@ class Watcher:
                     self._listed.append(finding)
         self._collected = len(self._session.findings)
 
-    @property
-    def _unread(self) -> list[str]:
-        return [notice.text for notice in self._notices if notice.kind == "unread"]
+    def _notices_of(self, *kinds: str) -> list[Notice]:
+        return [notice for notice in self._notices if notice.kind in kinds]
 
     def _say(self, notice: Notice) -> None:
         if notice.kind == "summary":
@@ -120,58 +120,51 @@ class Watcher:
         elif notice.kind == "unread":
             output.say(unread_advice([notice.text]))
         else:
-            output.complain(
-                notice.text, "red" if notice.kind in ("fatal", "unsaved", "mismatch") else "yellow"
-            )
+            is_failure = notice.kind in ("fatal", "unsaved", "mismatch")
+            output.complain(notice.text, "red" if is_failure else "yellow")
 
     def finish(self, child: Child | None) -> int:
         """Stop the recorder, print the summary and return the exit status."""
         self.recorder.stop()
         self._catch_up()
-        kinds = [notice.kind for notice in self._notices]
+        mismatches = self._notices_of("mismatch")
         if not self._announce:
             for finding in self._listed:
                 click.echo(headline("", finding), err=True)
-            later = [n for n in self._notices if n.kind in ("warning", "mismatch", "tolerated")]
-            for notice in sorted(later, key=lambda notice: notice.kind != "mismatch")[
-                :_MOST_LISTED
-            ]:
+            held_back = mismatches + self._notices_of("warning", "tolerated")
+            for notice in held_back[:_MOST_LISTED] + self._notices_of("summary"):
                 self._say(notice)
-            for notice in (n for n in self._notices if n.kind == "summary"):
-                self._say(notice)
-            if self._unread:
-                output.say(unread_advice(self._unread))
-        unsaved = [kind for kind in kinds if kind in ("unsaved", "saved")][-1:] == ["unsaved"]
-        self._sum_up(unsaved)
-        status = child.status() if child else 0
-        return status or (
-            1
-            if "mismatch" in kinds
-            else 2
-            if child is None and (unsaved or "fatal" in kinds)
-            else 0
-        )
+            if unread := self._notices_of("unread"):
+                output.say(unread_advice([notice.text for notice in unread]))
+        saving = self._notices_of("unsaved", "saved")
+        unsaved = bool(saving) and saving[-1].kind == "unsaved"
+        if self.recorder.path:
+            self._sum_up(self.recorder.path, unsaved)
+        if child and (status := child.status()):
+            return status
+        if mismatches:
+            return 1
+        return 2 if child is None and (unsaved or self._notices_of("fatal")) else 0
 
-    def _sum_up(self, unsaved: bool) -> None:
-        path = self.recorder.path
+    def _sum_up(self, path: Path, unsaved: bool) -> None:
+        session = self._session
         if unsaved:
             output.complain(f"the session in {path} is incomplete: saving failed")
-        elif path and not self._exchanges:
+        elif not self._exchanges:
             if self._source:
                 self._source.close()
             path.unlink(missing_ok=True)
             output.say(_NO_TRAFFIC)
-        elif path:
-            session = self._session
-            counts = (plural(session.counts[severity], severity) for severity in SEVERITIES[:2])
-            judged = ", ".join((plural(self._turns, "turn"), *counts))
-            saved = f"; see them with: inspector open {path}" if self._kept else ""
+        else:
             for problem in session.problems[:_MOST_LISTED]:
                 output.complain(problem, "yellow")
-            if not self._turns:
-                output.say(f"nothing was checked: {plural(self._exchanges, 'exchange')}, no turn")
+            if self._turns:
+                counts = ", ".join(plural(session.counts[each], each) for each in SEVERITIES[:2])
+                partly = " in what was checked" if session.problems else ""
+                saved = f"; see them with: inspector open {path}" if self._kept else ""
+                output.say(f"{plural(self._turns, 'turn')}, {counts}{partly}{saved}")
             else:
-                output.say(judged + (" in what was checked" if session.problems else "") + saved)
-        is_explained = self._turns or self._session.problems or unsaved or self._unread
-        if path and self.recorder.settings.intercept and not is_explained:
+                output.say(f"nothing was checked: {plural(self._exchanges, 'exchange')}, no turn")
+        is_explained = self._turns or session.problems or unsaved or self._notices_of("unread")
+        if self.recorder.settings.intercept and not is_explained:
             output.say(_NO_PROXY_USE)

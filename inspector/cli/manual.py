@@ -8,7 +8,7 @@ from inspector.cli.output import COLOURS, styled
 from inspector.dialects import DIALECTS
 from inspector.exporters.markdown import block, code, table
 from inspector.model.errors import InspectorError
-from inspector.providers.limits import Profile, known_limits
+from inspector.providers.limits import PROFILES, Profile, known_limits
 from inspector.rules.examples import examples
 from inspector.rules.registry import GROUPS, RULES
 from inspector.rules.rule import Rule
@@ -23,14 +23,12 @@ line; the tests run both. Fields that do not matter are left out.
 
 
 def _facts(rule: Rule) -> list[tuple[str, str]]:
-    elsewhere = (
-        ""
-        if rule.any_host or rule.severity != "error"
-        else " (a warning on other hosts than the vendor's)"
-    )
+    severity: str = rule.severity
+    if severity == "error" and not rule.any_host:
+        severity += " (a warning on other hosts than the vendor's)"
     dialects = (d.name for d in DIALECTS.values() if rule.holds_for(d.constraints.traits))
     facts = [
-        ("Severity", rule.severity + elsewhere),
+        ("Severity", severity),
         ("Dialects", ", ".join(dialects) if rule.needs else "all"),
         ("Fix", rule.fix),
         ("The provider says", "; ".join(map(code, rule.signatures))),
@@ -43,9 +41,8 @@ def rule_list() -> Iterator[str]:
     for title, rules in GROUPS.items():
         yield styled(title, bold=True)
         for rule in rules:
-            summary = textwrap.shorten(
-                rule.meaning.partition(". ")[0].rstrip("."), 110, placeholder="…"
-            )
+            first_sentence = rule.meaning.partition(". ")[0].rstrip(".")
+            summary = textwrap.shorten(first_sentence, 110, placeholder="…")
             yield f"  {rule.id:28} {styled(f'{rule.severity:8}', COLOURS[rule.severity])}{summary}"
 
 
@@ -80,24 +77,13 @@ def limit_list(profile: Profile) -> Iterator[str]:
 
 def page() -> Iterator[str]:
     yield _INTRODUCTION
-    rows: list[tuple[str, ...]] = [
-        (
-            code(limit.name),
-            ", ".join(limit.dialects),
-            *(
-                f"{n:,}" if n is not None else "none"
-                for n in map(limit.value, ("current", "conservative"))
-            ),
-            limit.confidence,
-            limit.date,
-            limit.source,
-        )
-        for limit in known_limits()
-    ]
+    rows = []
+    for limit in known_limits():
+        values = ("none" if n is None else f"{n:,}" for n in map(limit.value, PROFILES))
+        evidence = limit.confidence, limit.date, limit.source
+        rows.append((code(limit.name), ", ".join(limit.dialects), *values, *evidence))
     yield "## Limits\n"
-    yield table(
-        ("Limit", "Dialects", "current", "conservative", "Confidence", "As of", "Source"), rows
-    )
+    yield table(("Limit", "Dialects", *PROFILES, "Confidence", "As of", "Source"), rows)
     for title, rules in GROUPS.items():
         yield f"\n## {title}"
         for rule in rules:

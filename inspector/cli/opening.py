@@ -27,8 +27,8 @@ def open_files(files: Sequence[str], compare: bool, limits: str | None) -> None:
     from inspector.importers.session_loader import SessionLoader
     from inspector.tui.app import InspectorApp
 
-    groups = [[source] for source in sources] if compare else [sources] if sources else []
-    app = InspectorApp([SessionLoader(group, profile) for group in groups], profile)
+    groups = [[source] for source in sources] if compare else [sources]
+    app = InspectorApp([SessionLoader(group, profile) for group in groups if group], profile)
     app.run()
     if app.failure:
         raise InspectorError(app.failure)

@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import click
@@ -30,7 +31,6 @@ class _DialectOption(click.Option):
         return super().get_help_record(ctx)
 
 
-TARGET = _DialectChoice("all")
 FILE = click.Path(allow_dash=True, readable=False)
 
 files = click.argument("files", nargs=-1, required=True, type=FILE, metavar="FILE...")
@@ -41,7 +41,9 @@ dialect = click.option(
     "--as", "dialect", cls=_DialectOption, type=_DialectChoice(), metavar="DIALECT"
 )
 model = click.option("--model", help="The model to name in the translation.")
-
+command = click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
+target = partial(click.option, "--target", type=_DialectChoice("all"), metavar="PROVIDER|all")
+output = partial(click.option, "-o", "--output", type=click.Path(), metavar="FILE")
 
 _SERVING = (
     click.option(
@@ -54,27 +56,17 @@ _SERVING = (
         "--upstream",
         multiple=True,
         metavar="[ROUTE=]URL",
-        help=(
-            "Send every route to this origin, or one route (openai, anthropic, gemini, azure, "
-            "vertex) to this base URL. Repeatable."
-        ),
+        help="Send every route to this origin, or one route (openai, anthropic, gemini, azure, "
+        "vertex) to this base URL. Repeatable.",
     ),
-    click.option(
-        "-o",
-        "--output",
-        type=click.Path(),
-        metavar="FILE",
-        help="The new session file. By default it goes in your data folder.",
-    ),
+    output(help="The new session file. By default it goes in your data folder."),
     click.option("--headless", is_flag=True, help="No app: the COMMAND keeps the terminal."),
     click.option(
         "--via",
         type=click.Choice(["auto", "proxy", "base-url", "both"]),
         default="auto",
-        help=(
-            "How the client is pointed here. By default as its proxy, with a base URL only where "
-            "that cannot change a request's destination."
-        ),
+        help="How the client is pointed here. By default as its proxy, with a base URL only where "
+        "that cannot change a request's destination.",
     ),
     click.option(
         "--decrypt",
@@ -98,11 +90,13 @@ _SERVING = (
 )
 
 
-def serving(command: _Command) -> _Command:
+def serving(function: _Command) -> _Command:
     for option in reversed(_SERVING):
-        command = option(command)
-    return command
+        function = option(function)
+    return function
 
 
-def formats(*names: str) -> click.Choice[str]:
-    return click.Choice(names, case_sensitive=False)
+def format_(*names: str) -> Callable[[_Command], _Command]:
+    """The first is the default."""
+    choice = click.Choice(names, case_sensitive=False)
+    return click.option("--format", "format_", type=choice, default=names[0])

@@ -23,12 +23,9 @@ _BAR_WIDTH = 30
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
     """Recorded text is made visible here, so that no escape in it reaches the terminal."""
-    text = visible(text)
-    return (
-        text
-        if os.environ.get("NO_COLOR")
-        else click.style(text, colour, bold=bold or None, dim=dim or None)
-    )
+    if os.environ.get("NO_COLOR"):
+        return visible(text)
+    return click.style(visible(text), colour, bold=bold or None, dim=dim or None)
 
 
 def say(text: str) -> None:
@@ -40,18 +37,16 @@ def complain(text: str, colour: str = "red") -> None:
 
 
 def tally(session: Session) -> str:
-    counts = (
-        plural(count, severity)
-        for severity, count in session.counts.items()
-        if count or severity == "error"
-    )
+    counts = (plural(n, kind) for kind, n in session.counts.items() if n or kind == "error")
     partly = " in what could be checked" if session.problems else ""
     return f"{plural(len(session.turns), 'turn')}, {', '.join(counts)}{partly}"
 
 
 def exit_status(failed: bool, *sessions: Session) -> int:
     """1 for a failure. Without one, 2 if anything went unchecked, since that is no success."""
-    return 1 if failed else 2 if any(session.problems for session in sessions) else 0
+    if failed:
+        return 1
+    return 2 if any(session.problems for session in sessions) else 0
 
 
 @contextmanager

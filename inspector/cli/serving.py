@@ -4,10 +4,10 @@ import os
 import secrets
 import shlex
 import sys
-import tempfile
 from collections import ChainMap
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 
@@ -31,6 +31,8 @@ _DEMO_PAUSE = 0.045
 
 @dataclass(frozen=True)
 class Serving:
+    """The options of `record`, `replay` and `demo`, as the user gave them."""
+
     command: tuple[str, ...] = ()
     port: int | None = None
     upstream: tuple[str, ...] = ()
@@ -53,7 +55,8 @@ class Serving:
 def _settings(
     serving: Serving, replay: ReplaySettings | None, env_files: list[dict[str, str]]
 ) -> Settings:
-    port = serving.port if serving.port is not None else 0 if serving.command else DEFAULT_PORT
+    default_port = 0 if serving.command else DEFAULT_PORT
+    port = default_port if serving.port is None else serving.port
     everything, upstreams = parse_upstreams(serving.upstream)
     exported = exported_base_urls(os.environ, port)
     token = None
@@ -89,39 +92,35 @@ def _paste_lines(variables: dict[str, str]) -> list[str]:
     return [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
 
 
+def _replay_keys() -> dict[str, str]:
+    """An SDK refuses to start with no key, though a replay needs none."""
+    names = (each.authentication.variables for each in vendors() if each.authentication)
+    return {group[0]: "replay" for group in names if not any(map(os.environ.get, group))}
+
+
 def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
     """Returns the exit status."""
-    profile, env_files = load_profile(serving.limits), read_env_files(serving.command)
+    profile = load_profile(serving.limits)
+    env_files = read_env_files(serving.command)
     settings = _settings(serving, replay, env_files)
-    offline = settings.offline
     kept = bool(serving.output) or serving.scratch is None
-    wanted = (
-        Path(serving.output)
-        if serving.output
-        else serving.scratch and serving.scratch / "run.session"
-    )
-    path = create_session_file(wanted) if kept or serving.has_app or not offline else None
+    path = None
+    if kept:
+        path = create_session_file(Path(serving.output) if serving.output else None)
+    elif serving.scratch and (serving.has_app or not settings.offline):
+        path = create_session_file(serving.scratch / "run.session")
     settings.session = str(path) if path else None
     recorder = child = None
     try:
         recorder = Recorder(settings)
         watcher = Watcher(recorder, profile, kept=kept)
         environment = ClientEnvironment(settings, recorder.listening, ChainMap(*env_files))
-        for overruled in environment.overruled(serving.via) if serving.command else ():
-            recorder.warn(overruled)
         if serving.command:
-            # An SDK refuses to start with no key, though a replay needs none.
-            names = (
-                each.authentication.variables
-                for each in vendors()
-                if offline and each.authentication
-            )
-            keys = {group[0]: "replay" for group in names if not any(map(os.environ.get, group))}
-            child = Child(
-                serving.command,
-                keys | environment.for_command(serving.via),
-                capture=serving.has_app,
-            )
+            for overruled in environment.overruled(serving.via):
+                recorder.warn(overruled)
+            variables = _replay_keys() if settings.offline else {}
+            variables |= environment.for_command(serving.via)
+            child = Child(serving.command, variables, capture=serving.has_app)
         lines = [] if child else _paste_lines(environment.for_pasting(serving.via))
         if lines and not serving.has_app:
             click.echo("\n".join(lines))
@@ -134,10 +133,8 @@ def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
     if serving.has_app:
         _run_app(watcher, child, lines)
     else:
-        output.say(
-            f"{'replaying' if replay else 'recording'} on {settings.address}"
-            + (f" to {path}" if kept else "")
-        )
+        doing = f"{'replaying' if replay else 'recording'} on {settings.address}"
+        output.say(f"{doing} to {path}" if kept else doing)
         watcher.wait(child)
     return watcher.finish(child)
 
@@ -164,10 +161,10 @@ def _run_app(watcher: Watcher, child: Child | None, lines: list[str]) -> None:
 
 
 def serve_replay(serving: Serving, replay: ReplaySettings) -> int:
-    with tempfile.TemporaryDirectory(prefix="inspector-") as folder:
+    with TemporaryDirectory(prefix="inspector-") as folder:
         if replay.file == "-":
             copy = Path(folder, "stdin")
-            copy.write_bytes(sys.stdin.buffer.read())
+            copy.write_bytes(sys.stdin.buffer.read() if sys.stdin else b"")
             replay.file = str(copy)
         return serve(serving if replay.live else replace(serving, scratch=Path(folder)), replay)
 
@@ -176,13 +173,7 @@ def run_demo(serving: Serving) -> int:
     from inspector.demo.provider import scripted_provider
 
     pause = _DEMO_PAUSE if serving.has_app else _DEMO_PAUSE / 10
-    with (
-        scripted_provider(pause) as origin,
-        tempfile.TemporaryDirectory(prefix="inspector-") as folder,
-    ):
-        agent = (sys.executable, "-P", "-m", "inspector.demo.agent", str(pause))
-        return serve(
-            replace(
-                serving, command=agent, upstream=(origin,), via="base-url", scratch=Path(folder)
-            )
-        )
+    agent = (sys.executable, "-P", "-m", "inspector.demo.agent", str(pause))
+    with scripted_provider(pause) as origin, TemporaryDirectory(prefix="inspector-") as folder:
+        scripted = replace(serving, command=agent, upstream=(origin,), via="base-url")
+        return serve(replace(scripted, scratch=Path(folder)))

@@ -24,50 +24,37 @@ def _run_tool(call: Call, loop: Loop) -> Result:
     return Result(call.id, call.name, (Text(text),), is_error=refused)
 
 
-def _with_slip(body: str, loop: Loop) -> str:
-    kind, call_id = loop.slip or ("", "")
-    if kind == "wrong-id":
-        return body.replace(f'"tool_call_id":"{call_id}"', '"tool_call_id":"call_0"')
-    return body.replace(',"thoughtSignature":"c2NyaXB0ZWQ="', "") if kind else body
-
-
 def run(loop: Loop, client: httpx.Client, pause: float) -> None:
     dialect = DIALECTS[loop.dialect]
-    access, target = authentication_for(dialect), urlsplit(dialect.url(loop.model, True))
+    access = authentication_for(dialect)
+    target = urlsplit(dialect.url(loop.model, True))
     # Every route leads to the one scripted provider.
     base = os.environ[routes()["anthropic"].variable]
     url = base + target.path + (f"?{target.query}" if target.query else "")
     headers = {access.header: access.prefix + "demo", "content-type": "application/json"}
-    request = Request(
-        model=loop.model,
-        system=(Text(SYSTEM),),
-        toolset=Toolset(TOOLS),
-        stream=True,
-        max_tokens=1024,
-    )
+    system, tools = (Text(SYSTEM),), Toolset(TOOLS)
+    request = Request(model=loop.model, system=system, toolset=tools, stream=True, max_tokens=1024)
     body = dialect.opening_request(request, loop.prompt)
     history = resolve(body, dialect.history_at(body))
     print(f"{dialect.label}: {loop.prompt}")
-    careless = True
+    slip = loop.slip
     while True:
-        response = client.post(
-            url, headers=headers, content=_with_slip(dumps(body), loop) if careless else dumps(body)
-        )
+        content = dumps(body).replace(*slip) if slip else dumps(body)
+        response = client.post(url, headers=headers, content=content)
         reply = read_reply(dialect, response.status_code, response.content)[0]
         if reply.error:
             print(f"  HTTP {response.status_code}: {reply.error.message}")
-            if not careless:
+            if not slip:
                 sys.exit(1)
-            careless = False
+            slip = None
         elif not reply.calls:
             print(f"  {reply.text}")
             return
         else:
             time.sleep(8 * pause * len(reply.calls))
             history += dialect.write_messages("assistant", reply.parts)
-            history += dialect.write_messages(
-                "user", [_run_tool(call, loop) for call in reply.calls]
-            )
+            results = [_run_tool(call, loop) for call in reply.calls]
+            history += dialect.write_messages("user", results)
 
 
 if __name__ == "__main__":

@@ -26,13 +26,13 @@ _REJECTIONS = {
 def _reply(turn: Turn) -> Reply:
     loop = next(loop for loop in LOOPS if loop.dialect == turn.dialect.name)
     index = sum(step.message.role == "assistant" for step in turn.step.backwards())
-    parts, tokens = loop.replies[index], turn.exchange.request.size // 4
+    parts = loop.replies[index]
     return Reply(
         id=f"scripted_{turn.dialect.provider}_{index + 1}",
         model=loop.model,
         parts=parts,
         stop="calls" if isinstance(parts[-1], Call) else "end",
-        usage=Usage(tokens, 192 if index else 0, 24 * len(parts)),
+        usage=Usage(turn.exchange.request.size // 4, 192 if index else 0, 24 * len(parts)),
     )
 
 
@@ -45,18 +45,16 @@ def scripted_provider(pause: float) -> Iterator[str]:
             body = self.rfile.read(int(self.headers["content-length"]))
             session = Session.of([Exchange(url=self.path, request=BodyPool().split(body))])
             [turn] = session.turns
-            rejection = next(
-                filter(None, (_REJECTIONS.get(f.rule) for f in session.findings)), None
-            )
-            if rejection:
-                chunks = [encode(turn.dialect.write_error(400, rejection))]
+            rejections = [_REJECTIONS[f.rule] for f in session.findings if f.rule in _REJECTIONS]
+            if rejections:
+                status, media_type = 400, "application/json"
+                chunks = [encode(turn.dialect.write_error(status, rejections[0]))]
             else:
+                status, media_type = 200, "text/event-stream"
                 chunks = write_stream(turn.dialect, turn.dialect.write_reply(_reply(turn)))
             time.sleep(6 * pause)
-            self.send_response_only(400 if rejection else 200)
-            self.send_header(
-                "content-type", "application/json" if rejection else "text/event-stream"
-            )
+            self.send_response_only(status)
+            self.send_header("content-type", media_type)
             self.end_headers()
             with suppress(OSError):
                 for chunk in chunks:

@@ -6,38 +6,18 @@ from inspector.model.canonical import Call, Part, Text, Tool
 from inspector.model.jsontext import Json, Object
 
 
-def _tool(name: str, description: str, required: list[str], **properties: Object) -> Tool:
-    schema = {
-        "type": "object",
-        "properties": properties,
-        "required": required,
-        "additionalProperties": False,
-    }
-    return Tool(name=name, description=description, schema=schema)
+def _tool(name: str, description: str, properties: Object) -> Tool:
+    schema = {"type": "object", "properties": properties, "required": list(properties)}
+    return Tool(name=name, description=description, schema=schema | {"additionalProperties": False})
 
 
-_CITY: Object = {"type": "string"}
+_STRING = {"type": "string"}
+_UNIT = {"type": "string", "enum": ["celsius", "fahrenheit"]}
+_NAMES = {"type": "array", "items": _STRING}
 TOOLS = (
-    _tool(
-        "get_weather",
-        "Tomorrow's forecast for a city.",
-        ["city", "unit"],
-        city=_CITY,
-        unit={"type": "string", "enum": ["celsius", "fahrenheit"]},
-    ),
-    _tool(
-        "search_trains",
-        "Trains between two cities.",
-        ["from", "to"],
-        **{"from": _CITY, "to": _CITY},
-    ),
-    _tool(
-        "book_seats",
-        "Reserve seats on a train.",
-        ["train", "passengers"],
-        train={"type": "string"},
-        passengers={"type": "array", "items": {"type": "string"}},
-    ),
+    _tool("get_weather", "Tomorrow's forecast for a city.", {"city": _STRING, "unit": _UNIT}),
+    _tool("search_trains", "Trains between two cities.", {"from": _STRING, "to": _STRING}),
+    _tool("book_seats", "Reserve seats on a train.", {"train": _STRING, "passengers": _NAMES}),
 )
 SYSTEM = "You plan short rail trips. Use the tools, and answer briefly."
 RESULTS: dict[str, Json] = {
@@ -55,7 +35,15 @@ class Loop(NamedTuple):
     bad_calls: tuple[str, ...] = ()
     """The ids of the calls that the agent's tools refuse."""
     slip: tuple[str, str] | None = None
-    """What the agent gets wrong once: its kind, and the id of the call that it happens to."""
+    """Text in its requests, and what the agent sends in its place until it is rejected."""
+
+
+def _weather(call_id: str, city: str, unit: str, signature: str = "") -> Call:
+    return Call(call_id, "get_weather", {"city": city, "unit": unit}, signature=signature)
+
+
+def _booking(call_id: str, passengers: Json) -> Call:
+    return Call(call_id, "book_seats", {"train": "IC 512", "passengers": passengers})
 
 
 LOOPS = (
@@ -69,10 +57,10 @@ LOOPS = (
                 Call("toolu_01Trains", "search_trains", {"from": "Lisbon", "to": "Porto"}),
             ),
             (
-                Call("toolu_01Lisbon", "get_weather", {"city": "Lisbon", "unit": "celsius"}),
-                Call("toolu_01Porto", "get_weather", {"city": "Porto", "unit": "kelvin"}),
+                _weather("toolu_01Lisbon", "Lisbon", "celsius"),
+                _weather("toolu_01Porto", "Porto", "kelvin"),
             ),
-            (Call("toolu_01Again", "get_weather", {"city": "Porto", "unit": "celsius"}),),
+            (_weather("toolu_01Again", "Porto", "celsius"),),
             (Text("Take IC 512 at 08:39. It will be clear and 19 °C, so a light coat will do."),),
         ),
         bad_calls=("toolu_01Porto",),
@@ -83,36 +71,21 @@ LOOPS = (
         "Book Ana and Rui on the first train from Porto to Braga.",
         (
             (Call("call_trains", "search_trains", {"from": "Porto", "to": "Braga"}),),
-            (
-                Call(
-                    "call_seats", "book_seats", {"train": "IC 512", "passengers": '["Ana", "Rui"]'}
-                ),
-            ),
-            (
-                Call(
-                    "call_seats_2", "book_seats", {"train": "IC 512", "passengers": ["Ana", "Rui"]}
-                ),
-            ),
+            (_booking("call_seats", '["Ana", "Rui"]'),),
+            (_booking("call_seats_2", ["Ana", "Rui"]),),
             (Text("Ana and Rui are booked on IC 512, in coach 4."),),
         ),
         bad_calls=("call_seats",),
-        slip=("wrong-id", "call_trains"),
+        slip=('"tool_call_id":"call_trains"', '"tool_call_id":"call_0"'),
     ),
     Loop(
         "gemini",
         "gemini-3.6-flash",
         "Is Faro warm tomorrow?",
         (
-            (
-                Call(
-                    "q7Lm2xTa",
-                    "get_weather",
-                    {"city": "Faro", "unit": "celsius"},
-                    signature="c2NyaXB0ZWQ=",
-                ),
-            ),
+            (_weather("q7Lm2xTa", "Faro", "celsius", signature="c2NyaXB0ZWQ="),),
             (Text("Mild rather than warm: clear, with a high of 19 °C."),),
         ),
-        slip=("lost-signature", "q7Lm2xTa"),
+        slip=(',"thoughtSignature":"c2NyaXB0ZWQ="', ""),
     ),
 )

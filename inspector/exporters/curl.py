@@ -19,9 +19,7 @@ def command(turn: Turn) -> str:
     variables, key_header, key_prefix, *_ = authentication_for(turn.dialect)
     own, target = recorded_target(turn.dialect, exchange.url, turn.model, turn.request.stream)
     origin = f"-{vendor.origin}" if own else "?set UPSTREAM to the origin that this was sent to"
-    sent = [
-        (name.lower(), value) for name, value in exchange.request_headers if is_feature_header(name)
-    ]
+    sent = [(k.lower(), value) for k, value in exchange.request_headers if is_feature_header(k)]
     sent += (pair for pair in vendor.headers if pair[0] not in dict(sent))
     headers = [f"{name}: {printable(value)}" for name, value in sent]
     path = shlex.quote(quote(target, safe="/?&=:%@,+", errors="replace"))
@@ -43,6 +41,5 @@ def write(shared: Shareable) -> Iterator[str]:
     yield from (f"# Note: {caveat}\n" for caveat in shared.caveats)
     yield f"# Redacted: {describe_redactions(shared.redactions)}\nset -e\n"
     for turn in shared.session.turns:
-        if turn.request.is_warm_up or turn.is_redirected:
-            continue
-        yield f"\n# Turn {turn.number}\n{command(turn)}\necho\n"
+        if not (turn.request.is_warm_up or turn.is_redirected):
+            yield f"\n# Turn {turn.number}\n{command(turn)}\necho\n"

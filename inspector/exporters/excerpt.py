@@ -34,17 +34,13 @@ def excerpt(nodes: TurnNodes, finding: Finding) -> list[tuple[str, bool]]:
     names: Sequence[Json] = list(holder) if is_object else range(len(holder))
     at = names.index(name if is_object else int(name))
     first, last = max(0, at - _NEIGHBOURS), min(len(names), at + _NEIGHBOURS + 1)
-    near = masked_members(
-        {n: holder[n] for n in names[first:last]} if is_object else holder[first:last]
-    )
-    values = near.items() if is_object else ((None, value) for value in near)
-    lines = [
-        (f"  {_line(value, key)}{',' * (index < len(names) - 1)}", index == at)
-        for index, (key, value) in enumerate(values, first)
-    ]
+    if is_object:
+        near = masked_members({key: holder[key] for key in names[first:last]})
+        texts = [_line(value, key) for key, value in near.items()]
+    else:
+        texts = [_line(value) for value in masked_members(holder[first:last])]
     opening, closing = "{}" if is_object else "[]"
-    return [
-        (opening + (" …" if first else ""), False),
-        *lines,
-        (("… " if last < len(names) else "") + closing, False),
-    ]
+    lines = [(f"{opening} …" if first else opening, False)]
+    for index, text in enumerate(texts, first):
+        lines.append((f"  {text}," if index < len(names) - 1 else f"  {text}", index == at))
+    return [*lines, (f"… {closing}" if last < len(names) else closing, False)]

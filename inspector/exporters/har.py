@@ -19,15 +19,9 @@ def _message(headers: Headers, data: bytes) -> Object:
     if kind.startswith("text/") and "charset" not in kind and not data.isascii():
         # A HAR holds text, and mitmproxy would turn it back into bytes as Latin-1.
         kept = (*without(kept, "content-type"), ("content-type", f"{kind}; charset=utf-8"))
-    return {
-        "httpVersion": "HTTP/1.1",
-        "cookies": [],
-        "headers": [
-            {"name": name, "value": value} for name, value in kept if not name.startswith(":")
-        ],
-        "headersSize": -1,
-        "bodySize": len(data),
-    }
+    pairs = [{"name": name, "value": value} for name, value in kept if not name.startswith(":")]
+    sizes = {"headersSize": -1, "bodySize": len(data)}
+    return {"httpVersion": "HTTP/1.1", "cookies": [], "headers": pairs, **sizes}
 
 
 def _content(headers: Headers, data: bytes, encoding_key: str) -> Object:
@@ -39,7 +33,10 @@ def _content(headers: Headers, data: bytes, encoding_key: str) -> Object:
 
 
 def _entry(exchange: Exchange, url: str) -> Object:
-    body, wait = bytes(exchange.request), min(exchange.first_byte, exchange.duration)
+    body = bytes(exchange.request)
+    content = _content(exchange.response_headers, exchange.response, "encoding")
+    wait = min(exchange.first_byte, exchange.duration)
+    receive = exchange.duration - wait
     return {
         "startedDateTime": iso_time(exchange.started),
         "time": milliseconds(exchange.duration),
@@ -54,19 +51,12 @@ def _entry(exchange: Exchange, url: str) -> Object:
             "status": exchange.status,
             "statusText": responses.get(exchange.status, ""),
             **_message(exchange.response_headers, exchange.response),
-            "content": {
-                "size": len(exchange.response),
-                **_content(exchange.response_headers, exchange.response, "encoding"),
-            },
+            "content": {"size": len(exchange.response), **content},
             "redirectURL": "",
             **present(_error=exchange.failure and exchange.failure.detail),
         },
         "cache": {},
-        "timings": {
-            "send": 0,
-            "wait": milliseconds(wait),
-            "receive": milliseconds(exchange.duration - wait),
-        },
+        "timings": {"send": 0, "wait": milliseconds(wait), "receive": milliseconds(receive)},
     }
 
 

@@ -1,7 +1,7 @@
 """A bug report for a GitHub issue: the cause first, and within GitHub's length."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from inspector.analysis.turn import Turn, TurnNodes
 from inspector.exporters import curl
@@ -37,7 +37,7 @@ def block(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
-def table(titles: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
+def table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = (titles, ("---",) * len(titles), *rows)
     escaped = ((re.sub(r"(\\*)\|", r"\1\1\\|", cell) for cell in line) for line in lines)
     return "\n".join(f"| {' | '.join(cells)} |" for cells in escaped)
@@ -46,10 +46,9 @@ def table(titles: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
 def _cause(turn: Turn, finding: Finding) -> Iterator[str]:
     yield f"## {finding.rule} in {finding.span()}"
     yield f"**Cause:** {code(finding.message, 600)}"
-    yield (
-        f"**Where:** the {finding.side} of turn {finding.turn}, at {code(finding.pointer or '/')}"
-        + (f", inside it at {code(finding.inner)}" if finding.inner else "")
-    )
+    inner = f", inside it at {code(finding.inner)}" if finding.inner else ""
+    place = f"at {code(finding.pointer or '/')}{inner}"
+    yield f"**Where:** the {finding.side} of turn {finding.turn}, {place}"
     # A rule's usual advice is our own text. Any other may quote the recording.
     usual = finding.fix == RULES[finding.rule].fix
     yield f"**Fix:** {finding.fix if usual else code(finding.fix, 600)}"
@@ -62,77 +61,57 @@ def _facts(turn: Turn) -> Iterator[str]:
     if error:
         yield f"**The provider said** (HTTP {exchange.status}):"
         yield block(clip(visible_lines(error.message[:3000]), 2000), "text")
-    request_id = next(
-        filter(None, (header(exchange.response_headers, h) for h in _REQUEST_ID_HEADERS)), ""
-    )
+    request_ids = (header(exchange.response_headers, name) for name in _REQUEST_ID_HEADERS)
     facts = {
         "API": turn.dialect.label,
         "URL": exchange.url,
         "Model": turn.model,
-        "Request id": request_id,
+        "Request id": next(filter(None, request_ids), ""),
         "Reply id": turn.reply.id,
         "SDK": header(exchange.request_headers, "user-agent"),
     }
     yield table(("Fact", "Value"), [(name, code(value)) for name, value in facts.items() if value])
 
 
-def _folded(title: str, titles: tuple[str, ...], rows: list[tuple[str, ...]], total: int) -> str:
+def _folded(title: str, titles: Sequence[str], rows: Sequence[Sequence[str]], total: int) -> str:
     while len(text := table(titles, rows)) > _ROOM_FOR_TABLES // 3:
         rows = rows[: len(rows) // 2]
     more = f"\n\nand {total - len(rows):,} more" if total > len(rows) else ""
     return f"<details><summary>{title}</summary>\n\n{text}{more}\n\n</details>"
 
 
+def _turn_row(turn: Turn) -> list[str]:
+    reply = turn.reply
+    calls = ", ".join(f"{call.name}({quote(call.arguments)})" for call in reply.calls[:5])
+    summary = calls or reply.text or (reply.error.message if reply.error else "-")
+    return [str(turn.number), str(turn.exchange.status or "-"), code(summary)]
+
+
 def _tables(shared: Shareable, turn: Turn, main: Finding | None) -> Iterator[str]:
-    session = shared.session
+    session, losses = shared.session, shared.losses
     if others := [f for f in session.ordered_findings() if f is not main and f.severity != "note"]:
-        rows: list[tuple[str, ...]] = [
-            (f.span(), f.severity, f.rule, code(f.message)) for f in others[:_MOST_ROWS]
-        ]
-        yield _folded(
-            plural(len(others), "other finding"),
-            ("Where", "Severity", "Rule", "What"),
-            rows,
-            len(others),
-        )
-    turns = [
-        t for t in session.turns if t.conversation == turn.conversation and t.number <= turn.number
-    ]
-    rows = [
-        (
-            str(t.number),
-            str(t.exchange.status or "-"),
-            code(
-                ", ".join(f"{c.name}({quote(c.arguments)})" for c in t.reply.calls[:5])
-                or t.reply.text
-                or (t.reply.error.message if t.reply.error else "-")
-            ),
-        )
-        for t in turns[-_MOST_ROWS:]
-    ]
+        rows = [[f.span(), f.severity, f.rule, code(f.message)] for f in others[:_MOST_ROWS]]
+        title = plural(len(others), "other finding")
+        yield _folded(title, ("Where", "Severity", "Rule", "What"), rows, len(others))
+    conversation = (each for each in session.turns if each.conversation == turn.conversation)
+    turns = [each for each in conversation if each.number <= turn.number]
+    rows = [_turn_row(each) for each in turns[-_MOST_ROWS:]]
     yield _folded("The turns up to it", ("Turn", "Status", "Reply"), rows, len(turns))
-    if shared.losses:
-        rows = [
-            (str(x.turn), code(x.pointer), x.kind, code(x.what)) for x in shared.losses[:_MOST_ROWS]
-        ]
-        yield _folded(
-            "Lost in translation", ("Turn", "Source", "Kind", "What"), rows, len(shared.losses)
-        )
+    if losses:
+        rows = [[str(x.turn), code(x.pointer), x.kind, code(x.what)] for x in losses[:_MOST_ROWS]]
+        yield _folded("Lost in translation", ("Turn", "Source", "Kind", "What"), rows, len(losses))
 
 
 def write(shared: Shareable) -> Iterator[str]:
     session = shared.session
-    main = (
-        chosen_finding(None, session)
-        if session.counts["error"] + session.counts["warning"]
-        else None
-    )
-    turn = next((t for t in session.turns if main and t.number == main.turn), session.turns[-1])
-    opening = (
-        _cause(turn, main)
-        if main
-        else [f"## No error or warning in {plural(len(session.turns), 'turn')}"]
-    )
+    if session.counts["error"] or session.counts["warning"]:
+        main = chosen_finding(None, session)
+        turn = session.turn(main.turn)
+        opening = list(_cause(turn, main))
+    else:
+        main = None
+        turn = session.turns[-1]
+        opening = [f"## No error or warning in {plural(len(session.turns), 'turn')}"]
     before = "\n\n".join((*opening, *_facts(turn), "### Reproduction"))
     removed = describe_redactions(shared.redactions)
     notes = "".join(f" Note: {caveat}." for caveat in shared.caveats[:_MOST_NOTES])

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from itertools import takewhile
+from typing import NamedTuple
 
 from inspector.analysis.statistics import call_failed, tool_seconds
 from inspector.analysis.turn import Turn
@@ -18,6 +19,11 @@ from inspector.providers import vendor_of
 _INTERNAL, _CLIENT, _ERROR = 1, 3, 2
 
 
+class _Times(NamedTuple):
+    start: float
+    duration: float
+
+
 def _value(value: Json) -> Object:
     if type(value) is list:
         return {"arrayValue": {"values": [_value(item) for item in value]}}
@@ -29,9 +35,7 @@ def _value(value: Json) -> Object:
 
 
 def _attributes(fields: Object) -> list[Object]:
-    return [
-        {"key": key, "value": _value(v)} for key, v in fields.items() if v not in (None, "", [])
-    ]
+    return [{"key": k, "value": _value(v)} for k, v in fields.items() if v not in (None, "", [])]
 
 
 def _identifier(length: int, *parts: object) -> str:
@@ -59,40 +63,38 @@ def _new_input(turn: Turn) -> list[Object]:
     return [{"role": s.message.role, "parts": list(_parts(s.message.parts))} for s in steps][::-1]
 
 
-def _span(
-    trace: str, key: object, name: str, kind: int, start: float, seconds: float, fields: Object
-) -> Object:
+def _span(trace: str, key: object, name: str, kind: int, times: _Times, fields: Object) -> Object:
     return {
         "traceId": trace,
         "spanId": _identifier(16, trace, key),
         "name": _value(name)["stringValue"],
         "kind": kind,
-        "startTimeUnixNano": _nanoseconds(start),
-        "endTimeUnixNano": _nanoseconds(start + seconds),
+        "startTimeUnixNano": _nanoseconds(times.start),
+        "endTimeUnixNano": _nanoseconds(times.start + times.duration),
         "attributes": _attributes(fields),
         **present(status={"code": _ERROR} if fields.get("error.type") else None),
     }
 
 
-def _spans(
-    turn: Turn, trace: str, findings: Iterable[Finding], marks: Sequence[Mark]
-) -> Iterator[Object]:
+def _new_tools(turn: Turn) -> Iterator[Object]:
+    """Tools that have not changed are on an earlier span."""
+    if turn.parent is None or turn.parent.request.toolset is not turn.request.toolset:
+        for t in turn.request.toolset.tools:
+            yield present(type=t.kind, name=t.name, description=t.description, parameters=t.schema)
+
+
+def _event(finding: Finding, time: str) -> Object:
+    fields = {f"inspector.{k}": v for k, v in finding.to_json().items() if k != "turns"}
+    return {"timeUnixNano": time, "name": "inspector.finding", "attributes": _attributes(fields)}
+
+
+def _turn_span(turn: Turn, trace: str) -> Object:
     exchange, reply = turn.exchange, turn.reply
     vendor, operation = vendor_of(turn.dialect).telemetry or (turn.dialect.provider, "chat")
-    output = {
-        "role": "assistant",
-        "parts": list(_parts(reply.parts)),
-        "finish_reason": reply.stop_text,
-    }
-    new_tools = turn.parent is None or turn.parent.request.toolset is not turn.request.toolset
-    tools = (
-        [
-            present(type=t.kind, name=t.name, description=t.description, parameters=t.schema)
-            for t in turn.request.toolset.tools
-        ]
-        if new_tools
-        else []
-    )
+    parts = list(_parts(reply.parts))
+    output = {"role": "assistant", "parts": parts, "finish_reason": reply.stop_text}
+    tools = list(_new_tools(turn))
+    error = (reply.error and reply.error.code) or str(exchange.status)
     fields = {
         "gen_ai.operation.name": operation,
         "gen_ai.provider.name": vendor,
@@ -109,32 +111,16 @@ def _spans(
         "gen_ai.input.messages": dumps(_new_input(turn)),
         "gen_ai.output.messages": dumps([output]) if reply.parts else None,
         "server.address": host_and_path(exchange.url)[0],
-        "error.type": ((reply.error and reply.error.code) or str(exchange.status))
-        if turn.failed and exchange.status
-        else None,
+        "error.type": error if turn.failed and exchange.status else None,
         "inspector.turn": turn.number,
     }
-    span = _span(
-        trace,
-        turn.number,
-        f"{operation} {turn.model}",
-        _CLIENT,
-        exchange.started,
-        exchange.duration,
-        fields,
-    )
-    span["events"] = [
-        {
-            "timeUnixNano": span["endTimeUnixNano"],
-            "name": "inspector.finding",
-            "attributes": _attributes(
-                {f"inspector.{k}": v for k, v in finding.to_json().items() if k != "turns"}
-            ),
-        }
-        for finding in findings
-    ]
-    yield span
-    for index, call in enumerate(reply.calls):
+    times = _Times(exchange.started, exchange.duration)
+    return _span(trace, turn.number, f"{operation} {turn.model}", _CLIENT, times, fields)
+
+
+def _call_spans(turn: Turn, trace: str, marks: Sequence[Mark]) -> Iterator[Object]:
+    times = _Times(turn.exchange.started + turn.exchange.duration, tool_seconds(turn))
+    for index, call in enumerate(turn.reply.calls):
         answer = turn.answers.get(call)
         fields = {
             "gen_ai.operation.name": "execute_tool",
@@ -145,40 +131,25 @@ def _spans(
             "gen_ai.tool.call.result": answer.result.text if answer and answer.result else None,
             "error.type": "tool_error" if call_failed(turn, call, marks) else None,
         }
-        ended = exchange.started + exchange.duration
-        child = _span(
-            trace,
-            (turn.number, index),
-            f"execute_tool {call.name}",
-            _INTERNAL,
-            ended,
-            tool_seconds(turn),
-            fields,
-        )
-        yield child | {"parentSpanId": span["spanId"]}
+        name = f"execute_tool {call.name}"
+        yield _span(trace, (turn.number, index), name, _INTERNAL, times, fields)
 
 
 def write(shared: Shareable) -> Iterator[str]:
-    resource = {
-        "attributes": _attributes(
-            {"service.name": "inspector", "inspector.redacted": dumps(shared.redactions)}
-        )
-    }
-    yield f'{{"resourceSpans": [{{"resource": {safe_json(resource)}, '
+    session = shared.session
+    service = {"service.name": "inspector", "inspector.redacted": dumps(shared.redactions)}
+    yield f'{{"resourceSpans": [{{"resource": {safe_json({"attributes": _attributes(service)})}, '
     yield '"scopeSpans": [{"scope": {"name": "inspector"}, "spans": ['
-    traces: dict[int, str] = {}
-    separator = "\n"
-    session, first_seen = shared.session, defaultdict(list)
+    first_seen = defaultdict(list)
     for finding in session.findings:
         first_seen[finding.turn].append(finding)
-    for turn in session.turns:
-        if turn.conversation not in traces:
-            traces[turn.conversation] = _identifier(
-                32, turn.number, turn.exchange.started, turn.reply.id
-            )
-        for span in _spans(
-            turn, traces[turn.conversation], first_seen[turn.number], session.reply_marks(turn)
-        ):
-            yield separator + safe_json(span)
-            separator = ",\n"
+    traces: dict[int, str] = {}
+    for index, turn in enumerate(session.turns):
+        fresh = _identifier(32, turn.number, turn.exchange.started, turn.reply.id)
+        trace = traces.setdefault(turn.conversation, fresh)
+        span = _turn_span(turn, trace)
+        span["events"] = [_event(each, span["endTimeUnixNano"]) for each in first_seen[turn.number]]
+        yield (",\n" if index else "\n") + safe_json(span)
+        for child in _call_spans(turn, trace, session.reply_marks(turn)):
+            yield ",\n" + safe_json(child | {"parentSpanId": span["spanId"]})
     yield "\n]}]}]}\n"

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 from msgspec.structs import replace
@@ -27,6 +27,7 @@ from inspector.translation.adapt import Loss
 from inspector.translation.translate import Translator
 
 _REFERS_BACK = b'"previous_response_id"'
+_CONTENT_REMAINS = "prompts, arguments and results remain: read them before you post, or anonymize"
 _RANGE = re.compile(r"\s*(\d{1,9})\s*(-\s*(\d{1,9})?)?\s*")
 
 
@@ -47,12 +48,14 @@ class Options:
 
 @dataclass
 class Shareable:
+    """A session that is safe to write out. Exporters read nothing else."""
+
     session: Session
     redactions: dict[str, int]
-    losses: list[Loss] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
+    losses: list[Loss]
+    remarks: list[str]
     """What the user should be told about the export."""
-    caveats: list[str] = field(default_factory=list)
+    caveats: list[str]
     """Those of the remarks that its reader needs too: how it differs from the recording."""
 
 
@@ -79,8 +82,9 @@ def _chosen_turns(spec: str, numbers: list[int]) -> set[int]:
 
 def chosen_finding(spec: str | None, session: Session) -> Finding:
     """By default the first error. A provider's error comes after the finding that explains it."""
-    rule, _, turn = (spec or "").rpartition("@") if "@" in (spec or "") else (spec or "", "", "")
-    rule, turn = ("", rule) if rule.isdecimal() else (rule, turn)
+    rule, _, turn = (spec or "").partition("@")
+    if rule.isdecimal():
+        rule, turn = "", rule
     candidates = [
         finding
         for finding in session.ordered_findings()
@@ -88,22 +92,18 @@ def chosen_finding(spec: str | None, session: Session) -> Finding:
         and turn in ("", str(finding.turn))
         and (spec or finding.severity != "note")
     ]
+    if spec and not candidates:
+        raise InspectorError(f"no finding matches {spec!r}")
     if not candidates:
-        raise InspectorError(
-            f"no finding matches {spec!r}"
-            if spec
-            else "there is no error or warning to minimize to"
-        )
-    return min(
-        candidates, key=lambda f: SEVERITIES.index("error" if _explains(f, session) else f.severity)
-    )
+        raise InspectorError("there is no error or warning to minimize to")
+    rejected = {f.turn for f in session.findings if f.rule == PROVIDER_ERROR.id}
 
+    def rank(finding: Finding) -> int:
+        """A warning on a request that the provider rejected ranks with the errors."""
+        suspect = finding.severity == "warning" and finding.side == "request"
+        return 0 if suspect and finding.turn in rejected else SEVERITIES.index(finding.severity)
 
-def _explains(finding: Finding, session: Session) -> bool:
-    rejected = (
-        f for f in session.findings if f.rule == PROVIDER_ERROR.id and f.turn == finding.turn
-    )
-    return finding.severity == "warning" and finding.side == "request" and any(rejected)
+    return min(candidates, key=rank)
 
 
 def _selected(exchanges: Sequence[Exchange], options: Options) -> tuple[list[Exchange], list[Loss]]:
@@ -113,9 +113,8 @@ def _selected(exchanges: Sequence[Exchange], options: Options) -> tuple[list[Exc
     if options.dialect:
         translator = Translator(named(options.dialect), options.model)
         source = Session.of(exchanges, check=False)
-        return translator.exchanges(
-            t for t in source.turns if t.number in chosen
-        ), translator.losses
+        translated = translator.exchanges(turn for turn in source.turns if turn.number in chosen)
+        return translated, translator.losses
     if options.model:
         raise InspectorError("a model is for a translation; name the dialect too")
     if options.turns:
@@ -144,10 +143,12 @@ def _recheck(doing: str, before: Session, after: Session) -> list[str]:
 def _standalone(recorded: Sequence[Exchange]) -> tuple[Sequence[Exchange], list[str]]:
     if not any(e.method == "WS" or _REFERS_BACK in e.request.envelope() for e in recorded):
         return recorded, []
-    session, requests = Session.of(recorded, check=False), StandaloneRequests()
+    session = Session.of(recorded, check=False)
+    requests = StandaloneRequests()
     written = {turn.exchange: requests.exchange(turn) for turn in session.turns}
-    changed = any(old is not new for old, new in written.items())
-    remarks = ["history that only a connection held is written out, for plain HTTP"] * changed
+    remarks = []
+    if any(old is not new for old, new in written.items()):
+        remarks.append("history that only a connection held is written out, for plain HTTP")
     if lacking := next(filter(requests.is_incomplete, session.turns), None):
         remarks.append(
             f"turn {lacking.number} continues a conversation whose start is not in the file, so it "
@@ -158,9 +159,8 @@ def _standalone(recorded: Sequence[Exchange]) -> tuple[Sequence[Exchange], list[
 
 def _unexplained_error(session: Session, turn: Turn) -> Finding | None:
     """The provider's refusal of this turn, if no rule accounts for it."""
-    errors = (
-        mark.finding for mark in session.reply_marks(turn) if mark.finding.rule == PROVIDER_ERROR.id
-    )
+    findings = (mark.finding for mark in session.reply_marks(turn))
+    errors = (finding for finding in findings if finding.rule == PROVIDER_ERROR.id)
     return next((error for error in errors if error.fix == PROVIDER_ERROR.fix), None)
 
 
@@ -168,26 +168,26 @@ def _minimized(session: Session, spec: str | None) -> tuple[Session, str]:
     from inspector.privacy.minimize import minimize, rejected_turn
 
     finding = chosen_finding(spec, session)
-    unexplained = _unexplained_error(session, session.turn(finding.turn))
+    turn = session.turn(finding.turn)
+    unexplained = _unexplained_error(session, turn)
     if unexplained and spec in (None, str(finding.turn)):
         finding = unexplained
 
     def findings_of(exchanges: list[Exchange]) -> list[Finding]:
         return Session.of(exchanges, session.profile).findings
 
-    small: list[Exchange] | None = rejected_turn(session.turn(finding.turn))
-    if finding.rule != PROVIDER_ERROR.id:
+    small: list[Exchange] | None
+    if finding.rule == PROVIDER_ERROR.id:
+        small = rejected_turn(turn)
+        kept = f"the request of turn {finding.turn} whole: any part of it could be the cause"
+    else:
         small = minimize(session.graph, finding, session.findings, findings_of)
+        kept = f"{finding.rule} of turn {finding.turn}"
+        if turn.reply.error and finding.side == "request" and not finding.provider_message:
+            kept += "; the provider's words do not confirm that it is the cause"
     if small is None:
         return session, f"not minimized: {finding.rule} could not be kept without the other turns"
-    remark = f"minimized to {plural(len(small), 'turn')}, keeping "
-    if finding.rule == PROVIDER_ERROR.id:
-        remark += f"the request of turn {finding.turn} whole: any part of it could be the cause"
-    else:
-        remark += f"{finding.rule} of turn {finding.turn}"
-        is_refused = session.turn(finding.turn).reply.error and finding.side == "request"
-        if is_refused and not finding.provider_message:
-            remark += "; the provider's words do not confirm that it is the cause"
+    remark = f"minimized to {plural(len(small), 'turn')}, keeping {kept}"
     return Session.of(small, session.profile), remark
 
 
@@ -240,12 +240,8 @@ def prepare(
     if redactions:
         remarks.append(f"redacted: {describe_redactions(redactions)}")
     if losses:
-        remarks.append(
-            f"{plural(len(losses), 'thing')} did not cross unchanged; the trace and `inspector "
-            "audit` list them"
-        )
+        changed = f"{plural(len(losses), 'thing')} did not cross unchanged"
+        remarks.append(f"{changed}; the trace and `inspector audit` list them")
     if not options.anonymize:
-        remarks.append(
-            "prompts, arguments and results remain: read them before you post, or anonymize"
-        )
+        remarks.append(_CONTENT_REMAINS)
     return Shareable(session, redactions, losses, remarks, caveats)

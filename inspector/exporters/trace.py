@@ -8,19 +8,9 @@ from inspector.analysis.turn import Step, Turn
 from inspector.exporters.sharing import Shareable
 from inspector.exporters.times import iso_time, milliseconds
 from inspector.importers.trace import FORMAT, VERSION
+from inspector.model import canonical
 from inspector.model.body import HistoryDeltas
-from inspector.model.canonical import (
-    Call,
-    Media,
-    Message,
-    Other,
-    Part,
-    Reasoning,
-    Request,
-    Result,
-    Text,
-    Tool,
-)
+from inspector.model.canonical import Call, Part, Reasoning, Request, Result, Text, Tool
 from inspector.model.exchange import Exchange, Headers, without
 from inspector.model.finding import Defect
 from inspector.model.jsontext import Json, Object, as_list, as_object, encode, present
@@ -29,23 +19,15 @@ from inspector.privacy.display import safe_json
 from inspector.storage.records import pack
 
 _SHORTEST_SHARED = 12
-_FRAMING_HEADERS = (
-    "content-length",
-    "transfer-encoding",
-    "content-encoding",
-    "connection",
-    "keep-alive",
-)
+_FRAMING = ("content-length", "transfer-encoding", "content-encoding", "connection", "keep-alive")
 
 
 def _call(call: Call) -> Object:
-    fields = {
-        "id": call.id or None,
-        "name": call.name,
-        "kind": call.kind,
-        "arguments": call.arguments,
-    }
-    return fields | ({"raw_arguments": call.text} if call.problem else {})
+    entry: Object = {"id": call.id or None, "name": call.name, "kind": call.kind}
+    entry["arguments"] = call.arguments
+    if call.problem:
+        entry["raw_arguments"] = call.text
+    return entry
 
 
 def _part(part: Part) -> Object:
@@ -53,17 +35,13 @@ def _part(part: Part) -> Object:
         return {"type": "call", **_call(part)}
     if isinstance(part, Result):
         content = [_part(inner) for inner in part.content]
-        return {
-            "type": "result",
-            "id": part.id,
-            **present(is_error=part.is_error or None),
-            "content": content,
-        }
+        failure = present(is_error=part.is_error or None)
+        return {"type": "result", "id": part.id, **failure, "content": content}
     if isinstance(part, Text | Reasoning):
         return {"type": "text" if isinstance(part, Text) else "reasoning", "text": part.text}
-    if isinstance(part, Media):
+    if isinstance(part, canonical.Media):
         return {"type": "media", "mime": part.mime}
-    return {"type": "other", "kind": part.kind if isinstance(part, Other) else ""}
+    return {"type": "other", "kind": part.kind if isinstance(part, canonical.Other) else ""}
 
 
 def _nodes(node: Json, at: str) -> Iterator[tuple[str, Json]]:
@@ -96,7 +74,7 @@ def _with_wire(entry: Object, wire: Json) -> Object:
 
 
 def _lines(headers: Headers) -> list[str]:
-    return [f"{name}: {value}" for name, value in without(headers, *_FRAMING_HEADERS)]
+    return [f"{name}: {value}" for name, value in without(headers, *_FRAMING)]
 
 
 def _data(data: bytes) -> Json:
@@ -149,23 +127,18 @@ class _Pools:
             tools = {tool.pointer: self._tool(tool) for tool in request.toolset.tools}
             for at in tools:
                 body = replaced(body, at, None)
-            self._indexes[request] = self._index(
-                self.envelopes, present(body=body, tools=tools or None)
-            )
+            entry = present(body=body, tools=tools or None)
+            self._indexes[request] = self._index(self.envelopes, entry)
         return self._indexes[request]
 
     def message(self, step: Step) -> int:
-        message: Message = step.message
+        message = step.message
         if message not in self._indexes:
             entry: Object = {"role": message.role, "parts": [_part(part) for part in message.parts]}
-            unreadable = step.node and any(
-                fault.rule == Defect.UNREADABLE_BODY for fault in message.faults
-            )
-            entry = (
-                entry | {"text": _data(step.node.item)}
-                if unreadable and step.node
-                else _with_wire(entry, message.raw)
-            )
+            if step.node and any(fault.rule == Defect.UNREADABLE_BODY for fault in message.faults):
+                entry["text"] = _data(step.node.item)
+            else:
+                entry = _with_wire(entry, message.raw)
             self._indexes[message] = self._index(self.messages, entry)
         return self._indexes[message]
 
@@ -183,15 +156,11 @@ class _Pools:
 
 def _exchange(exchange: Exchange, body: Object) -> Object:
     edits = [{"side": edit.side, "original": _data(edit.original)} for edit in exchange.edits]
+    headers = _lines(exchange.request_headers)
     return {
         "started": iso_time(exchange.started),
         "duration_ms": milliseconds(exchange.duration),
-        "request": {
-            "method": exchange.method,
-            "url": exchange.url,
-            "headers": _lines(exchange.request_headers),
-            **body,
-        },
+        "request": {"method": exchange.method, "url": exchange.url, "headers": headers, **body},
         "response": present(
             status=exchange.status,
             headers=_lines(exchange.response_headers),
@@ -203,13 +172,15 @@ def _exchange(exchange: Exchange, body: Object) -> Object:
 
 
 def _turn(turn: Turn, pools: _Pools) -> Object:
-    reply, calls = turn.reply, []
+    reply, usage, choice = turn.reply, turn.reply.usage, turn.request.choice
+    calls = []
     for call in (*reply.calls, *reply.other_calls):
         entry = _call(call)
         if answer := turn.answers.get(call):
             entry["result"] = {"outcome": answer.outcome, "turn": answer.turn}
         calls.append(entry)
-    choice = turn.request.choice
+    tool_choice = present(mode=choice.mode, names=choice.names or None, parallel=choice.parallel)
+    awaits_results = reply.stop == "end" and any(not call.server for call in reply.calls)
     return {
         "turn": turn.number,
         "dialect": turn.dialect.name,
@@ -217,23 +188,19 @@ def _turn(turn: Turn, pools: _Pools) -> Object:
         "conversation": turn.conversation,
         **present(
             continues=turn.parent and turn.parent.number,
-            tool_choice=present(
-                mode=choice.mode, names=choice.names or None, parallel=choice.parallel
-            )
-            if choice.pointer or choice.parallel_at
-            else None,
+            tool_choice=tool_choice if choice.pointer or choice.parallel_at else None,
             text=reply.text or None,
-            stop="calls"
-            if reply.stop == "end" and any(not c.server for c in reply.calls)
-            else reply.stop,
-            usage=msgspec.to_builtins(reply.usage)
-            if reply.usage.input or reply.usage.output
-            else None,
+            stop="calls" if awaits_results else reply.stop,
+            usage=msgspec.to_builtins(usage) if usage.input or usage.output else None,
             error=reply.error and reply.error.message,
         ),
         "calls": calls,
         **_exchange(turn.exchange, pools.request(turn)),
     }
+
+
+def _line(entry: Object) -> str:
+    return " " + safe_json(entry)
 
 
 def _section(name: str, entries: Iterable[str]) -> Iterator[str]:
@@ -255,24 +222,18 @@ def _spread(turn: Object) -> str:
 
 
 def write(shared: Shareable) -> Iterator[str]:
-    session, pools = shared.session, _Pools()
-    others = [each for each in session.exchanges if each not in session.turn_of]
+    session = shared.session
+    pools = _Pools()
     yield f'{{"format": "{FORMAT}", "version": {VERSION},\n'
     yield f'"redacted": {safe_json(shared.redactions)}'
-    yield from _section(
-        "findings", (" " + safe_json(f.to_json()) for f in session.ordered_findings())
-    )
+    yield from _section("findings", (_line(f.to_json()) for f in session.ordered_findings()))
     yield from _section("turns", (_spread(_turn(turn, pools)) for turn in session.turns))
-    sections = {
-        "tools": pools.tools,
-        "envelopes": pools.envelopes,
-        "messages": pools.messages,
-        "other_exchanges": [
-            _exchange(each, {"text": _data(bytes(each.request))}) for each in others
-        ],
-        "losses": msgspec.to_builtins(shared.losses),
-    }
-    for name, entries in sections.items():
-        if entries or name not in ("other_exchanges", "losses"):
-            yield from _section(name, (" " + safe_json(entry) for entry in entries))
+    yield from _section("tools", map(_line, pools.tools))
+    yield from _section("envelopes", map(_line, pools.envelopes))
+    yield from _section("messages", map(_line, pools.messages))
+    if others := [each for each in session.exchanges if each not in session.turn_of]:
+        entries = (_exchange(each, {"text": _data(bytes(each.request))}) for each in others)
+        yield from _section("other_exchanges", map(_line, entries))
+    if shared.losses:
+        yield from _section("losses", map(_line, msgspec.to_builtins(shared.losses)))
     yield "}\n"

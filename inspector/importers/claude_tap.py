@@ -27,9 +27,8 @@ def bundle(document: Object, sink: Import) -> Iterator[Exchange]:
 
 def record(entry: Object, sink: Import) -> Exchange:
     request, response = as_object(entry.get("request")), as_object(entry.get("response"))
-    url = as_text(entry.get("upstream_base_url")).rstrip("/") + as_text(
-        request.get("path") or request.get("url")
-    )
+    path = as_text(request.get("path") or request.get("url"))
+    url = as_text(entry.get("upstream_base_url")).rstrip("/") + path
     headers, body = headers_of(response.get("headers")), response.get("body")
     events = [as_object(event) for event in as_list(response.get("sse_events"))]
     dialect = by_path(url)

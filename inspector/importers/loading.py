@@ -22,9 +22,8 @@ def load_profile(name: str | None) -> Profile:
         data = Path(name).read_bytes()
         return Profile.from_toml(data.decode(json.detect_encoding(data)), RULES.keys())
     except OSError as problem:
-        raise InspectorError(
-            f"{name}: {problem.strerror}; give a file, {' or '.join(PROFILES)}"
-        ) from None
+        hint = f"give a file, {' or '.join(PROFILES)}"
+        raise InspectorError(f"{name}: {problem.strerror}; {hint}") from None
     except (InspectorError, UnicodeDecodeError) as problem:
         raise InspectorError(f"{name}: {problem}") from None
 
@@ -45,7 +44,8 @@ def load_exchanges(
         held = "no exchange in it asks a model to generate" if exchanges else "it holds no exchange"
         if apis := dict.fromkeys(filter(None, map(unread_api_of, exchanges))):
             held = f"its requests are in {' and '.join(apis)}, which inspector cannot read"
-        raise InspectorError(next(iter(problems), f"{', '.join(s.label for s in sources)}: {held}"))
+        labels = ", ".join(source.label for source in sources)
+        raise InspectorError(problems[0] if problems else f"{labels}: {held}")
     return exchanges, problems
 
 

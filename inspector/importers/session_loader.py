@@ -43,16 +43,14 @@ class SessionLoader:
 
     @property
     def problems(self) -> list[str]:
-        return [
-            *(problem for source in self.sources for problem in source.problems),
-            *self.session.problems,
-        ]
+        return [each for source in self.sources for each in source.problems] + self.session.problems
 
     def read_for(self, seconds: float) -> bool:
         """Read on for about this long. True if anything has changed."""
         if self._reading is None and self.growing:
             self._reading = self.sources[0].read()
-        deadline, changed = time.perf_counter() + seconds, self.loading
+        deadline = time.perf_counter() + seconds
+        changed = self.loading
         for exchange in self._reading or ():
             changed = True
             if exchange:

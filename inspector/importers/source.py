@@ -15,13 +15,13 @@ from inspector.importers.base import Import
 from inspector.model.errors import MAX_EXPANDED_FILE_BYTES, MEGABYTE, InspectorError
 from inspector.model.exchange import Exchange
 from inspector.storage import records
-from inspector.storage.codings import GZIP_MAGIC
-from inspector.storage.folders import ZSTD_MAGIC
+from inspector.storage.codings import GZIP_MAGIC, ZSTD_MAGIC
 from inspector.storage.reader import SessionReader
 
 _HEAD = 64 * 1024
 _MOST_GZIP_GROWTH = 200
 _CUT_GZIP = "its gzip data is cut off"
+_KNOWN = "a session, trace, HAR, mitmproxy flows, claude-tap bundle, cassette, JSON or SSE"
 _SESSION = re.compile(rb'\s*\{[^{}]{0,40}"format"\s*:\s*"%s"' % records.FORMAT.encode())
 
 
@@ -43,7 +43,8 @@ class _Gunzipped(io.RawIOBase):
         try:
             data = self._gzip.read1(len(buffer))
         except EOFError:
-            self._problems += [] if _CUT_GZIP in self._problems else [_CUT_GZIP]
+            if _CUT_GZIP not in self._problems:
+                self._problems.append(_CUT_GZIP)
             return 0
         if self._gzip.tell() > self._limit:
             raise InspectorError(f"it expands past the limit of {self._limit // MEGABYTE:,} MiB")
@@ -62,7 +63,7 @@ def _opened(name: str) -> IO[bytes]:
 
 
 class Source:
-    """One file, read a little at a time."""
+    """One file, read a little at a time. Raises InspectorError if none of it can be read."""
 
     def __init__(self, name: str, *, follow: bool = False, being_recorded: bool = False) -> None:
         self.name, self.label = name, "standard input" if name == "-" else name
@@ -70,30 +71,26 @@ class Source:
         """What could not be read."""
         self._follow = follow or being_recorded
         self._reader: SessionReader | None = None
+        self._raw: IO[bytes] = io.BytesIO()
         try:
             self._raw = _opened(name)
             self._size = self._raw.seek(0, io.SEEK_END)
             self._raw.seek(0)
-            self._file, self._head = self._unwrapped()
+            self._file, head = self._unwrapped()
         except (OSError, zlib.error, ValueError, InspectorError) as problem:
             raise self._refusal(problem) from None
         # A recorder whose disk is full has not written even its first record yet.
-        compressed = self._head.startswith(ZSTD_MAGIC) or (being_recorded and not self._head)
-        if compressed or _SESSION.match(self._head):
+        compressed = head.startswith(ZSTD_MAGIC) or (being_recorded and not head)
+        if compressed or _SESSION.match(head):
             self._reader = SessionReader(self._file, self.problems, compressed=compressed)
-        elif not (importer := next((each for each in IMPORTERS if each.fits(self._head)), None)):
-            known = (
-                "a session, trace, HAR, mitmproxy flows, claude-tap bundle, cassette, JSON or SSE"
-            )
-            raise self._refusal(f"it is not {known}" if self._head.strip() else "it is empty")
-        else:
+        elif importer := next((each for each in IMPORTERS if each.fits(head)), None):
             self._importer = importer
+        else:
+            raise self._refusal(f"it is not {_KNOWN}" if head.strip() else "it is empty")
 
     def _refusal(self, problem: object) -> InspectorError:
-        if hasattr(self, "_raw"):
-            self.close()
-        reason = getattr(problem, "strerror", None) or problem
-        return InspectorError(f"{self.label}: {reason}")
+        self.close()
+        return InspectorError(f"{self.label}: {getattr(problem, 'strerror', None) or problem}")
 
     def _unwrapped(self) -> tuple[IO[bytes], bytes]:
         """The content without gzip and as UTF-8 with no byte order mark, and its start."""

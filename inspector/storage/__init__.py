@@ -1,1 +1,1 @@
-"""The session file, the user's folders, and keeping credentials out of both."""
+"""The session file, content codings, and the user's folders."""

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Iterator
-from typing import Protocol
 
 import brotli
 import zstandard
@@ -14,20 +13,13 @@ TOO_LARGE = Failure(
     "too-large", f"the body is over the limit of {MAX_BODY_BYTES // MEGABYTE} MiB, and was not kept"
 )
 GZIP_MAGIC = b"\x1f\x8b"
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _ZSTD_FEED = 1024
 """zstd expands by at most 32,768, so one feed gives at most 32 MiB."""
 
 
-def zstd_pieces(decompressor: "zstandard.ZstdDecompressionObj", data: bytes) -> Iterator[bytes]:
-    for start in range(0, len(data), _ZSTD_FEED):
-        yield decompressor.decompress(data[start : start + _ZSTD_FEED])
-
-
-class _Stage(Protocol):
-    def feed(self, data: bytes) -> bytes: ...
-
-    @property
-    def ended(self) -> bool: ...
+def zstd_feeds(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + _ZSTD_FEED] for start in range(0, len(data), _ZSTD_FEED))
 
 
 class _Inflater:
@@ -41,10 +33,11 @@ class _Inflater:
 
     def feed(self, data: bytes) -> bytes:
         output = bytearray()
-        # A member may be followed by padding.
-        while (data := data.lstrip(b"\0") if self.ended else data) and len(
-            output
-        ) <= MAX_BODY_BYTES:
+        while len(output) <= MAX_BODY_BYTES:
+            if self.ended:  # A member may be followed by padding.
+                data = data.lstrip(b"\0")
+            if not data:
+                break
             self.ended = False
             if self._member is None:
                 data, self._opening = (self._opening + data), b""
@@ -82,8 +75,7 @@ class _Zstd:
 
     def feed(self, data: bytes) -> bytes:
         output = bytearray()
-        for start in range(0, len(data), _ZSTD_FEED):
-            piece = data[start : start + _ZSTD_FEED]
+        for piece in zstd_feeds(data):
             while piece and len(output) <= MAX_BODY_BYTES:
                 if self._frame.eof:
                     self._frame = zstandard.ZstdDecompressor().decompressobj()
@@ -114,7 +106,7 @@ class Decoder:
             if name.lower() == field
             for coding in value.lower().split(",")
         ]
-        self._stages: list[_Stage] = [_STAGES[c](c) for c in reversed(codings) if c in _STAGES]
+        self._stages = [_STAGES[c](c) for c in reversed(codings) if c in _STAGES]
         self._size = 0
         self.failure: Failure | None = None
 
@@ -134,10 +126,8 @@ class Decoder:
             for stage in self._stages:
                 data = stage.feed(data)
         except (zlib.error, brotli.error, zstandard.ZstdError) as problem:
-            self.failure = Failure(
-                "undecodable",
-                f"the body does not fit its content-encoding, and was not kept: {problem}",
-            )
+            detail = f"the body does not fit its content-encoding, and was not kept: {problem}"
+            self.failure = Failure("undecodable", detail)
         self._size += len(data)
         if self._size > MAX_BODY_BYTES:
             self.failure = TOO_LARGE

@@ -12,7 +12,6 @@ import platformdirs
 from inspector.model.errors import InspectorError
 
 SESSION_SUFFIX = ".session"
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 def data_folder() -> Path:
@@ -41,25 +40,20 @@ def known_sessions() -> list[Path]:
 
 
 def unused_path(folder: Path, stem: str, suffix: str) -> Path:
-    names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
-    return next(path for name in names if not os.path.lexists(path := folder / name))
-
-
-def create_private(path: Path, data: bytes = b"") -> None:
-    """Make a new file that only its owner can read. It never replaces one."""
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-    with os.fdopen(os.open(path, flags, 0o600), "wb") as file:
-        file.write(data)
+    path, numbers = folder / f"{stem}{suffix}", count(2)
+    while os.path.lexists(path):
+        path = folder / f"{stem}-{next(numbers)}{suffix}"
+    return path
 
 
 def create_session_file(wanted: Path | None) -> Path:
-    """An empty file at the wanted path, or under a new name in the user's data folder."""
+    """A new, private file at the wanted path, or under an unused name in the data folder."""
     folder = wanted.parent if wanted else sessions_folder()
     while True:
         path = wanted or unused_path(folder, time.strftime("%Y-%m-%d-%H%M%S"), SESSION_SUFFIX)
         try:
             folder.mkdir(0o777 if wanted else 0o700, parents=True, exist_ok=True)
-            create_private(path)
+            path.touch(0o600, exist_ok=False)
             return path
         except FileExistsError:
             if wanted or not folder.is_dir():

@@ -10,7 +10,7 @@ from inspector.model.body import Body, BodyPool, History
 from inspector.model.errors import MAX_BODY_BYTES, MAX_EXPANDED_FILE_BYTES, InspectorError
 from inspector.model.exchange import Edit, Exchange, Failure, Headers
 from inspector.storage import records
-from inspector.storage.codings import zstd_pieces
+from inspector.storage.codings import zstd_feeds
 from inspector.storage.records import Closed, Piece, Record, RequestRecord, ResponseRecord, unpack
 
 _BLOCK = 8192
@@ -20,13 +20,12 @@ _UNFINISHED = Failure("client-closed", "the recording ends before this exchange 
 
 
 class SessionReader:
+    """Turns records into exchanges. A damaged record goes to `problems`, and the rest is read."""
+
     def __init__(self, file: IO[bytes], problems: list[str], *, compressed: bool) -> None:
         self._file, self._problems = file, problems
-        self._zstd = (
-            zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
-            if compressed
-            else None
-        )
+        self._compressed = compressed
+        self._zstd = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
         self._partial = bytearray()
         self._line_number = self._expanded = 0
         self._opened = False
@@ -34,6 +33,7 @@ class SessionReader:
         self.closed = False
         """The recorder has ended the file, or the rest of it is unreadable."""
         self.resets = 0
+        """How often the writer has forgotten the earlier requests."""
         self._forget()
 
     def _forget(self) -> None:
@@ -51,8 +51,11 @@ class SessionReader:
         """
         while not self.closed and (block := self._file.read(_BLOCK)):
             try:
-                for text in zstd_pieces(self._zstd, block) if self._zstd else [block]:
-                    yield from self._feed(text)
+                if self._compressed:
+                    for feed in zstd_feeds(block):
+                        yield from self._feed(self._zstd.decompress(feed))
+                else:
+                    yield from self._feed(block)
             except zstandard.ZstdError as problem:
                 self._problems.append(f"it is damaged after record {self._line_number}: {problem}")
                 self.closed = True
@@ -118,9 +121,8 @@ class SessionReader:
 
     def _request(self, record: RequestRecord) -> Exchange:
         self._next_piece = record.first_piece
-        head, lead, tail, *items = map(
-            self._piece, (record.head, record.lead, record.tail, *record.items)
-        )
+        pieces = record.head, record.lead, record.tail, *record.items
+        head, lead, tail, *items = map(self._piece, pieces)
         base = None if record.base is None else self._histories[record.base]
         history = self._pool.extend(base and base.first(record.keep), items)
         self._histories[record.id] = history
@@ -140,7 +142,7 @@ class SessionReader:
             exchange.status = record.status
             exchange.response_headers = self._headers(record.headers)
         exchange.response += unpack(record.data)
-        exchange.chunks.extend(record.chunks[: len(record.chunks) & ~1])
+        exchange.chunks.extend(record.chunks[: len(record.chunks) // 2 * 2])  # Whole pairs only.
         if record.duration is not None:
             exchange.duration, exchange.failure = record.duration, record.failure
             exchange.compressed, exchange.finished = record.compressed, True

@@ -36,10 +36,8 @@ def require_version(kind: str, version: object, known: int) -> None:
     if type(version) not in (int, float):
         raise InspectorError(f"it is a {kind} whose `version` is not a number")
     if version != known:
-        raise InspectorError(
-            f"it is a {kind} of version {version}, and this inspector reads version {known}; "
-            "upgrade it"
-        )
+        versions = f"version {version}, and this inspector reads version {known}"
+        raise InspectorError(f"it is a {kind} of {versions}; upgrade it")
 
 
 class Opening(Struct):

@@ -9,34 +9,24 @@ import zstandard
 from inspector.model.body import BodyPool, HistoryDeltas
 from inspector.model.errors import MEGABYTE, InspectorError
 from inspector.model.exchange import Exchange
+from inspector.storage import records
 from inspector.storage.folders import create_session_file
-from inspector.storage.records import (
-    Closed,
-    Opening,
-    Piece,
-    RequestRecord,
-    Reset,
-    ResponseRecord,
-    pack,
-)
+from inspector.storage.records import Piece, RequestRecord, ResponseRecord, pack
 
 _RESET_REQUESTS = 2_000
 _RESET_BYTES = 64 * MEGABYTE
+_ZSTD = zstandard.ZstdCompressionParameters.from_level(3, window_log=23, write_checksum=True)
 _encode = msgspec.json.Encoder().encode
 
 
 class SessionWriter:
+    """Writes each distinct piece of a request once. Nothing reaches the file before `flush`."""
+
     def __init__(self, path: Path, *, compress: bool = True) -> None:
         self._file = path.open("ab", buffering=0)
-        settings = zstandard.ZstdCompressionParameters.from_level(
-            3, window_log=23, write_checksum=True
-        )
-        self._zstd = (
-            zstandard.ZstdCompressor(compression_params=settings).compressobj()
-            if compress
-            else None
-        )
-        self._lines = [_encode(Opening())]
+        compressor = zstandard.ZstdCompressor(compression_params=_ZSTD)
+        self._zstd = compressor.compressobj() if compress else None
+        self._lines = [_encode(records.Opening())]
         self._unwritten = bytearray()
         self._requests = 0
         self._forget()
@@ -62,7 +52,8 @@ class SessionWriter:
 
     def request(self, exchange: Exchange) -> int:
         """Returns the id for the records of its reply."""
-        body, self._requests = exchange.request, self._requests + 1
+        self._requests += 1
+        body = exchange.request
         base, keep, items = self._deltas.describe(self._requests, body.history)
         first_piece = len(self._pieces)
         record = RequestRecord(
@@ -85,7 +76,7 @@ class SessionWriter:
         # Forgetting keeps a day-long recording's memory flat, for one more copy of each history.
         too_much = self._remembered_bytes > _RESET_BYTES + 2 * body.size
         if too_much or self._remembered_requests >= _RESET_REQUESTS:
-            self._lines.append(_encode(Reset()))
+            self._lines.append(_encode(records.Reset()))
             self._forget()
         return record.id
 
@@ -93,32 +84,32 @@ class SessionWriter:
         self._lines.append(_encode(record))
 
     def exchange(self, exchange: Exchange) -> None:
-        self.response(
-            ResponseRecord(
-                self.request(exchange),
-                exchange.status,
-                exchange.response_headers,
-                pack(exchange.response),
-                tuple(exchange.chunks),
-                exchange.duration,
-                exchange.failure,
-                exchange.compressed,
-                tuple((edit.side, pack(edit.original)) for edit in exchange.edits),
-            )
+        record = ResponseRecord(
+            self.request(exchange),
+            exchange.status,
+            exchange.response_headers,
+            pack(exchange.response),
+            tuple(exchange.chunks),
+            exchange.duration,
+            exchange.failure,
+            exchange.compressed,
+            tuple((edit.side, pack(edit.original)) for edit in exchange.edits),
         )
+        self.response(record)
 
     def flush(self, mode: int = zstandard.COMPRESSOBJ_FLUSH_BLOCK) -> None:
         """Raises OSError if the disk refuses. Nothing is lost then: the next flush tries again."""
         if self._lines:
-            text, self._lines = b"\n".join((*self._lines, b"")), []
-            self._unwritten += (
-                self._zstd.compress(text) + self._zstd.flush(mode) if self._zstd else text
-            )
+            text = b"\n".join((*self._lines, b""))
+            self._lines.clear()
+            if self._zstd:
+                text = self._zstd.compress(text) + self._zstd.flush(mode)
+            self._unwritten += text
         while self._unwritten:
             del self._unwritten[: self._file.write(self._unwritten)]
 
     def close(self) -> None:
-        self._lines.append(_encode(Closed()))
+        self._lines.append(_encode(records.Closed()))
         with self._file:
             self.flush(zstandard.COMPRESSOBJ_FLUSH_FINISH)
 

@@ -9,16 +9,8 @@ from inspector.cli import options
 
 @click.command()
 @options.files
-@click.option(
-    "--target",
-    type=options.TARGET,
-    default="all",
-    metavar="PROVIDER|all",
-    help="A provider or dialect. All by default.",
-)
-@click.option(
-    "--format", "format_", type=options.formats("text", "markdown", "json"), default="text"
-)
+@options.target(default="all", help="A provider or dialect. All by default.")
+@options.format_("text", "markdown", "json")
 @click.option(
     "--fix", is_flag=True, help="Print the tools, rewritten so that the target accepts them."
 )
@@ -61,9 +53,8 @@ def audit(
         sys.exit(output.exit_status(audits.print_fixed(session, dialects[0], strict), session))
     results = [audit_for(session, dialect) for dialect in dialects]
     if format_ == "json":
-        click.echo(
-            safe_json({"file": ", ".join(files), "targets": [*map(audits.as_json, results)]})
-        )
+        reports = [audits.as_json(result) for result in results]
+        click.echo(safe_json({"file": ", ".join(files), "targets": reports}))
     else:
         show = audits.as_markdown if format_ == "markdown" else audits.as_text
         click.echo("\n".join(line for result in results for line in show(result)), nl=False)

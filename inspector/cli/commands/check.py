@@ -9,13 +9,8 @@ from inspector.cli import options
 
 @click.command()
 @options.files
-@click.option("--format", "format_", type=options.formats("text", "json", "junit"), default="text")
-@click.option(
-    "--target",
-    type=options.TARGET,
-    metavar="PROVIDER|all",
-    help="Also check the translation to this provider or dialect.",
-)
+@options.format_("text", "json", "junit")
+@options.target(help="Also check the translation to this provider or dialect.")
 @options.limits
 def check(files: tuple[str, ...], format_: str, target: str | None, limits: str | None) -> None:
     """Say what is wrong in saved traffic.
@@ -32,8 +27,9 @@ def check(files: tuple[str, ...], format_: str, target: str | None, limits: str 
     from inspector.importers.loading import load_profile
     from inspector.model.errors import InspectorError
 
-    profile, status = load_profile(limits), 0
-    reports, unreadable = [], {}
+    profile = load_profile(limits)
+    status = 0
+    suites, unreadable = [], {}
     for file in files:
         try:
             session = output.load([file], profile)
@@ -49,17 +45,13 @@ def check(files: tuple[str, ...], format_: str, target: str | None, limits: str 
         if format_ == "json":
             click.echo(findings.as_json(file, found, session.problems))
         elif format_ == "junit":
-            reports.append(
-                (file, [turn.number for turn in session.turns], [each.finding for each in found])
-            )
+            suites.append(findings.junit_suite(file, session, found))
         else:
             for each in found:
                 click.echo("\n".join(findings.as_text(file, each)))
             added = sum(each.finding.target is not None for each in found)
-            output.say(
-                f"{file}: {output.tally(session)}"
-                + (f"; {added} more in translation" if target else "")
-            )
+            more = f"; {added} more in translation" if target else ""
+            output.say(f"{file}: {output.tally(session)}{more}")
     if format_ == "junit":
-        click.echo(findings.as_junit(reports, unreadable))
+        click.echo(findings.as_junit(suites, unreadable))
     sys.exit(status)

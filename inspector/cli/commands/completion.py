@@ -14,10 +14,5 @@ def completion(shell: str) -> None:
     """
     from click.shell_completion import shell_complete
 
-    shell_complete(
-        click.get_current_context().find_root().command,
-        {},
-        "inspector",
-        "_INSPECTOR_COMPLETE",
-        f"{shell}_source",
-    )
+    root = click.get_current_context().find_root().command
+    shell_complete(root, {}, "inspector", "_INSPECTOR_COMPLETE", f"{shell}_source")

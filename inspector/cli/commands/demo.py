@@ -4,11 +4,11 @@ import sys
 
 import click
 
+from inspector.cli import options
+
 
 @click.command()
-@click.option(
-    "-o", "--output", type=click.Path(), metavar="FILE", help="Keep the session in this file."
-)
+@options.output(help="Keep the session in this file.")
 @click.option("--headless", is_flag=True, help="No app: print the loop and its findings.")
 def demo(output: str | None, headless: bool) -> None:
     """Watch a scripted loop with faults go through the real recorder.

@@ -10,7 +10,7 @@ from inspector.cli import options
 @click.command()
 @click.argument("first", type=options.FILE, metavar="A")
 @click.argument("second", type=options.FILE, metavar="B")
-@click.option("--format", "format_", type=options.formats("text", "json"), default="text")
+@options.format_("text", "json")
 def diff(first: str, second: str, format_: str) -> None:
     """Say where two runs of one loop part, whatever their dialects and ids.
 

@@ -12,9 +12,7 @@ from inspector.cli import options
 
 @click.command()
 @options.files
-@click.option(
-    "-o",
-    "--output",
+@options.output(
     "destination",
     type=options.FILE,
     metavar="FILE|DIR/",
@@ -23,7 +21,7 @@ from inspector.cli import options
 @click.option(
     "--format",
     "format_",
-    type=options.formats("trace", "markdown", "har", "curl", "otlp"),
+    type=click.Choice(["trace", "markdown", "har", "curl", "otlp"], case_sensitive=False),
     help="By default the one that -o ends with, else trace.",
 )
 @options.dialect
@@ -66,7 +64,8 @@ def export(
     if send and (destination or format_ not in (None, "otlp")):
         raise click.UsageError("--send posts OTLP, and goes with neither -o nor another --format")
     exporter = EXPORTERS["otlp" if send else format_ or format_for(destination or "")]
-    profile, failed = load_profile(limits), False
+    profile = load_profile(limits)
+    failed = False
     for names, path in _jobs(files, destination, exporter.suffix):
         try:
             shared = exporter.prepare(output.read(names), Options(**chosen), profile)
@@ -91,7 +90,7 @@ def _jobs(
     files: tuple[str, ...], destination: str | None, suffix: str
 ) -> list[tuple[tuple[str, ...], Path | None]]:
     """Into a folder, each input is exported alone. Otherwise they become one session."""
-    if destination in (None, "-") or not destination:
+    if not destination or destination == "-":
         return [(files, None)]
     if not (destination.endswith(("/", os.sep)) or Path(destination).is_dir()):
         return [(files, Path(destination))]

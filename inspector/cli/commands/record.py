@@ -16,7 +16,7 @@ from inspector.cli import options
     metavar="WHEN",
     help="Hold traffic in the app: error, always or tool:NAME. Repeatable.",
 )
-@click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
+@options.command
 def record(**chosen: Any) -> None:
     """Record the traffic of a COMMAND, or of any client that you point here.
 

@@ -19,10 +19,8 @@ from inspector.cli import options
     "--tolerate",
     default="dates",
     metavar="KINDS",
-    help=(
-        "What may differ from the recording: dates (the default), system, results, tools, "
-        "settings, history, faults, repeats, unplayed, or none."
-    ),
+    help="What may differ from the recording: dates (the default), system, results, tools, "
+    "settings, history, faults, repeats, unplayed, or none.",
 )
 @click.option("--live", is_flag=True, help="From the first mismatch, go on upstream and record.")
 @click.option(
@@ -32,7 +30,7 @@ from inspector.cli import options
     help="Replay up to turn N, then go on as --live does.",
 )
 @options.serving
-@click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
+@options.command
 def replay(
     file: str, pace: str, tolerate: str, live: bool, until: int | None, **chosen: Any
 ) -> None:
@@ -53,9 +51,8 @@ def replay(
 
     kinds = tuple(kind for kind in tolerate.lower().replace(" ", "").split(",") if kind != "none")
     if unknown := set(kinds) - set(TOLERANCES):
-        raise click.UsageError(
-            f"cannot tolerate {unknown.pop()!r}; choose from {', '.join(TOLERANCES)}"
-        )
-    live, single_run = live or until is not None, bool(chosen["command"])
-    settings = ReplaySettings(file, pace == "recorded", kinds, live, until, single_run)
+        choices = ", ".join(TOLERANCES)
+        raise click.UsageError(f"cannot tolerate {unknown.pop()!r}; choose from {choices}")
+    live = live or until is not None
+    settings = ReplaySettings(file, pace == "recorded", kinds, live, until, bool(chosen["command"]))
     exit_as_command_did(serve_replay(Serving(**chosen), settings))

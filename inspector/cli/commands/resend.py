@@ -21,13 +21,7 @@ from inspector.cli import options
 @click.option(
     "--dry-run", is_flag=True, help="Print the request and its findings, and send nothing."
 )
-@click.option(
-    "-o",
-    "--output",
-    "destination",
-    type=click.Path(path_type=Path),
-    help="Save the exchange as a new session.",
-)
+@options.output("destination", metavar="PATH", help="Save the exchange as a new session.")
 @options.limits
 def resend(
     file: str,
@@ -37,7 +31,7 @@ def resend(
     edit: bool,
     upstream: str | None,
     dry_run: bool,
-    destination: Path | None,
+    destination: str | None,
     limits: str | None,
 ) -> None:
     """Send a turn again, edited or translated, and compare the replies.
@@ -75,18 +69,17 @@ def resend(
         if found.finding.severity != "note":
             click.echo("\n".join(findings.as_text("request", found)), err=True)
     if PLACEHOLDER.search(draft.text):
-        output.complain(
-            "the request holds [redacted:…] placeholders; --edit lets you fill them in", "yellow"
-        )
+        advice = "the request holds [redacted:…] placeholders; --edit lets you fill them in"
+        output.complain(advice, "yellow")
     if dry_run:
         click.echo(escape_unsafe(MaskedText(draft.text).text))
         sys.exit(before.counts["error"] > 0)
-    if before.counts["error"] and sys.stdin.isatty():
+    if before.counts["error"] and sys.stdin and sys.stdin.isatty():
         click.confirm("Send it anyway?", abort=True, err=True)
     exchange = send(draft, upstream)
     after = Session.of([exchange], profile)
     if destination:
-        save_session([exchange], destination)
+        save_session([exchange], Path(destination))
     for title, lines in (
         (f"recorded, turn {number}", reply_lines(recorded, session)),
         (f"resent to {exchange.url}", reply_lines(after.turns[0], after)),

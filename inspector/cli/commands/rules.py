@@ -14,7 +14,7 @@ def _rule_ids(_context: click.Context, _parameter: click.Parameter, typed: str) 
 @click.command()
 @click.argument("rule", required=False, metavar="[ID]", shell_complete=_rule_ids)
 @click.option("--limits", metavar="NAME|FILE", help="List the limits of this profile instead.")
-@click.option("--format", "format_", type=options.formats("text", "markdown"), default="text")
+@options.format_("text", "markdown")
 def rules(rule: str | None, limits: str | None, format_: str) -> None:
     """List the rules, or explain one with examples.
 
