@@ -8,14 +8,17 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import IO, NamedTuple
 
+from inspector.dialects.detection import dialect_of
 from inspector.model.body import BodyPool
 from inspector.model.errors import MAX_BODY_BYTES
 from inspector.model.exchange import Exchange, Failure, Headers, header, without
-from inspector.model.jsontext import Json, as_count, as_list, as_object, as_text, encode
+from inspector.model.jsontext import Json, as_list, as_object, as_text, encode
 from inspector.privacy.credentials import Scrubber
 from inspector.storage.codings import TOO_LARGE, Decoder
 
 _ASSET_TYPES = re.compile("image/|font/|video/|text/css|(text|application)/javascript")
+_STATUS = re.compile(r"(\d{3})(\.0)?")
+"""Tools write it as a number, as text, or as a float."""
 _LATEST_TIME = 4e9
 
 
@@ -54,8 +57,7 @@ class Import:
         if _ASSET_TYPES.match(header(response_headers, "content-type")):
             response = b""
         self._last_start = _timestamp(started) or self._last_start
-        if type(status) is str and status.isdecimal() and len(status) == 3:
-            status = int(status)
+        code = _STATUS.fullmatch(str(status))
         scrubber = Scrubber(as_text(url))
         exchange = Exchange(
             method=as_text(method).upper() or "POST",
@@ -64,11 +66,13 @@ class Import:
             response_headers=scrubber.headers(without(response_headers, "content-encoding")),
             response=scrubber.response(response),
             url=scrubber.url,
-            status=as_count(status),
+            status=int(code[1]) if code else 0,
             started=self._last_start,
             duration=seconds(duration),
             failure=failure or scrubber.failure,
         )
+        if response and not exchange.status and dialect_of(exchange):
+            self.problems.append("a reply has no readable status, so it went unchecked")
         if first_byte is not None and response:
             exchange.chunks = array("q", (round(seconds(first_byte) * 1e6), len(exchange.response)))
         return exchange
