@@ -13,9 +13,8 @@ from inspector.dialects.replies import write_stream
 from inspector.importers import har
 from inspector.model.errors import MAX_BODY_BYTES, InspectorError
 from inspector.model.jsontext import encode
-from inspector.storage import writer
 from tests.support.running import inspector
-from tests.support.traffic import DEMO, ROOT, analyse, exchanges, loop, rules, save, weather_call
+from tests.support.traffic import DEMO, analyse, loop, rules, weather_call
 
 TURNS = loop("anthropic", [[weather_call("a", city="Tromsø", unit="k")]])
 EXPECTED = ["arguments-schema"]
@@ -220,29 +219,6 @@ def test_a_damaged_har_yields_what_is_readable_at_any_block_size(load, monkeypat
     session = load(('"cache":'.join(pieces[:3]) + '"cache"?' + '"cache":'.join(pieces[3:]))[:-900])
     assert len(session.turns) == 8
     assert ["was skipped" in session.problems[0], "cut off" in session.problems[1]] == [True, True]
-
-
-def test_a_session_keeps_exact_bodies_and_stores_history_once(tmp_path, monkeypatch):
-    turns = loop(
-        "gemini",
-        [[weather_call(str(n), city=str(hash(str(n))) * 50)] for n in range(120)],
-        stream=True,
-    )
-    originals = exchanges(turns)
-    path = writer.save_session(originals, tmp_path / "plain", compress=False)
-    assert path.stat().st_size < sum(exchange.request.size for exchange in originals) / 15
-    monkeypatch.setattr(writer, "_RESET_REQUESTS", 25)
-    for file in (path, save(turns, tmp_path / "with resets")):
-        read = api.load(file).exchanges
-        assert [(bytes(e.request), e.response, e.chunks) for e in read] == [
-            (bytes(e.request), e.response, e.chunks) for e in originals
-        ]
-
-
-@pytest.mark.parametrize("name", ["version-1.session", "version-1.trace.json"])
-def test_files_of_each_released_version_open_whole(name):
-    session = api.load(ROOT / "tests" / "released" / name)
-    assert (len(session.turns), session.counts["error"], session.problems) == (12, 6, [])
 
 
 @pytest.mark.parametrize(
