@@ -12,10 +12,6 @@ _READER_GONE = 141
 """What a shell reports for a program that SIGPIPE has ended."""
 
 
-class OutputError(InspectorError):
-    """It ends the command, which has nowhere left to put its result."""
-
-
 class _Messages(io.TextIOWrapper):
     """A message that cannot be shown must not stop a recording."""
 
@@ -39,11 +35,13 @@ class _Messages(io.TextIOWrapper):
 
 
 class _Results(_Messages):
+    """A result that cannot be written ends the command."""
+
     def _fail(self, problem: OSError) -> None:
         super()._fail(problem)
         if isinstance(problem, BrokenPipeError):
             sys.exit(_READER_GONE)
-        raise OutputError(f"cannot write to standard output: {problem.strerror}")
+        raise InspectorError(f"cannot write to standard output: {problem.strerror}")
 
 
 def _wrapped(stream: Any, kind: type[_Messages]) -> _Messages:

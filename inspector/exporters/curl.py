@@ -18,6 +18,7 @@ def command(turn: Turn) -> str:
     vendor, exchange = vendor_of(turn.dialect), turn.exchange
     variables, key_header, key_prefix, *_ = authentication_for(turn.dialect)
     own, target = recorded_target(turn.dialect, exchange.url, turn.model, turn.request.stream)
+    # In the shell, ${NAME:-text} gives a default, and ${NAME:?text} stops with a message.
     origin = f"-{vendor.origin}" if own else "?set UPSTREAM to the origin that this was sent to"
     sent = [(k.lower(), value) for k, value in exchange.request_headers if is_feature_header(k)]
     sent += (pair for pair in vendor.headers if pair[0] not in dict(sent))

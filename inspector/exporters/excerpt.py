@@ -28,9 +28,10 @@ def excerpt(nodes: TurnNodes, finding: Finding) -> list[tuple[str, bool]]:
     holder = find(parent(pointer))
     if not pointer or type(holder) not in (dict, list):
         return [(_line(whole), True)] if (whole := find("")) else []
-    name, is_object = keys(pointer)[-1], type(holder) is dict
+    name = keys(pointer)[-1]
     if resolve(holder, child("", name), ABSENT) is ABSENT:
         return []
+    is_object = type(holder) is dict
     names: Sequence[Json] = list(holder) if is_object else range(len(holder))
     at = names.index(name if is_object else int(name))
     first, last = max(0, at - _NEIGHBOURS), min(len(names), at + _NEIGHBOURS + 1)

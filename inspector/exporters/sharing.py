@@ -134,10 +134,8 @@ def _rules(findings: Iterable[Finding]) -> Counter[tuple[str, int]]:
 
 def _recheck(doing: str, before: Session, after: Session) -> list[str]:
     old, new = _rules(before.findings), _rules(after.findings)
-    return [
-        *(f"{doing} could not keep {rule} in turn {turn}" for rule, turn in old - new),
-        *(f"{doing} added {rule} in turn {turn}" for rule, turn in new - old),
-    ]
+    lost = [f"{doing} could not keep {rule} in turn {turn}" for rule, turn in old - new]
+    return lost + [f"{doing} added {rule} in turn {turn}" for rule, turn in new - old]
 
 
 def _standalone(recorded: Sequence[Exchange]) -> tuple[Sequence[Exchange], list[str]]:
@@ -209,12 +207,6 @@ def _anonymized(session: Session, whole: Session) -> tuple[Session, list[str]]:
     return anonymous, remarks or ["anonymized, and every error and warning is kept"]
 
 
-def _anonymous_losses(recorded: Sequence[Exchange], options: Options) -> list[Loss]:
-    """A loss quotes the source, so these are the losses of the anonymized source."""
-    source = Session.of(recorded, check=False)
-    return _selected(_anonymous_turns(source, source), options)[1]
-
-
 def prepare(
     recorded: Sequence[Exchange], options: Options, profile: Profile | None = None
 ) -> Shareable:
@@ -230,7 +222,9 @@ def prepare(
     if options.anonymize:
         session, checked = _anonymized(session, whole)
         remarks += checked
-        losses = losses and _anonymous_losses(recorded, options)
+        if losses:  # A loss quotes the source, so take those of the anonymized source.
+            source = Session.of(recorded, check=False)
+            losses = _selected(_anonymous_turns(source, source), options)[1]
     losses = [
         replace(loss, what=redactor.text(loss.what), pointer=redactor.text(loss.pointer))
         for loss in losses

@@ -111,13 +111,8 @@ class _Pools:
 
     def _tool(self, tool: Tool) -> int:
         if tool not in self._indexes:
-            entry = present(
-                name=tool.name,
-                kind=tool.kind,
-                description=tool.description or None,
-                schema=tool.schema,
-                strict=tool.strict,
-            )
+            entry = present(name=tool.name, kind=tool.kind, description=tool.description or None)
+            entry |= present(schema=tool.schema, strict=tool.strict)
             self._indexes[tool] = self._index(self.tools, _with_wire(entry, tool.raw))
         return self._indexes[tool]
 
@@ -214,11 +209,11 @@ def _section(name: str, entries: Iterable[str]) -> Iterator[str]:
 
 def _spread(turn: Object) -> str:
     """A turn on a few lines: its summary, its calls, its request and its response."""
-    text = ""
+    members = []
     for key, value in turn.items():
-        gap = ",\n  " if key in ("calls", "request", "response") else ","
-        text += f'{gap if text else " {"}"{key}":{safe_json(value)}'
-    return text + "}"
+        line_break = "\n  " if key in ("calls", "request", "response") else ""
+        members.append(f'{line_break}"{key}":{safe_json(value)}')
+    return " {" + ",".join(members) + "}"
 
 
 def write(shared: Shareable) -> Iterator[str]:

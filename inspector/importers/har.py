@@ -41,7 +41,8 @@ def _entries(file: IO[bytes], problems: list[str]) -> Iterator[Json]:
         data += more
     del data[: opening.end()]
     found = _FIRST_KEY.match(data)
-    first_key, searched = bytes(found[1]) if found else b'"startedDateTime"', 0
+    first_key = bytes(found[1]) if found else b'"startedDateTime"'
+    searched = 0
     while more := file.read(_BLOCK):
         if (comma := _last_boundary(data, first_key, searched)) > 0:
             try:
@@ -90,6 +91,7 @@ def _fault_in_ending(rest: str) -> str | None:
     """What follows the last entry must close the list, the log and the document."""
     if _REQUEST_KEY.search(rest):
         return "more entries follow the end of its list, and were not read"
+    # A comma after the last entry is tolerated.
     if try_loads('{"log": {"entries": [' + rest.lstrip(", \t\r\n")) is None:
         return "it is cut off or damaged after its last whole entry"
     return None

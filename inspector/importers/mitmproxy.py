@@ -1,7 +1,7 @@
 """mitmproxy's flow files: one tnetstring a flow."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO
 
 from inspector.importers.base import Import, Importer, body_of, seconds, text_of
@@ -10,6 +10,14 @@ from inspector.model.exchange import Exchange, Failure, Headers
 from inspector.model.jsontext import Json, Object, as_list, as_object
 
 _LENGTH = re.compile(rb"(\d{1,10}):")
+_SCALARS: dict[bytes, Callable[[bytes], Json]] = {
+    b",": bytes,
+    b";": text_of,
+    b"#": int,
+    b"^": float,
+    b"!": lambda text: text == b"true",
+    b"~": lambda _: None,
+}
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -21,8 +29,10 @@ def _value(data: bytes, start: int, depth: int) -> tuple[Json, int]:
     start = length.end()
     end = start + int(length[1])
     kind = data[end : end + 1]
+    if kind in _SCALARS:
+        return _SCALARS[kind](data[start:end]), end + 1
     if kind not in (b"]", b"}"):
-        return _scalar(kind, data[start:end]), end + 1
+        raise ValueError("it is cut off, or has a value of no known type")
     items = []
     while start < end:
         item, start = _value(data, start, depth + 1)
@@ -30,21 +40,6 @@ def _value(data: bytes, start: int, depth: int) -> tuple[Json, int]:
     if kind == b"]":
         return items, end + 1
     return dict(zip(map(text_of, items[::2]), items[1::2], strict=True)), end + 1
-
-
-def _scalar(kind: bytes, text: bytes) -> Json:
-    match kind:
-        case b",":
-            return text
-        case b";":
-            return text.decode(errors="replace")
-        case b"#":
-            return int(text)
-        case b"^":
-            return float(text)
-        case b"!" | b"~":
-            return text == b"true" or None
-    raise ValueError("it is cut off, or has a value of no known type")
 
 
 def _headers(message: Object) -> Headers:
@@ -55,7 +50,8 @@ def _exchange(flow: Object, sink: Import) -> Exchange:
     request, response = as_object(flow.get("request")), as_object(flow.get("response"))
     scheme, port = text_of(request.get("scheme")), request.get("port")
     host = text_of(request.get("host")) + ("" if port == _DEFAULT_PORTS.get(scheme) else f":{port}")
-    started, error = seconds(request.get("timestamp_start")), as_object(flow.get("error"))
+    started = seconds(request.get("timestamp_start"))
+    error = as_object(flow.get("error"))
     return sink.exchange(
         method=text_of(request.get("method")),
         url=f"{scheme}://{host}{text_of(request.get('path'))}",

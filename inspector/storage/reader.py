@@ -16,6 +16,7 @@ from inspector.storage.records import Closed, Piece, Record, RequestRecord, Resp
 _BLOCK = 8192
 _LONGEST_LINE = 4 * MAX_BODY_BYTES
 _decode = msgspec.json.Decoder(Record).decode
+_UNCLOSED = "it has no closing record: it is cut off, or still being recorded"
 _UNFINISHED = Failure("client-closed", "the recording ends before this exchange does")
 
 
@@ -67,9 +68,7 @@ class SessionReader:
         if not self._opened:
             raise InspectorError("it is cut off before its first record")
         if not self.closed:
-            self._problems.append(
-                "it has no closing record: it is cut off, or still being recorded"
-            )
+            self._problems.append(_UNCLOSED)
         for exchange in self._open.values():
             exchange.finished, exchange.failure = True, _UNFINISHED
 
