@@ -26,7 +26,8 @@ class Terminal:
         return self.shown
 
     def wait_for(self, text):
-        eventually(lambda: text.encode() in self._read(), 60)
+        eventually(lambda: text.encode() in self._read() or self.process.poll() is not None, 60)
+        assert text.encode() in self._read()
 
     def press(self, keys):
         os.write(self.descriptor, keys.encode())

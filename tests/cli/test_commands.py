@@ -146,3 +146,18 @@ def test_resend_sends_the_edit_and_shows_both_replies(run, provider, monkeypatch
 
 def test_help_names_the_dialects(run):
     assert "Translate to openai-chat, openai-responses," in run("export --help").stdout
+
+
+def test_fix_says_what_it_cannot_mend(run):
+    tools = [
+        {"name": f"tool_{n}", "description": "A tool.", "input_schema": samples.SCHEMA}
+        for n in range(129)
+    ]
+    Path("tools").write_text(json.dumps(tools))
+    result = run("audit tools --target openai-chat --fix --no-strict")
+    assert (result.exit_code, "would still reject this: " in result.stderr) == (1, True)
+
+
+def test_rule_ids_are_completed(run):
+    words = {"_INSPECTOR_COMPLETE": "bash_complete", "COMP_WORDS": "inspector rules orphan-res"}
+    assert run("", env=words | {"COMP_CWORD": "2"}).stdout == "plain,orphan-result\n"

@@ -23,7 +23,8 @@ def watch(tmp_path, monkeypatch):
     """Makes a watcher of a recorder that has saved these exchanges and sent these notices."""
     monkeypatch.setattr(headless, "catch_signals", deque)
     monkeypatch.setattr(headless, "TerminalState", Mock)
-    monkeypatch.setattr(headless, "_POLL_SECONDS", 0)
+    # Polls are counted, so that a wait that never ends fails and does not hang.
+    monkeypatch.setattr(headless, "time", Mock(**{"sleep.side_effect": [None] * 9}))
     monkeypatch.setattr(os, "nice", Mock())
 
     def watcher(exchanges=None, kinds="", kept=False):
@@ -41,7 +42,7 @@ def recorded(tmp_path):
 
 
 def child(status=0):
-    return Mock(**{"status.return_value": status})
+    return Mock(**{"status.side_effect": [status] * 9})
 
 
 def said(capsys):

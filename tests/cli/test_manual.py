@@ -27,3 +27,11 @@ def test_each_limit_is_given_with_its_source(run):
     assert tool_limit("current").startswith("tools 512 documented, 20")
     assert tool_limit("conservative") == "tools 64 widely taught"
     assert tool_limit("mine") == "tools 7 your file"
+
+
+def test_the_page_has_the_limits_and_each_rule(run):
+    page = run("rules --format markdown").stdout
+    assert page.startswith("# Rules\n")
+    assert "\n## Limits\n\n| Limit | Dialects | current | conservative |" in page
+    assert (page.count("\n## "), page.count("\n### ")) == (len(GROUPS) + 1, len(RULES))
+    assert page.count("\n- Severity: ") == page.count("\n```diff\n") == len(RULES)

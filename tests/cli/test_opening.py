@@ -1,3 +1,5 @@
+import os
+import subprocess
 import sys
 
 import pytest
@@ -74,3 +76,13 @@ def test_a_file_that_proves_unusable_ends_the_app_with_the_cause(tmp_path):
     with on_terminal(*INSPECTOR, "open", path) as terminal:
         assert terminal.status() == 2
         assert b"it is no request, reply, list of tools" in terminal.shown
+
+
+def test_a_piped_file_needs_a_terminal_for_the_keys():
+    """The output is a terminal, but the new session has no controlling one."""
+    ours, theirs = os.openpty()
+    streams = {"input": DEMO.read_bytes(), "stdout": theirs, "stderr": subprocess.PIPE}
+    run = subprocess.run([*INSPECTOR, "-"], **streams, start_new_session=True, timeout=60)
+    os.close(ours)
+    os.close(theirs)
+    assert (run.returncode, b"cannot read keys from the terminal" in run.stderr) == (2, True)

@@ -97,3 +97,30 @@ def test_only_the_providers_other_exchanges_are_kept(tmp_path):
     session = api.load(samples.write(tmp_path / "log", samples.CLEAN + others))
     kept = prepare(session.exchanges, Options()).session.exchanges
     assert tuple(exchange.url for exchange in kept[1:]) == urls[:2]
+
+
+def test_an_unexplained_refusal_is_kept_whole_and_named(tmp_path):
+    refusal = {"type": "error", "error": {"message": "No"}}
+    records = [samples.record(0, "/v1/messages", samples.ASK, 400, refusal)]
+    session = api.load(samples.write(tmp_path / "log", records))
+    assert prepare(session.exchanges, Options(minimize=True, anonymize=True)).caveats == [
+        "minimized to 1 turn, keeping the request of turn 1 whole: "
+        "any part of it could be the cause",
+        "anonymized; no rule explains the error of turn 1, so its cause may be among the values "
+        "that were replaced",
+    ]
+
+
+def test_anonymized_losses_quote_nothing_of_the_source(tmp_path):
+    ask = samples.ASK | {"messages": [{"role": "user", "content": [{"type": "zanzibar"}]}]}
+    log = samples.write(
+        tmp_path / "log", [samples.record(0, "/v1/messages", ask, 200, samples.DONE)]
+    )
+
+    def quotes(anonymize):
+        losses = prepare(
+            api.load(log).exchanges, Options(dialect="gemini", anonymize=anonymize)
+        ).losses
+        return ["zanzibar" in loss.what for loss in losses]
+
+    assert (quotes(False), quotes(True)) == ([True], [False])
