@@ -62,6 +62,7 @@ def test_a_commands_findings_are_listed_at_its_end(
     path = watcher.recorder.path
     assert summary == f"3 turns, 4 errors, 0 warnings; see them with: inspector open {path}"
     watcher.recorder.stop.assert_called_once()
+    assert (len(watcher._session.exchanges) < len(recorded)) == (requests_per_window == 1)
 
 
 def test_with_no_command_all_is_said_at_once_until_a_signal(watch, recorded, capsys):
@@ -72,6 +73,7 @@ def test_with_no_command_all_is_said_at_once_until_a_signal(watch, recorded, cap
     assert (lines[0], lines[1][:23], len(lines)) == ("WARNING", "went by unread: UNREAD.", 6)
     assert (watcher.finish(None), said(capsys)) == (0, ["3 turns, 4 errors, 0 warnings"])
     os.nice.assert_called_once_with(19)
+    headless.time.sleep.assert_called_once()
 
 
 def test_with_a_command_only_urgent_notices_interrupt_it(watch, capsys):

@@ -36,3 +36,11 @@ def test_an_unknown_block_is_named():
 def test_a_translation_lists_its_losses(tmp_path):
     text = api.export(samples.write(tmp_path / "log"), dialect="gemini")
     assert [loss["what"] for loss in json.loads(text)["losses"]] == ["reasoning state"] * 2
+
+
+def test_a_reply_that_ends_with_calls_has_stopped_for_them():
+    def stop(reason):
+        reply = json.dumps(samples.REPLY | {"stop_reason": reason}).encode()
+        return trace(b"{}", status=200, response=reply)["turns"][0]["stop"]
+
+    assert (stop("end_turn"), stop("max_tokens")) == ("calls", "length")
