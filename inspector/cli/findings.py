@@ -5,13 +5,12 @@ from functools import lru_cache
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from inspector.analysis.turn import TurnNodes
 from inspector.cli.output import COLOURS, styled
-from inspector.exporters.excerpt import excerpt
 from inspector.model.finding import Finding
 from inspector.model.jsontext import present
 from inspector.privacy.display import safe_json, visible
 from inspector.privacy.secrets import mask
+from inspector.rules.excerpt import Excerpts
 from inspector.rules.replies import PROVIDER_ERROR
 from inspector.rules.session import Session
 
@@ -22,7 +21,7 @@ class Located(NamedTuple):
     """The source or the translation that the finding's pointer refers to."""
 
 
-_nodes_of = lru_cache(1)(TurnNodes)
+_excerpts = lru_cache(1)(Excerpts)
 """Findings are shown turn by turn, so each turn's bodies are read once."""
 
 
@@ -54,7 +53,7 @@ def as_text(file: str, found: Located) -> Iterator[str]:
     yield headline(f"{file}: ", finding)
     yield styled(f"  at {_place(finding)}", dim=True)
     if finding.severity != "note" and finding.rule != PROVIDER_ERROR.id:
-        for line, blamed in excerpt(_nodes_of(found.session.turn(finding.turn)), finding):
+        for line, blamed in _excerpts(found.session.turn(finding.turn)).of(finding):
             yield styled(f"  > {line}", colour) if blamed else styled(f"  | {line}", dim=True)
     yield f"  {styled('fix:', 'green')} {visible(finding.fix)}\n"
 

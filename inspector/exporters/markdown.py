@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from inspector.analysis.turn import Turn, TurnNodes
+from inspector.analysis.turn import Turn
 from inspector.exporters import curl
-from inspector.exporters.excerpt import excerpt
 from inspector.exporters.sharing import Shareable, chosen_finding
 from inspector.model.exchange import header
 from inspector.model.figures import plural
 from inspector.model.finding import Finding
 from inspector.privacy.display import clip, printable, quote, visible_lines
 from inspector.privacy.redaction import describe_redactions
+from inspector.rules.excerpt import Excerpts
 from inspector.rules.registry import RULES
 
 GITHUB_LIMIT = 65_536
@@ -52,7 +52,7 @@ def _cause(turn: Turn, finding: Finding) -> Iterator[str]:
     # A rule's usual advice is our own text. Any other may quote the recording.
     usual = finding.fix == RULES[finding.rule].fix
     yield f"**Fix:** {finding.fix if usual else code(finding.fix, 600)}"
-    if lines := excerpt(TurnNodes(turn), finding):
+    if lines := Excerpts(turn).of(finding):
         yield block("\n".join(f"{'!' if blamed else ' '} {line}" for line, blamed in lines), "diff")
 
 

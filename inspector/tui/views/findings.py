@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from inspector.analysis.turn import Turn, TurnNodes
-from inspector.exporters.excerpt import excerpt
+from inspector.analysis.turn import Turn
 from inspector.model.figures import plural
 from inspector.model.finding import SEVERITIES, SYMBOLS, Finding, Mark
+from inspector.rules.excerpt import Excerpts
 from inspector.rules.registry import RULES
 from inspector.tui.drawing.rows import BLANK, Cell, LazyRows, Row, heading, line, more_row, prose
 from inspector.tui.views.view import Scene, View
@@ -22,13 +22,13 @@ def _finding_row(finding: Finding, lead: str = "") -> Row:
     return Row([cell], finding=finding)
 
 
-def _explanation(mark: Mark, nodes: TurnNodes) -> Iterator[Row]:
+def _explanation(mark: Mark, excerpts: Excerpts) -> Iterator[Row]:
     finding, severity = mark.finding, mark.finding.severity
     where = f"{finding.side} {mark.pointer}{finding.inner or ''}"
     began = f"; it goes back to turn {finding.origin_turn}" if finding.origin_turn else ""
     yield from prose(f"{where}, {finding.span()}{began}", "muted", 1)
     if severity != "note":
-        for text, is_blamed in excerpt(nodes, replace(finding, pointer=mark.pointer)):
+        for text, is_blamed in excerpts.of(replace(finding, pointer=mark.pointer)):
             margin = ("> ", severity) if is_blamed else ("│ ", "border")
             yield line(margin, (text, severity if is_blamed else "json"), indent=1)
     yield line(("why ", "muted"), (RULES[finding.rule].meaning, "text"), indent=1, wraps=True)
@@ -38,12 +38,12 @@ def _explanation(mark: Mark, nodes: TurnNodes) -> Iterator[Row]:
 
 
 def _rows(turn: Turn, scene: Scene) -> Sequence[Row]:
-    faults, nodes = scene.selection.problems(), TurnNodes(turn)
+    faults, excerpts = scene.selection.problems(), Excerpts(turn)
     marks = sorted(scene.session.marks(turn), key=lambda m: SEVERITIES.index(m.finding.severity))
     rows = [heading(f"IN TURN {turn.number}", plural(len(marks), "finding"))]
     shown = scene.look.folds.shown("findings", _EXPLAINED)
     for mark in marks[:shown]:
-        rows += [_finding_row(mark.finding), *_explanation(mark, nodes), BLANK]
+        rows += [_finding_row(mark.finding), *_explanation(mark, excerpts), BLANK]
     if len(marks) > shown:
         rows += [more_row("findings", f"{len(marks) - shown:,} more"), BLANK]
     if not marks:
