@@ -105,6 +105,11 @@ def _digest(value: Json) -> int:
     return hash(value if type(value) is str else (repr(int(value) if whole else value),))
 
 
+def _summand(*fields: int | str) -> int:
+    """A tuple's own hash is nearly linear: a sum of those often misses two swapped fields."""
+    return hash(repr(fields))
+
+
 class Matcher:
     """Matches by meaning, through digests of what `analysis.comparison` says that a request holds.
 
@@ -141,9 +146,9 @@ class Matcher:
                 call = _digest(call_value(link.sent.call)) if link.sent else 0
                 blocks = (p.pointer for p in link.result.content if isinstance(p, Other))
                 others = [resolve(step.message.raw, at) for at in blocks]
-                position += hash(("result", call, link.kind == "wrong-id"))
-                results += hash((length, call, _digest(value)))
-                errors += hash((length, call, link.result.is_error, _digest(others)))
+                position += _summand("result", call, link.kind == "wrong-id")
+                results += _summand(length, call, _digest(value))
+                errors += _summand(length, call, link.result.is_error, _digest(others))
             elif kind == "block":
                 details += _digest(value)
             elif isinstance(part, Call) and part.server:
@@ -154,7 +159,7 @@ class Matcher:
                 wording = crc32(str(value).encode(errors="replace"), wording)
             else:
                 length += 1
-                position += hash((length, _digest(value)))
+                position += _summand(length, _digest(value))
             if isinstance(part, Call):
                 ids += hash(part.id or "")
                 details += hash(frozenset(as_object(part.arguments)))
