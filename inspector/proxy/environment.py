@@ -109,11 +109,8 @@ class ClientEnvironment:
         """The prefix tells the routes apart."""
         settings = self._settings
         root = f"http://{settings.address}" + (f"/{settings.token}" if settings.token else "")
-        return {
-            r.variable: f"{root}/_{name}{r.version}"
-            for name, r in routes().items()
-            if name in names
-        }
+        known = routes()
+        return {known[name].variable: f"{root}/_{name}{known[name].version}" for name in names}
 
     def _relayed(self) -> dict[str, str]:
         """The user's own local base URLs, with only the address changed."""

@@ -1,5 +1,6 @@
 """What the forwarding process and its parent tell each other, as lines of JSON."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias
 
@@ -18,12 +19,11 @@ _MOST_HOSTS = 8
 
 
 def check_breakpoints(conditions: Iterable[str]) -> tuple[str, ...]:
-    for condition in conditions:
-        if condition not in ("error", "always") and not condition.partition("tool:")[2]:
-            raise InspectorError(
-                f"unknown breakpoint {condition!r}; use error, always or tool:NAME"
-            )
-    return tuple(conditions)
+    checked = tuple(conditions)
+    for each in checked:
+        if not re.fullmatch("error|always|tool:.+", each):
+            raise InspectorError(f"unknown breakpoint {each!r}; use error, always or tool:NAME")
+    return checked
 
 
 class _Message(Struct, tag=True):

@@ -2,7 +2,6 @@
 
 import ipaddress
 import os
-from collections.abc import Container
 from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import SplitResult, urlsplit
@@ -12,8 +11,8 @@ from inspector.proxy.origins import Origin, is_loopback
 PROXY_NAMES = frozenset({"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"})
 
 
-def has_proxy(names: Container[str] = PROXY_NAMES) -> bool:
-    return any(name.upper() in names and value for name, value in os.environ.items())
+def has_proxy() -> bool:
+    return any(name.upper() in PROXY_NAMES and value for name, value in os.environ.items())
 
 
 @lru_cache(maxsize=256)
@@ -58,7 +57,7 @@ def pointing_at(address: str, *, overruling: bool) -> dict[str, str]:
 
 def exempting_loopback() -> dict[str, str]:
     """The SDKs would send even a request for the recorder through the user's proxy."""
-    if not has_proxy({"HTTP_PROXY", "ALL_PROXY"}):
+    if not any(name.upper() in ("HTTP_PROXY", "ALL_PROXY") for name in os.environ):
         return {}
     own = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     exempt = own if own == "*" else ",".join(filter(None, (own, "127.0.0.1", "localhost")))

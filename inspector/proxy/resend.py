@@ -160,12 +160,11 @@ def send(draft: Draft, upstream: str | None = None) -> Exchange:
 
 def _client(url: str) -> httpx.Client:
     proxy = proxy_for(split_url(url)[0], 0)
-    return httpx.Client(
-        timeout=_TIMEOUT,
-        verify=upstream_context(),
-        trust_env=False,
-        proxy=proxy.geturl() if proxy else None,
-    )
+    trust, through = upstream_context(), proxy.geturl() if proxy else None
+    try:
+        return httpx.Client(timeout=_TIMEOUT, verify=trust, trust_env=False, proxy=through)
+    except (ValueError, ImportError) as problem:  # An unknown scheme, or SOCKS without `socksio`.
+        raise InspectorError(f"cannot use your proxy: {problem}") from None
 
 
 def send_spans(document: Iterable[str], collector: str) -> str:

@@ -1,4 +1,5 @@
 import os
+import re
 import socket
 import ssl
 import threading
@@ -11,6 +12,7 @@ import pytest
 import trustme
 
 from inspector.model.jsontext import encode
+from inspector.proxy.tls import server_context, trust_variables, upstream_context
 from inspector.storage.folders import data_folder
 from tests.support.provider import Provider
 from tests.support.running import eventually, recording
@@ -120,3 +122,41 @@ def test_the_users_own_proxy_keeps_working(secure, own_ca, monkeypatch):
                 == 200
             )
     assert heads[0].startswith(b"CONNECT mock.test:443 ") and b"Basic YW5uOnB3" in heads[0]
+
+
+def test_the_bundle_has_each_root_that_the_client_would_have_trusted(tmp_path):
+    for name in ("exported", "dotenv", "hash.0", "notes.txt"):
+        (tmp_path / name).write_text(f"<{name}>")
+
+    def trusted(environment):
+        variables = trust_variables(environment, {"CURL_CA_BUNDLE": str(tmp_path / "dotenv")})
+        [bundle] = set(variables.values())
+        return re.findall(r"<([\w.]+)>", Path(bundle).read_text()), list(variables)[5:]
+
+    folder, file = {"SSL_CERT_DIR": str(tmp_path)}, str(tmp_path / "exported")
+    assert trusted(folder) == (["dotenv", "hash.0"], [])
+    assert trusted(folder | {"SSL_CERT_FILE": file}) == (["exported", "dotenv"], [])
+    assert trusted({"PIP_CERT": file}) == (["exported", "dotenv"], ["PIP_CERT"])
+
+
+def test_the_authority_is_made_once_and_leaves_no_draft():
+    variables = trust_variables({}, {})
+    bundle = Path(variables["SSL_CERT_FILE"])
+    assert trust_variables({}, {}) == variables
+    assert sorted(path.name for path in bundle.parent.iterdir()) == ["authority.pem", bundle.name]
+
+
+def test_both_sides_settle_on_http1(network):
+    client = ssl.create_default_context(cafile=trust_variables({}, {})["SSL_CERT_FILE"])
+    client.set_alpn_protocols(["h2", "http/1.1"])
+    server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    server.set_alpn_protocols(["h2", "http/1.1"])
+    network.authority.issue_cert("mock.test").configure_cert(server)
+    for near, far in ((client, server_context("mock.test")), (upstream_context(), server)):
+        connection = network.client(port=network.origin.port)
+        accepted = network.in_background(far.wrap_socket, network.origin.accept(), True)
+        with (
+            near.wrap_socket(connection, server_hostname="mock.test") as secured,
+            accepted.result(),
+        ):
+            assert secured.selected_alpn_protocol() == "http/1.1"
