@@ -8,6 +8,7 @@ from inspector.proxy.origins import is_loopback
 from inspector.proxy.wire import Head
 
 PROXY_USER = "inspector"
+_REFUSED = "was refused; see --allow-origin"
 
 
 class RefusedError(Exception):
@@ -30,8 +31,7 @@ def admit_to_proxy(head: Head, settings: Settings) -> None:
 
 def admit(head: Head, target: str, settings: Settings, token: str | None) -> str:
     """For a request to the recorder itself: its target without the token. Raises RefusedError."""
-    fields = head.fields
-    host, origin = fields.get("host", "localhost"), fields.get("origin")
+    host, origin = head.fields.get("host", "localhost"), head.fields.get("origin")
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
     if token:
         given, slash, rest = target[1:].partition("/")
@@ -39,16 +39,9 @@ def admit(head: Head, target: str, settings: Settings, token: str | None) -> str
             raise RefusedError(403, "the base URL lacks the recorder's token")
         target = slash + rest or "/"
     elif not is_loopback(name.lower()) and not {name, host} & set(settings.allowed_origins):
-        raise RefusedError(
-            403, f"a request for the host {host[:80]!r} was refused; see --allow-origin"
-        )
-    from_page = origin not in (None, f"http://{host}") or fields.get("sec-fetch-site") in (
-        "cross-site",
-        "same-site",
-    )
+        raise RefusedError(403, f"a request for the host {host[:80]!r} {_REFUSED}")
+    from_another_site = head.fields.get("sec-fetch-site") in ("cross-site", "same-site")
+    from_page = from_another_site or origin not in (None, f"http://{host}")
     if from_page and origin not in settings.allowed_origins:
-        raise RefusedError(
-            403,
-            f"a request from the web page {(origin or '')[:80]!r} was refused; see --allow-origin",
-        )
+        raise RefusedError(403, f"a request from the web page {(origin or '')[:80]!r} {_REFUSED}")
     return target

@@ -10,6 +10,7 @@ from inspector.proxy.scope import Relevance
 from inspector.storage.codings import TOO_LARGE, Decoder
 
 HUNG_UP = Failure("client-closed", "the client hung up before the reply ended")
+_OF_THE_BODY = ("content-length", "transfer-encoding", "content-encoding", "expect")
 
 
 class Capture:
@@ -30,12 +31,12 @@ class Capture:
         self.edits: tuple[Edit, ...] = ()
         self.relevance: Relevance = "api"
         """Nothing is noted of an exchange that is, or turns out to be, unrelated."""
-        self._sizes = [0, 0]
+        self._sizes = {"request": 0, "response": 0}
 
     def now(self) -> float:
         return time.perf_counter() - self._clock
 
-    def _fits(self, side: int, data: bytes) -> bool:
+    def _fits(self, side: str, data: bytes) -> bool:
         if self.relevance == "unrelated":
             return False
         self._sizes[side] += len(data)
@@ -44,26 +45,20 @@ class Capture:
         return self._sizes[side] <= MAX_BODY_BYTES
 
     def add_request(self, data: bytes) -> None:
-        if self._fits(0, data):
+        if self._fits("request", data):
             self.request.append(data)
         else:
             self.request.clear()
 
     def replace_request(self, body: bytes) -> None:
-        kept = without(
-            self.request_headers,
-            "content-length",
-            "transfer-encoding",
-            "content-encoding",
-            "expect",
-        )
+        kept = without(self.request_headers, *_OF_THE_BODY)
         self.request, self.request_headers = [body], (*kept, ("Content-Length", str(len(body))))
 
     def begin_response(self, status: int, headers: Headers) -> None:
         self.response_headers, self.status = headers, status
 
     def add_response(self, data: bytes) -> None:
-        if self._fits(1, data):
+        if self._fits("response", data):
             self.chunks.append((time.perf_counter() - self._clock, data))
 
     def add_frames(self, data: bytes, *, from_client: bool) -> None:

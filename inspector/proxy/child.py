@@ -25,6 +25,8 @@ _MARK = "INSPECTOR_RUN"
 
 
 class Child:
+    """A running command, which can be stopped together with all that it has started."""
+
     def __init__(
         self, command: Sequence[str], variables: Mapping[str, str], *, capture: bool
     ) -> None:

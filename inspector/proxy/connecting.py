@@ -4,6 +4,7 @@ import asyncio
 import os
 import socket
 import ssl
+from asyncio import Protocol, Transport
 from urllib.parse import SplitResult, unquote
 
 from inspector.model.exchange import Failure, Headers
@@ -25,7 +26,7 @@ def proxy_credentials(proxy: SplitResult) -> Headers:
     return (("Proxy-Authorization", credentials),) if credentials else ()
 
 
-class _ProxyHandshake(asyncio.Protocol):
+class _ProxyHandshake(Protocol):
     """Reads a proxy's answer to CONNECT."""
 
     def __init__(self) -> None:
@@ -41,21 +42,19 @@ class _ProxyHandshake(asyncio.Protocol):
         self.answered.set()
 
 
-async def _open(
-    protocol: asyncio.Protocol, host: str, port: int, *, secure: bool
-) -> asyncio.Transport:
+async def _open(protocol: Protocol, host: str, port: int, *, secure: bool) -> Transport:
     context = upstream_context() if secure else None
     loop = asyncio.get_running_loop()
     return (await loop.create_connection(lambda: protocol, host, port, ssl=context))[0]
 
 
-async def _open_proxy(protocol: asyncio.Protocol, proxy: SplitResult) -> asyncio.Transport:
+async def _open_proxy(protocol: Protocol, proxy: SplitResult) -> Transport:
     port = proxy.port or DEFAULT_PORTS[proxy.scheme]
     return await _open(protocol, proxy.hostname or "", port, secure=proxy.scheme == "https")
 
 
 async def _through_http_proxy(
-    protocol: asyncio.Protocol, origin: Origin, proxy: SplitResult, *, secure: bool
+    protocol: Protocol, origin: Origin, proxy: SplitResult, *, secure: bool
 ) -> None:
     handshake = _ProxyHandshake()
     transport = await _open_proxy(handshake, proxy)
@@ -100,7 +99,7 @@ async def _socks_socket(origin: Origin, proxy: SplitResult) -> socket.socket:
 
 
 async def _connect(
-    protocol: asyncio.Protocol, origin: Origin, proxy: SplitResult | None, *, raw: bool
+    protocol: Protocol, origin: Origin, proxy: SplitResult | None, *, raw: bool
 ) -> None:
     secure = origin.scheme == "https" and not raw
     if proxy is None:
@@ -121,7 +120,7 @@ async def _connect(
 
 
 async def connect(
-    protocol: asyncio.Protocol, origin: Origin, proxy: SplitResult | None, *, raw: bool = False
+    protocol: Protocol, origin: Origin, proxy: SplitResult | None, *, raw: bool = False
 ) -> Failure | None:
     """Connect the protocol. With `raw`, it is for a tunnel, and the client brings its own TLS."""
     try:
@@ -132,7 +131,7 @@ async def connect(
         return Failure("tls", f"TLS with {origin} failed: {reason}")
     except (OSError, ValueError) as problem:
         code = getattr(problem, "errno", None)
-        reason = os.strerror(code) if code and code > 0 else str(problem) or "it timed out"
+        reason = os.strerror(code) if code and code > 0 else (str(problem) or "it timed out")
         through = f" through the proxy {proxy.netloc.rpartition('@')[2]}" if proxy else ""
         return Failure("connect", f"cannot connect to {origin}{through}: {reason}")
     return None

@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -19,11 +20,9 @@ _GENERIC_NAME = re.compile(r"(API_)?BASE_URL|API_BASE", re.IGNORECASE)
 
 def _paths(command: Sequence[str]) -> Iterable[Path]:
     """Where dotenv libraries look, nearest first, and the places that scripts often name."""
-    arguments = [Path(word.removeprefix("--env-file=")).absolute() for word in command[1:]]
-    files = []
-    for path in arguments:
-        with suppress(OSError, ValueError):  # An argument may be a whole prompt, too long a name.
-            files += [path] if path.is_file() else []
+    arguments = (Path(word.removeprefix("--env-file=")).absolute() for word in command[1:])
+    # An argument may be a whole prompt. `Path.is_file` would raise for so long a name.
+    files = list(filter(os.path.isfile, arguments))
     yield from (path for path in files if "env" in (path.suffix[1:], path.stem.lstrip(".")))
     for start in (*(path.parent for path in files), Path.cwd()):
         yield from (folder / ".env" for folder in (start, *start.parents))

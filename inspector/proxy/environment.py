@@ -63,13 +63,11 @@ class ClientEnvironment:
                 f"a .env sets {' and '.join(names)}, so the requests that follow it go by "
                 "unread. Export it, or add --via proxy to ignore it"
             )
-        unexported = self._unexported()
+        if via != "base-url":
+            return
+        unexported, possible = self._unexported(), self._possible_routes()
         for name, route in routes().items():
-            if (
-                via == "base-url"
-                and route.variable in unexported
-                and name not in self._possible_routes()
-            ):
+            if route.variable in unexported and name not in possible:
                 yield (
                     f"{route.variable} is left to your .env, so its requests go by unread; "
                     f"--upstream {name}=URL, with that base URL, records them"
@@ -89,11 +87,9 @@ class ClientEnvironment:
         settings, possible = self._settings, []
         environment = {**self._files, **os.environ}
         for name, route in routes().items():
-            switches = (environment.get(switch, "").lower() for switch in route.diverted_by)
+            switches = {environment.get(switch, "").lower() for switch in route.diverted_by}
             in_a_file = route.variable in self._files and not settings.settles_every_route
-            has_default = (
-                PROVIDERS[name].origin and not in_a_file and not {"1", "true"} & set(switches)
-            )
+            has_default = PROVIDERS[name].origin and not (in_a_file or switches & {"1", "true"})
             is_exported = try_split_url(settings.exported.get(name, ""))
             if has_default or is_exported or name in settings.upstreams:
                 possible.append(name)
@@ -128,10 +124,7 @@ class ClientEnvironment:
         hook = f'--require "{_NODE_HOOK.as_posix()}"'
         node_options = os.environ.get("NODE_OPTIONS", "").replace(hook, "")
         address = f"http://{user}{settings.address}"
-        return {
-            **pointing_at(address, overruling=settings.settles_every_route),
-            **trust_variables(os.environ, self._files),
-            "INSPECTOR_PROXY": address,
-            "NODE_USE_ENV_PROXY": "1",
-            "NODE_OPTIONS": f"{node_options} {hook}".strip(),
-        }
+        node = {"NODE_USE_ENV_PROXY": "1", "NODE_OPTIONS": f"{node_options} {hook}".strip()}
+        proxy = pointing_at(address, overruling=settings.settles_every_route)
+        trust = trust_variables(os.environ, self._files)
+        return {**proxy, **trust, "INSPECTOR_PROXY": address, **node}

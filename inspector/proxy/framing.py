@@ -13,6 +13,8 @@ _POSSIBLE_END = re.compile(rb"\n(?:(?<=\n\r\n)|(?<=^\r\n)|(?<=^\n))")
 
 
 class BodyFramer:
+    """Is fed a connection's bytes from the end of a head until it is `done`."""
+
     def __init__(self, head: Head, keep: Callable[[bytes], None]) -> None:
         """`keep` gets the body's content, without the framing of chunks."""
         self.on_body = keep

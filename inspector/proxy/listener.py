@@ -62,8 +62,11 @@ def _sockets(settings: Settings) -> dict[str, socket.socket]:
 
 
 class Listener:
+    """Accepts on the recorder's own port and on each relay's, until it is closed."""
+
     def __init__(self, server: Server) -> None:
-        self._server, self._sockets = server, _sockets(server.settings)
+        self._server = server
+        self._sockets = _sockets(server.settings)
         self.relays = {origin: each.getsockname()[1] for origin, each in self._sockets.items()}
         server.settings.port = self.relays.pop(_OWN_PORT)
         self._capacity = max(1, (_most_open_files() - _SPARE_FILES) // 2)

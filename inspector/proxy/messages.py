@@ -42,6 +42,8 @@ class ReplaySettings(Struct):
 
 
 class Settings(_Message):
+    """The first command: all that the forwarding process is told of the user's options."""
+
     session: str | None = None
     host: str = "127.0.0.1"
     port: int = 0

@@ -41,16 +41,12 @@ def split_url(url: str) -> tuple[Origin, str]:
     """The origin, and the path with its query, exactly as written."""
     try:
         parts = urlsplit(url)
-        origin = Origin(
-            parts.scheme,
-            parts.hostname or "",
-            parts.port or DEFAULT_PORTS[parts.scheme],
-            basic_credentials(parts),
-        )
+        scheme, host = parts.scheme, parts.hostname or ""
+        origin = Origin(scheme, host, parts.port or DEFAULT_PORTS[scheme], basic_credentials(parts))
+        is_valid = scheme in DEFAULT_PORTS and bool(host) and parts.netloc.isascii()
     except (ValueError, KeyError):
-        origin = None
-    valid = origin and origin.scheme in DEFAULT_PORTS and origin.host and parts.netloc.isascii()
-    if not (origin and valid) or re.search(r"\s", url, re.ASCII):
+        is_valid = False
+    if not is_valid or re.search(r"\s", url, re.ASCII):
         raise InspectorError(f"{url.rpartition('@')[2]!r} is not an http:// or https:// URL")
     return origin, url[len(f"{parts.scheme}://{parts.netloc}") :].partition("#")[0]
 

@@ -17,6 +17,8 @@ from inspector.proxy.messages import Command, Listening, Notice, Report, Setting
 
 
 class Recorder:
+    """The parent's handle on one forwarding process: commands go in, and reports come out."""
+
     def __init__(self, settings: Settings, take: Callable[[Report], None] | None = None) -> None:
         """Returns once the port is open. `take` gets each report, in place of `reports`."""
         self.settings = settings

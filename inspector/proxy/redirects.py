@@ -14,11 +14,14 @@ _PATH = re.compile(r"/_redirect/(\d{1,6})(/.*)")
 
 
 class Redirects:
+    """Numbers the origins that redirects have led to. Only the same host is ever led back to."""
+
     def __init__(self) -> None:
         self._origins: list[Origin] = []
 
     def rewritten(self, root: str, origin: Origin, path: str, head: bytes) -> bytes:
         """The head of a 3xx reply to `path`. `root` opens each path that the client sends us."""
+        secure = Origin("https", origin.host, 443)
 
         def leading_back(found: re.Match[bytes]) -> bytes:
             try:
@@ -26,7 +29,7 @@ class Redirects:
             except ValueError:
                 return found[0]
             target, target_path = try_split_url(url) or (None, "")
-            if target is None or target[:3] not in (origin[:3], ("https", origin.host, 443)):
+            if target is None or str(target) not in (str(origin), str(secure)):
                 return found[0]
             if (target := target._replace(credentials=origin.credentials)) not in self._origins:
                 self._origins.append(target)

@@ -34,7 +34,8 @@ class Request:
     """Raises RefusedError or InspectorError for a request that can go nowhere."""
 
     def __init__(self, head: Head, entrance: Entrance, server: Server) -> None:
-        self.head, self._server, self._root = head, server, ""
+        self.head, self._server = head, server
+        self._root = ""
         self.origin, self.path, relevance, self._is_own = self._destination(entrance)
         self.capture = Capture(head.method, f"{self.origin}{self.path}", head.headers)
         self.capture.relevance = relevance
@@ -96,10 +97,8 @@ class Request:
         if origin.credentials and not (self._is_own and "authorization" in head.fields):
             headers = (*without(headers, "authorization"), ("Authorization", origin.credentials))
         # A switch to HTTP/2 would hide the reply.
-        if (
-            head.fields.get("upgrade", "").lower() == "h2c"
-            and self.capture.relevance != "unrelated"
-        ):
+        wants_http2 = head.fields.get("upgrade", "").lower() == "h2c"
+        if wants_http2 and self.capture.relevance != "unrelated":
             headers = without(headers, "upgrade", "http2-settings", "connection")
         if proxy and reads_requests(proxy, origin):
             path, headers = f"{origin}{path}", headers + proxy_credentials(proxy)

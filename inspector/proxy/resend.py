@@ -51,7 +51,8 @@ class Draft(Struct):
 
     @classmethod
     def of(cls, turn: Turn, dialect: Dialect | None = None, model: str | None = None) -> "Draft":
-        dialect, exchange = dialect or turn.dialect, StandaloneRequests().exchange(turn)
+        dialect = dialect or turn.dialect
+        exchange = StandaloneRequests().exchange(turn)
         if StandaloneRequests.is_incomplete(turn):
             raise InspectorError(
                 f"turn {turn.number} continues an unstored conversation whose start is not in the "
@@ -63,7 +64,6 @@ class Draft(Struct):
             [turn] = Session.of([exchange], check=False).turns
         if dialect is not turn.dialect or model:
             exchange = Translator(dialect, model).exchange(turn)
-        url = turn.exchange.url if dialect is turn.dialect and not model else exchange.url
         if not turn.request.raw:
             raise InspectorError(f"turn {turn.number} has no readable request")
         body = loads(bytes(exchange.request))
@@ -72,13 +72,8 @@ class Draft(Struct):
             for name, value in exchange.request_headers
             if is_feature_header(name) and value.isascii() and value.isprintable()
         }
-        return cls(
-            dialect,
-            url,
-            tuple((dict(request_headers(dialect)) | kept).items()),
-            pretty(body),
-            turn.number,
-        )
+        headers = dict(request_headers(dialect)) | kept
+        return cls(dialect, exchange.url, tuple(headers.items()), pretty(body), turn.number)
 
     def body(self) -> bytes:
         try:
@@ -87,14 +82,10 @@ class Draft(Struct):
             raise InspectorError(f"the request is not JSON: {problem}") from None
 
     def checked(self, profile: Profile) -> Session:
-        url = (
-            self.url
-            if self.dialect.path.search(self.url.partition("?")[0])
-            else self.dialect.url("", False)
-        )
-        return Session.of(
-            [Exchange(url=url, request=BodyPool().split(self.body()), turn=self.number)], profile
-        )
+        names_dialect = self.dialect.path.search(self.url.partition("?")[0])
+        url = self.url if names_dialect else self.dialect.url("", False)
+        exchange = Exchange(url=url, request=BodyPool().split(self.body()), turn=self.number)
+        return Session.of([exchange], profile)
 
     def destination(self, upstream: str | None) -> str:
         """The upstream that the user names, by option or base URL, or the provider's own host."""
@@ -104,17 +95,13 @@ class Draft(Struct):
         named = exported_base_urls(os.environ, 0) | named
         if not (own or everything or provider in named):
             host = clip(self.url.partition("?")[0], 80)
-            raise InspectorError(
-                f"the turn went to {host}, and a URL from a file gets no key; name it with "
-                "--upstream"
-            )
+            reason = f"the turn went to {host}, and a URL from a file gets no key"
+            raise InspectorError(f"{reason}; name it with --upstream")
         # A base URL that ends in a version takes the vendor's path, whatever the recording's was.
         if PROVIDERS[provider].route.version and not everything:
             target = recorded_target(self.dialect, "", request.model, request.stream)[1]
-        route = Routes(
-            Settings(upstream=everything, upstreams={} if everything else named)
-        ).addressed(f"/_{provider}{target}", ())
-        return "".join(map(str, route or ()))
+        routes = Routes(Settings(upstream=everything, upstreams={} if everything else named))
+        return "".join(map(str, routes.addressed(f"/_{provider}{target}", ()) or ()))
 
 
 def send(draft: Draft, upstream: str | None = None) -> Exchange:
@@ -126,22 +113,18 @@ def send(draft: Draft, upstream: str | None = None) -> Exchange:
         raise InspectorError(f"set {access.variables[0]} to send to {origin}")
     if key and not (key.isascii() and key.isprintable()):
         raise InspectorError(f"{access.variables[0]} has characters that no key has")
-    headers = draft.headers + (((access.header, access.prefix + key),) if key else ())
+    headers = (*draft.headers, (access.header, access.prefix + key)) if key else draft.headers
     scrubber, body = Scrubber(url), draft.body()
-    exchange = Exchange(
-        request_headers=scrubber.headers(headers), url=scrubber.url, started=time.time()
-    )
+    exchange = Exchange(request_headers=scrubber.headers(headers), url=scrubber.url)
     exchange.request = scrubber.request(body, BodyPool())
-    received, clock, first = bytearray(), time.perf_counter(), None
+    exchange.started, clock = time.time(), time.perf_counter()
+    received, first_byte = bytearray(), 0.0
     try:
-        with (
-            _client(url) as client,
-            client.stream("POST", url, headers=headers, content=body) as reply,
-        ):
+        with _client(url) as http, http.stream("POST", url, headers=headers, content=body) as reply:
             exchange.status = reply.status_code
             exchange.response_headers = scrubber.headers(tuple(reply.headers.multi_items()))
             for data in reply.iter_bytes():
-                first = first or time.perf_counter() - clock
+                first_byte = first_byte or time.perf_counter() - clock
                 received += data
                 if len(received) > MAX_BODY_BYTES:
                     exchange.failure = TOO_LARGE
@@ -154,7 +137,7 @@ def send(draft: Draft, upstream: str | None = None) -> Exchange:
     exchange.response = scrubber.response(bytes(received))
     exchange.duration = time.perf_counter() - clock
     exchange.failure = exchange.failure or scrubber.failure
-    exchange.chunks = array("q", (round((first or 0) * 1e6), len(exchange.response)))
+    exchange.chunks = array("q", (round(first_byte * 1e6), len(exchange.response)))
     return exchange
 
 
@@ -169,24 +152,19 @@ def _client(url: str) -> httpx.Client:
 
 def send_spans(document: Iterable[str], collector: str) -> str:
     """Post OTLP JSON, with the headers of OTEL_EXPORTER_OTLP_HEADERS. Returns where it went."""
-    url = collector if split_url(collector)[1].strip("/") else collector.rstrip("/") + "/v1/traces"
-    pairs = (
-        pair.partition("=") for pair in os.environ.get("OTEL_EXPORTER_OTLP_HEADERS", "").split(",")
-    )
-    headers = {
-        name.strip().encode(): unquote(value.strip()).encode() for name, _, value in pairs if value
-    }
+    origin, path = split_url(collector)
+    url = collector if path.strip("/") else collector.rstrip("/") + "/v1/traces"
+    headers = {}
+    for pair in os.environ.get("OTEL_EXPORTER_OTLP_HEADERS", "").split(","):
+        name, _, value = pair.partition("=")
+        if value:
+            headers[name.strip().encode()] = unquote(value.strip()).encode()
+    headers[b"content-type"] = b"application/json"
     try:
         with _client(url) as client:
-            reply = client.post(
-                url,
-                content="".join(document),
-                headers=headers | {b"content-type": b"application/json"},
-            )
+            reply = client.post(url, content="".join(document), headers=headers)
     except httpx.HTTPError as problem:
-        raise InspectorError(
-            f"cannot reach the collector at {split_url(url)[0]}: {problem}"
-        ) from None
+        raise InspectorError(f"cannot reach the collector at {origin}: {problem}") from None
     if not reply.is_success:
         raise InspectorError(f"the collector answered {reply.status_code}: {clip(reply.text, 200)}")
     return Scrubber(url).url

@@ -29,9 +29,8 @@ def parse_upstreams(given: Iterable[str]) -> tuple[str | None, dict[str, str]]:
         elif route := routes().get(name.lower()):
             named[name.lower()] = url if has_path else url.rstrip("/") + route.version
         else:
-            raise InspectorError(
-                f"unknown route {name!r} in --upstream; choose from {', '.join(routes())}"
-            )
+            known = ", ".join(routes())
+            raise InspectorError(f"unknown route {name!r} in --upstream; choose from {known}")
     return everything, named
 
 
@@ -39,11 +38,12 @@ def exported_base_urls(environment: Mapping[str, str], own_port: int) -> dict[st
     """By route. One that points at a recorder is left out: forwarding to it would loop."""
     exported = {}
     for name, route in routes().items():
-        if url := environment.get(route.variable, "").strip():
-            origin, path = try_split_url(url) or (None, "")
-            is_ours = origin and is_loopback(origin.host)
-            if not (origin and is_ours and (origin.port == own_port or f"/_{name}" in path)):
-                exported[name] = url
+        url = environment.get(route.variable, "").strip()
+        origin, path = try_split_url(url) or (None, "")
+        if origin and is_loopback(origin.host) and (origin.port == own_port or f"/_{name}" in path):
+            continue
+        if url:
+            exported[name] = url
     return exported
 
 
@@ -94,35 +94,35 @@ class Routes:
         implied = route.implied(path) if route.implied else provider.default_base_url
         if (base := base or settings.exported.get(name) or implied) is None:
             return None
-        return _under(base, _after(route.version, path) or path)
+        return _under(base, _without(route.version, path))
 
     def proxied(self, origin: Origin, path: str, *, is_api: bool) -> tuple[Origin, str]:
         """For a request that names its own origin. `is_api`: it is for a known model API."""
-        settings = self._settings
-        for name, base in settings.upstreams.items() if is_api else ():
+        if not is_api:
+            return origin, path
+        for name, base in self._settings.upstreams.items():
             provider = PROVIDERS[name]
-            for replaced in filter(
-                None, (*settings.routed.get(name, ()), provider.default_base_url)
-            ):
-                old, old_path = try_split_url(replaced) or (None, "")
-                if old and old[:3] == origin[:3]:
-                    return _under(base, _after(old_path.rstrip("/"), path) or path)
+            for replaced in (*self._settings.routed.get(name, ()), provider.default_base_url):
+                old, old_path = try_split_url(replaced or "") or (None, "")
+                if str(old) == str(origin):
+                    return _under(base, _without(old_path.rstrip("/"), path))
             if any(fnmatch(origin.host, pattern) for pattern in provider.route.hosts):
                 return _under(base, path)
-        return self._to_single_upstream(path) if settings.upstream and is_api else (origin, path)
+        return self._to_single_upstream(path) if self._settings.upstream else (origin, path)
 
     def _to_single_upstream(self, path: str) -> tuple[Origin, str]:
         base = self._settings.upstream or ""
         has_version = split_url(base)[1].rstrip("/").endswith("/v1")
-        return _under(base, (_after("/v1", path) if has_version else None) or path)
+        return _under(base, _without("/v1", path) if has_version else path)
 
 
-def _after(prefix: str, path: str) -> str | None:
-    return path[len(prefix) :] if path.startswith(prefix + "/") else None
+def _without(prefix: str, path: str) -> str:
+    return path[len(prefix) :] if path.startswith(prefix + "/") else path
 
 
 def _under(base: str, path: str) -> tuple[Origin, str]:
     origin, base_path = split_url(base)
     base_path, _, query = base_path.partition("?")
     joined = base_path.rstrip("/") + path
-    return origin, f"{joined}{'&' if '?' in joined else '?'}{query}" if query else joined
+    separator = "&" if "?" in joined else "?"
+    return origin, joined + separator + query if query else joined

@@ -43,13 +43,9 @@ class _Reporting:
         return BodyPool()
 
     def request(self, each: Exchange) -> int:
-        body, identifier = bytes(each.request), next(self._ids)
-        self._report(
-            SavedRequest(
-                identifier, each.started, each.method, each.url, each.request_headers, body
-            )
-        )
-        return identifier
+        number, headers, body = next(self._ids), each.request_headers, bytes(each.request)
+        self._report(SavedRequest(number, each.started, each.method, each.url, headers, body))
+        return number
 
     def response(self, record: ResponseRecord) -> None:
         self._report(SavedReply(record))
@@ -96,16 +92,11 @@ class _Saving:
         capture, scrubber = self.capture, self._scrubber
         decoder = Decoder(capture.request_headers)
         data = decoder.feed(b"".join(capture.request))
-        capture.request, capture.failure = [], capture.failure or decoder.failure
-        headers = scrubber.headers(capture.request_headers)
-        body = scrubber.request(data, writer.pool)
-        exchange = Exchange(
-            method=capture.method,
-            url=scrubber.url,
-            request_headers=headers,
-            request=body,
-            started=capture.started,
-        )
+        capture.request = []
+        capture.failure = capture.failure or decoder.failure
+        exchange = Exchange(method=capture.method, url=scrubber.url, started=capture.started)
+        exchange.request_headers = scrubber.headers(capture.request_headers)
+        exchange.request = scrubber.request(data, writer.pool)
         return writer.request(exchange)
 
     def _save_reply(self, writer: _Writer, record: ResponseRecord, ended: bool) -> None:
@@ -131,9 +122,8 @@ class _Saving:
             record.failure = failure and replace(failure, detail=scrubber.text(failure.detail))
             unfit = self._altered or scrubber.issues_tokens or not self._decoder.whole
             record.compressed = b"" if unfit else b"".join(self._compressed)
-            record.edits = tuple(
-                (e.side, pack(scrubber.response(e.original))) for e in capture.edits
-            )
+            edits = ((edit.side, scrubber.response(edit.original)) for edit in capture.edits)
+            record.edits = tuple((side, pack(original)) for side, original in edits)
         if ended or data or record.status:
             writer.response(record)
 
@@ -143,12 +133,10 @@ class _Saving:
             return 0
         data = bytes(self._unsaved)
         if codec is SSE:
-            length = max(
-                (data.rfind(gap) + len(gap) for gap in (b"\n\n", b"\r\n\r\n") if gap in data),
-                default=0,
-            )
+            ends = [data.rfind(gap) + len(gap) for gap in (b"\n\n", b"\r\n\r\n") if gap in data]
         else:
-            length = max((end for _, text, end in read_events(data) if try_loads(text)), default=0)
+            ends = [end for _, text, end in read_events(data) if try_loads(text)]
+        length = max(ends, default=0)
         return 0 if self._scrubber.may_end_in_secret(data[:length]) else length
 
     def _take(self, length: int) -> tuple[bytes, "array[int]"]:
@@ -194,13 +182,9 @@ class Saver:
 
     def _save_overflow(self, saved: SavedRequest | SavedReply, writer: _Writer) -> None:
         if isinstance(saved, SavedRequest):
-            exchange = Exchange(
-                method=saved.method,
-                url=saved.url,
-                request_headers=saved.headers,
-                request=writer.pool.split(saved.body),
-                started=saved.started,
-            )
+            exchange = Exchange(method=saved.method, url=saved.url, started=saved.started)
+            exchange.request_headers = saved.headers
+            exchange.request = writer.pool.split(saved.body)
             self._own_ids[saved.id] = writer.request(exchange)
             return
         record = saved.record
@@ -215,7 +199,7 @@ class Saver:
     def _run(self) -> None:
         while not self._stopping.wait(_INTERVAL):
             self._save()
-        self._save()
+        self._save()  # The first may have found more turns in a WebSocket's frames.
         self._save()
         if self._writer:
             self._write(self._writer.close)
@@ -230,11 +214,8 @@ class Saver:
         self._write(writer.flush)
         if writer.backlog > _LARGEST_BACKLOG:
             self._writer, self._saving = None, []
-            self._notify(
-                Notice(
-                    "unsaved", f"saving to {self._path} has stopped for good; traffic still passes"
-                )
-            )
+            text = f"saving to {self._path} has stopped for good; traffic still passes"
+            self._notify(Notice("unsaved", text))
 
     def _advance(self, saving: _Saving, writer: _Writer) -> bool:
         try:
@@ -244,9 +225,8 @@ class Saver:
                 saving.turns.advance(ended=ended)
             return saving.advance(writer) and (ended or capture.relevance == "unrelated")
         except Exception as problem:  # One exchange must not cost the rest of the recording.
-            self._notify(
-                Notice("warning", f"an exchange could not be saved: {type(problem).__name__}")
-            )
+            text = f"an exchange could not be saved: {type(problem).__name__}"
+            self._notify(Notice("warning", text))
             return True
 
     def _write(self, flush: Callable[[], None]) -> None:
@@ -254,15 +234,11 @@ class Saver:
             flush()
         except OSError as problem:
             if not self._failing:
-                text = (
-                    f"cannot save to {self._path}: {problem.strerror}. Traffic still passes, and "
-                    "saving is retried"
-                )
-                self._notify(Notice("unsaved", text))
+                text = f"cannot save to {self._path}: {problem.strerror}. Traffic still passes"
+                self._notify(Notice("unsaved", f"{text}, and saving is retried"))
             self._failing = True
         else:
             if self._failing:
-                self._notify(
-                    Notice("saved", f"saving to {self._path} works again, and nothing was lost")
-                )
+                text = f"saving to {self._path} works again, and nothing was lost"
+                self._notify(Notice("saved", text))
             self._failing = False

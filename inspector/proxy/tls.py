@@ -40,23 +40,20 @@ def _authority_pem() -> str:
         if not path.exists():
             import trustme
 
-            made = trustme.CA(
-                organization_name="inspector", organization_unit_name="private recording CA"
-            )
+            unit = "private recording CA"
+            made = trustme.CA(organization_name="inspector", organization_unit_name=unit)
             _folder().mkdir(0o700, parents=True, exist_ok=True)
             draft = path.with_suffix(f".{os.getpid()}")
-            write_atomically(
-                draft, [made.private_key_pem.bytes().decode(), made.cert_pem.bytes().decode()]
-            )
+            pem = made.private_key_pem.bytes() + made.cert_pem.bytes()
+            write_atomically(draft, [pem.decode()])
             # Of two first runs at once, one link fails, and both then use the other's.
             with suppress(FileExistsError):
                 path.hardlink_to(draft)
             draft.unlink()
         return path.read_text(encoding="ascii")
     except OSError as problem:
-        raise InspectorError(
-            f"cannot keep a CA in {_folder()}: {problem.strerror}; --via base-url needs none"
-        ) from None
+        reason = f"cannot keep a CA in {_folder()}: {problem.strerror}"
+        raise InspectorError(f"{reason}; --via base-url needs none") from None
 
 
 def _certificate() -> str:

@@ -43,6 +43,13 @@ async def _peek(connection: socket.socket) -> bytes:
     return connection.recv(_PEEKED_BYTES, socket.MSG_PEEK)
 
 
+async def _attach(
+    protocol: asyncio.Protocol, connection: socket.socket, context: ssl.SSLContext | None = None
+) -> None:
+    loop = asyncio.get_running_loop()
+    await loop.connect_accepted_socket(lambda: protocol, connection, ssl=context)
+
+
 def _client(server: Server, entrance: Entrance, far: Pipe | None = None) -> Client:
     return Client(server, entrance, partial(_open_tunnel, server), far.transport if far else None)
 
@@ -52,11 +59,8 @@ async def serve(server: Server, connection: socket.socket, entrance: Entrance) -
     try:
         # Some SDKs turn any base URL into a wss:// one.
         secure = server.settings.accepts_tls and (await _peek(connection)).startswith(_TLS_HELLO)
-        await asyncio.get_running_loop().connect_accepted_socket(
-            partial(_client, server, entrance),
-            connection,
-            ssl=server_context(*_OWN_NAMES) if secure else None,
-        )
+        context = server_context(*_OWN_NAMES) if secure else None
+        await _attach(_client(server, entrance), connection, context)
     except (OSError, InspectorError):
         connection.close()
 
@@ -73,6 +77,8 @@ def _open_tunnel(
 
 
 class _Tunnel:
+    """One CONNECT, until a `Client` or a `Pipe` has its socket. `early` came with its head."""
+
     def __init__(
         self, server: Server, connection: socket.socket, origin: Origin, early: bytes
     ) -> None:
@@ -127,7 +133,7 @@ class _Tunnel:
         elif _HTTP_START.match(first):
             entrance = Entrance(self._origin._replace(scheme="http"), tunnelled=True)
             client = _client(self._server, entrance)
-            await self._loop.connect_accepted_socket(lambda: client, self._connection)
+            await _attach(client, self._connection)
             client.data_received(self._early)
         elif first.startswith(_TLS_HELLO) and (self._must_read or not _ONLY_HTTP2.search(first)):
             await self._decrypt()
@@ -152,8 +158,8 @@ class _Tunnel:
         return far, ""
 
     async def _decrypt(self) -> None:
-        server, origin = self._server, self._origin._replace(scheme="https")
-        self._origin, far = origin, None
+        origin = self._origin = self._origin._replace(scheme="https")
+        server, far = self._server, None
         if not (self._must_read or is_provider(origin)):
             far, refusal = await self._probe()
             if refusal:
@@ -162,13 +168,12 @@ class _Tunnel:
                 return
         client = _client(server, Entrance(origin, tunnelled=True), far)
         try:
-            await self._loop.connect_accepted_socket(
-                lambda: client, self._connection, ssl=server_context(origin.host)
-            )
+            await _attach(client, self._connection, server_context(origin.host))
         except OSError as problem:
             if far:
                 far.transport.close()
-            server.distrusted[origin] += isinstance(problem, ssl.SSLError)
+            if isinstance(problem, ssl.SSLError):
+                server.distrusted[origin] += 1
             server.warn_once(
                 f"a client refused the recorder's certificate for {origin.host}. Point its CA "
                 f"setting at the file in SSL_CERT_FILE. {KEEP_AWAY}"
@@ -178,9 +183,8 @@ class _Tunnel:
         near, far = Pipe(), Pipe()
         self._server.note_going_out(self._origin)
         if failure := await self._connect(far, raw=True):
-            await self._answer(
-                error_reply(502, f"inspector (recorder): {failure.detail}").closing()
-            )
+            reply = error_reply(502, f"inspector (recorder): {failure.detail}")
+            await self._answer(reply.closing())
             self._connection.close()
             return
         near.divert = partial(self._divert, near, far)
@@ -188,7 +192,7 @@ class _Tunnel:
             near.data_received(self._early)
         try:
             await self._answer(_OPEN)
-            await self._loop.connect_accepted_socket(lambda: near, self._connection)
+            await _attach(near, self._connection)
         except OSError:
             far.transport.close()
             raise

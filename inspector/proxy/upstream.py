@@ -166,9 +166,8 @@ class Upstream(asyncio.Protocol):
             return
         capture.begin_response(status, headers)
         self._rewrite_redirect = None
-        self._ends_at_close = not any(
-            name.lower() in ("content-length", "transfer-encoding") for name, _ in headers
-        )
+        names = (name.lower() for name, _ in headers)
+        self._ends_at_close = {"content-length", "transfer-encoding"}.isdisjoint(names)
         if status == 101 and self._client:
             self._socket, self.expected, self._opaque = capture, None, True
             self._client.upstream_is_opaque()

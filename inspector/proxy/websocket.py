@@ -89,9 +89,11 @@ class WebSocketTurns:
     def advance(self, *, ended: bool) -> None:
         while self._socket.frames:
             time, from_client, data = self._socket.frames.popleft()
-            for text in (self._from_client if from_client else self._from_server).read(data):
+            messages = self._from_client if from_client else self._from_server
+            take = self._request if from_client else self._event
+            for text in messages.read(data):
                 if isinstance(text, bytes):
-                    (self._request if from_client else self._event)(time, text)
+                    take(time, text)
         if ended:
             for began, turn, _ in self._open:
                 turn.failure = self._socket.failure or CLOSED_EARLY

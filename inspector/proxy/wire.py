@@ -34,18 +34,15 @@ class Head(NamedTuple):
         return self.fields.get("upgrade", "").lower() == "websocket"
 
 
-class _HeadParts:
-    def __init__(self) -> None:
-        self.headers: list[tuple[str, str]] = []
-
+class _HeaderList(list[tuple[str, str]]):
     def on_header(self, name: bytes, value: bytes) -> None:
-        self.headers.append((name.decode("latin-1"), value.decode("latin-1").rstrip(" \t")))
+        self.append((name.decode("latin-1"), value.decode("latin-1").rstrip(" \t")))
 
 
 def parse_head(data: bytes) -> Head:
     """Raises ValueError for what is not the whole head of an HTTP/1 request with a clear length."""
-    parts = _HeadParts()
-    parser = httptools.HttpRequestParser(parts)
+    headers = _HeaderList()
+    parser = httptools.HttpRequestParser(headers)
     parser.set_dangerous_leniencies(lenient_optional_cr_before_lf=True)
     # llhttp knows a fixed list of methods and only ASCII targets, and servers take more.
     if not (line := REQUEST_LINE.match(data := data.lstrip(b"\r\n"))):
@@ -57,8 +54,8 @@ def parse_head(data: bytes) -> Head:
     except httptools.HttpParserError as problem:
         raise ValueError(f"the request's head is malformed: {problem}") from None
     method, target, version = (part.decode("latin-1") for part in line.groups())
-    fields = {name.lower(): value for name, value in parts.headers}
-    return Head(method, target, version, tuple(parts.headers), fields)
+    fields = {name.lower(): value for name, value in headers}
+    return Head(method, target, version, tuple(headers), fields)
 
 
 def write_head(first_line: str, headers: Headers) -> bytes:
@@ -69,10 +66,8 @@ def reply_head(status: int, headers: Headers, length: int | None) -> bytes:
     """With no length, the body is chunked."""
     # Headers from a file are untrusted: one that could break the head is left out.
     safe = tuple(h for h in without(headers, *_FRAMING) if _SAFE_HEADER.fullmatch(": ".join(h)))
-    framing = (
-        ("transfer-encoding", "chunked") if length is None else ("content-length", str(length))
-    )
-    return write_head(f"HTTP/1.1 {status} {_PHRASES.get(status, '')}", (*safe, framing))
+    size = ("transfer-encoding", "chunked") if length is None else ("content-length", str(length))
+    return write_head(f"HTTP/1.1 {status} {_PHRASES.get(status, '')}", (*safe, size))
 
 
 class LocalReply(NamedTuple):
@@ -98,7 +93,7 @@ def error_reply(
 ) -> LocalReply:
     """An error in the provider's own shape, so that an SDK shows its message."""
     body = (dialect or by_path(url) or next(iter(DIALECTS.values()))).write_error(status, message)
-    no_retry = (("x-should-retry", "false"),) if status < 500 else ()
-    return LocalReply(
-        status, (("content-type", "application/json"), *no_retry), [(0.0, encode(body))]
-    )
+    headers: Headers = (("content-type", "application/json"),)
+    if status < 500:
+        headers += (("x-should-retry", "false"),)
+    return LocalReply(status, headers, [(0.0, encode(body))])

@@ -49,6 +49,8 @@ class _Reporter:
 
 
 class _Commands:
+    """Carries out what the parent sends after its settings."""
+
     def __init__(self, server: Server) -> None:
         self._server = server
         self._breakpoints: Breakpoints | None = None
@@ -64,9 +66,8 @@ class _Commands:
             from inspector.importers.loading import load_profile
             from inspector.proxy.interceptors.breakpoints import Breakpoints
 
-            self._breakpoints = Breakpoints(
-                load_profile(self._server.settings.limits), self._server.report
-            )
+            profile = load_profile(self._server.settings.limits)
+            self._breakpoints = Breakpoints(profile, self._server.report)
         if self._breakpoints:
             self._breakpoints.conditions = conditions
             others = tuple(each for each in self._server.chain if each is not self._breakpoints)
@@ -80,7 +81,8 @@ async def _serve(server: Server) -> None:
     if settings.replay:
         from inspector.proxy.interceptors.replay import Replay
 
-        server.chain += (replay := Replay(settings.replay, server.report),)
+        replay = Replay(settings.replay, server.report)
+        server.chain += (replay,)
         server.scope.add(replay.origins)
     commands = _Commands(server)
     commands.obey(messages.Breakpoints(settings.breakpoints))

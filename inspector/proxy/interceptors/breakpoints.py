@@ -52,10 +52,8 @@ class Breakpoints(Interceptor):
             names = [call.name for call in turn.reply.calls]
         if name := next((name for name in names if f"tool:{name}" in self.conditions), None):
             return f"a result of {name}" if side == "request" else f"a call of {name}"
-        found = (f for f in self._session.faults_in(turn) if f.turn == turn.number)
-        if "error" in self.conditions and any(
-            (f.side, f.severity) == (side, "error") for f in found
-        ):
+        new = (f for f in self._session.faults_in(turn) if f.turn == turn.number and f.side == side)
+        if "error" in self.conditions and any(f.severity == "error" for f in new):
             return "an error finding"
         return "every turn is held" if "always" in self.conditions else None
 
@@ -66,24 +64,13 @@ class Breakpoints(Interceptor):
         scrubber = Scrubber(capture.url)
         scrubber.headers(capture.request_headers)
         scrubber.request(bytes(turn.exchange.request), BodyPool())
-        found = [
-            m
+        findings = [
+            scrubber.text(f"{SYMBOLS[m.finding.severity]} {m.finding.message}  {m.pointer}")
             for m in self._session.marks(turn)
             if m.finding.side == side and m.finding.severity != "note"
         ]
-        findings = [
-            scrubber.text(f"{SYMBOLS[m.finding.severity]} {m.finding.message}  {m.pointer}")
-            for m in found
-        ]
-        held = Held(
-            next(self._ids),
-            side,
-            turn.number,
-            reason,
-            pretty(turn.body(side)),
-            findings,
-            scrubber.secrets,
-        )
+        body = pretty(turn.body(side))
+        held = Held(next(self._ids), side, turn.number, reason, body, findings, scrubber.secrets)
         self._waiting[held.id] = asyncio.get_running_loop().create_future()
         self._report(held)
         return await self._waiting[held.id]

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator
-from itertools import islice
+from functools import cache
+from itertools import chain, islice
 from operator import itemgetter
 from typing import NamedTuple
 from zlib import crc32
@@ -53,12 +54,27 @@ class _Course(NamedTuple):
 
 
 class _Setup(NamedTuple):
+    """Digests of what a request says besides its history."""
+
     system: str
     tools: int
     outline: int
     """The tools' names and parameter names, which is all that two SDKs spell alike."""
     choice: int
     settings: int
+
+    @classmethod
+    def of(cls, request: Request) -> "_Setup":
+        setup, tools = setup_of(request), request.toolset.tools
+        outline = frozenset(
+            (tool.name, *sorted(as_object(resolve(json_schema(tool), "/properties"))))
+            for tool in tools
+            if tool.user_defined
+        )
+        choice = setup.choice.mode.replace("validated", "auto"), frozenset(setup.choice.names)
+        declared = _digest([tool.raw for tool in tools])
+        settings = _digest([setup.model, setup.lasting_settings])
+        return cls(setup.system, declared, hash(outline), hash(choice), settings)
 
 
 class Asked(NamedTuple):
@@ -92,17 +108,13 @@ class Match(NamedTuple):
 
 def _digest(value: Json) -> int:
     if type(value) is dict:
-        return hash(
-            frozenset(
-                (key, _digest(item))
-                for key, item in value.items()
-                if item is not None and key != "cache_control"
-            )
-        )
+        kept = (key for key in value if value[key] is not None and key != "cache_control")
+        return hash(frozenset((key, _digest(value[key])) for key in kept))
     if type(value) is list:
         return hash(tuple(map(_digest, value)))
-    whole = type(value) is float and value.is_integer()
-    return hash(value if type(value) is str else (repr(int(value) if whole else value),))
+    if type(value) is float and value.is_integer():
+        value = int(value)
+    return hash(value if type(value) is str else (repr(value),))
 
 
 def _summand(*fields: int | str) -> int:
@@ -121,16 +133,16 @@ class Matcher:
         self._session, self._tolerate = session, set(tolerate)
         self._last_child = {turn.parent: turn for turn in session.turns}
         self._courses: dict[Step, _Course] = {}
-        self._setups: dict[Request, _Setup] = {}
+        self._setup = cache(_Setup.of)
         self._groups: dict[int, dict[object, list[Turn]]] = defaultdict(dict)
         """By position, the turns whose requests mean exactly the same, in order."""
         self._served: dict[object, int] = defaultdict(int)
         self._passing: dict[int, Turn] = {}
+        """By position, the first turn whose history passes through it."""
         self._recorded = recorded
         for turn in recorded:
-            self._groups[self._position(turn)].setdefault(
-                self._key(Asked(turn, session)), []
-            ).append(turn)
+            key = self._key(Asked(turn, session))
+            self._groups[self._position(turn)].setdefault(key, []).append(turn)
             for step in turn.step.backwards():
                 if (position := self._course(step).position) in self._passing:
                     break
@@ -168,62 +180,28 @@ class Matcher:
     def _position(self, turn: Turn) -> int:
         request = turn.request
         hidden = (request.previous_id or request.conversation_id) if turn.parent is None else ""
-        return (
-            self._course(turn.step).position
-            + hash(hidden)
-            + hash(b"" if request.raw else turn.exchange.request.head)
-        )
-
-    def _setup(self, turn: Turn) -> _Setup:
-        request = turn.request
-        if request not in self._setups:
-            setup, tools = setup_of(request), request.toolset.tools
-            outline = frozenset(
-                (tool.name, *sorted(as_object(resolve(json_schema(tool), "/properties"))))
-                for tool in tools
-                if tool.user_defined
-            )
-            self._setups[request] = _Setup(
-                setup.system,
-                _digest([tool.raw for tool in tools]),
-                hash(outline),
-                hash(
-                    (setup.choice.mode.replace("validated", "auto"), frozenset(setup.choice.names))
-                ),
-                _digest([setup.model, setup.lasting_settings]),
-            )
-        return self._setups[request]
+        unreadable = b"" if request.raw else turn.exchange.request.head
+        return self._course(turn.step).position + hash(hidden) + hash(unreadable)
 
     def _key(self, asked: Asked) -> object:
         turn = asked.turn
-        return (
-            turn.dialect,
-            turn.request.stream,
-            self._position(turn),
-            self._course(turn.step),
-            self._setup(turn),
-            asked.errors,
-        )
+        meaning = self._position(turn), self._course(turn.step), self._setup(turn.request)
+        return turn.dialect, turn.request.stream, meaning, asked.errors
 
     def _differences(self, asked: Asked, recorded: Turn) -> list[str]:
         turn = asked.turn
         new, old = self._course(turn.step), self._course(recorded.step)
-        new_setup, old_setup = self._setup(turn), self._setup(recorded)
-        systems = [
-            "\n\n".join(filter(None, (s.system, *c.system)))
-            for s, c in ((new_setup, new), (old_setup, old))
-        ]
+        new_setup, old_setup = self._setup(turn.request), self._setup(recorded.request)
+        new_system = "\n\n".join(filter(None, (new_setup.system, *new.system)))
+        old_system = "\n\n".join(filter(None, (old_setup.system, *old.system)))
         differs = {
-            "system": systems[0] != systems[1],
+            "system": new_system != old_system,
             "results": new.results != old.results,
             "tools": new_setup.outline != old_setup.outline,
             "settings": new_setup.choice != old_setup.choice,
         }
-        if (
-            differs["system"]
-            and "system" not in self._tolerate
-            and _DATE.sub("", systems[0]) == _DATE.sub("", systems[1])
-        ):
+        is_refused = differs["system"] and "system" not in self._tolerate
+        if is_refused and _DATE.sub("", new_system) == _DATE.sub("", old_system):
             differs["system"], differs["dates"] = False, True
         if turn.dialect is recorded.dialect:
             differs["results"] |= new.errors != old.errors
@@ -263,28 +241,18 @@ class Matcher:
     def explain(self, asked: Asked) -> str:
         """How a request with no match differs from the nearest recorded turn."""
         turn = asked.turn
-        if groups := self._groups_for(turn):
-            nearest = min(
-                (turns[0] for turns in groups.values()),
-                key=lambda other: len(self._differences(asked, other)),
-            )
-            kinds = [
-                kind for kind in self._differences(asked, nearest) if kind not in self._tolerate
-            ]
+        if firsts := [turns[0] for turns in self._groups_for(turn).values()]:
+            nearest = min(firsts, key=lambda other: len(self._differences(asked, other)))
+            kinds = [k for k in self._differences(asked, nearest) if k not in self._tolerate]
             hint = f"; --tolerate {','.join(kinds)} would accept it, and --live would send it on"
         else:
-            shared = (
-                self._passing.get(self._course(step).position) for step in turn.step.backwards()
-            )
-            nearest = next(filter(None, shared), self._recorded[0])
+            positions = (self._course(step).position for step in turn.step.backwards())
+            nearest = next(filter(None, map(self._passing.get, positions)), self._recorded[0])
             hint = "; --live would send it on"
             while (child := self._last_child.get(nearest)) and _rounds(child) <= _rounds(turn):
                 nearest = child
-        found = [
-            *self._changed_faults(asked, nearest),
-            *islice(_request_differences(nearest, turn), _MOST_DIFFERENCES),
-        ]
-        details = "; ".join(found[:_MOST_DIFFERENCES]) or "its results answer other calls"
+        found = chain(self._changed_faults(asked, nearest), _request_differences(nearest, turn))
+        details = "; ".join(islice(found, _MOST_DIFFERENCES)) or "its results answer other calls"
         return f"the nearest is turn {nearest.number}, but {details}{hint}"
 
     def _changed_faults(self, asked: Asked, recorded: Turn) -> Iterator[str]:
@@ -293,9 +261,8 @@ class Matcher:
             return
         old, new = Asked(recorded, self._session).errors, asked.errors
         if recorded.exchange.status == 400:
-            yield from (
-                f"that was rejected for {rule}, which is mended" for rule in sorted(old - new)
-            )
+            for rule in sorted(old - new):
+                yield f"that was rejected for {rule}, which is mended"
         elif new - old:
             found = (mark.finding for mark in asked.session.marks(asked.turn))
             yield from (f"this has a new fault: {f.message}" for f in found if f.rule in new - old)
@@ -326,9 +293,8 @@ def _comparable_setup(turn: Turn, same_api: bool) -> Object:
     setup = setup_of(turn.request)
     tools = {name: tool.raw if same_api else "declared" for name, tool in setup.tools.items()}
     own = {"model": setup.model, **setup.lasting_settings}
-    return {"system": setup.system, "tools": tools} | (
-        own if same_api else {"choice": setup.choice.mode}
-    )
+    settings = own if same_api else {"choice": setup.choice.mode}
+    return {"system": setup.system, "tools": tools, **settings}
 
 
 def _request_differences(recorded: Turn, sent: Turn) -> Iterator[str]:

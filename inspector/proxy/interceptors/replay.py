@@ -1,4 +1,4 @@
-"""LocalReplys requests from a recording."""
+"""Answers requests from a recording."""
 
 import re
 from collections import defaultdict, deque
@@ -10,6 +10,7 @@ from inspector.dialects.detection import by_path, host_and_path
 from inspector.dialects.endpoints import asks_model, is_model_api
 from inspector.dialects.replies import read_reply, write_stream
 from inspector.dialects.streams import codec_of
+from inspector.dialects.streams.codec import StreamCodec
 from inspector.dialects.streams.json_values import NDJSON
 from inspector.dialects.streams.sse import SSE
 from inspector.importers.loading import load_session
@@ -81,35 +82,31 @@ class Replay(Interceptor):
         recorded = load_session([settings.file])
         for problem in recorded.problems:
             report(Notice("warning", problem))
-        self._answerable = [
-            turn
-            for turn in recorded.turns
-            if (turn.exchange.status or turn.exchange.failure) and not turn.is_redirected
-        ]
-        if not self._answerable:
+        ended = (turn for turn in recorded.turns if turn.exchange.status or turn.exchange.failure)
+        answerable = [turn for turn in ended if not turn.is_redirected]
+        if not answerable:
             raise InspectorError(f"{settings.file}: it holds no reply to serve")
-        self._matcher = Matcher(self._answerable, recorded, settings.tolerate)
+        self._matcher = Matcher(answerable, recorded, settings.tolerate)
         self._others: dict[tuple[str, str], deque[Exchange]] = defaultdict(deque)
         for exchange in recorded.exchanges:
             if exchange not in recorded.turn_of and exchange.status // 100 in (2, 4, 5):
                 self._others[exchange.method, _route(exchange.url)].append(exchange)
         self.origins = {o for turn in recorded.turns for o in _ORIGIN.findall(turn.exchange.url)}
-        self.by_proxy = all(_came_by_proxy(turn.exchange) for turn in self._answerable)
-        self._origins = {
-            t.dialect: _ORIGIN.findall(t.exchange.url)[:1] for t in reversed(recorded.turns)
-        }
+        self.by_proxy = all(_came_by_proxy(turn.exchange) for turn in answerable)
+        self._first_urls = {turn.dialect: turn.exchange.url for turn in reversed(recorded.turns)}
         redacted = count_redactions(recorded.exchanges).keys() - {"credential"}
         self._redactor = Redactor(like=RecordedStrings(recorded.exchanges)) if redacted else None
-        self._incoming, self._pool = _Incoming(self._answerable, recorded), BodyPool()
-        self._tally = Tally(self._answerable, settings)
+        self._incoming = _Incoming(answerable, recorded)
+        self._pool = BodyPool()
+        self._tally = Tally(answerable, settings)
 
     def _as_if_recorded(self, capture: Capture) -> Exchange:
         """The request without what the recording lacks, and judged as on the recording's host."""
         scrubber = Scrubber(capture.url)
         headers = scrubber.headers(capture.request_headers)
         body, url = scrubber.request(capture.decoded_request(), self._pool), scrubber.url
-        if (dialect := by_path(url)) and dialect in self._origins:
-            url = "".join(self._origins[dialect]) + _ORIGIN.sub("", url)
+        if (dialect := by_path(url)) and dialect in self._first_urls:
+            url = "".join(_ORIGIN.findall(self._first_urls[dialect])) + _ORIGIN.sub("", url)
         exchange = Exchange(method=capture.method, url=url, request_headers=headers, request=body)
         return self._redactor.exchanges([exchange])[0] if self._redactor else exchange
 
@@ -119,54 +116,50 @@ class Replay(Interceptor):
 
     async def request(self, capture: Capture) -> LocalReply | None:
         if not capture.is_for_model():
-            recorded_one = self._recorded_other(self._as_if_recorded(capture))
-            return self._as_recorded(recorded_one, capture, cut=False) if recorded_one else None
+            return self._recorded_other(self._as_if_recorded(capture), capture)
         if header(capture.request_headers, "upgrade").lower() == "websocket":
             return error_reply(426, f"{_NAME}: turns are replayed over HTTP", capture.url)
         exchange = self._as_if_recorded(capture)
-        if (request := self._incoming.read(exchange)) is None:
-            return self._other(exchange, capture)
-        return self._turn(request, capture)
+        if request := self._incoming.read(exchange):
+            return self._turn(request, capture)
+        return self._recorded_other(exchange, capture) or self._unrecorded_other(capture)
 
     def _turn(self, request: Asked, capture: Capture) -> LocalReply | None:
         tally, turn = self._tally, request.turn
         tally.requests += 1
         match = self._matcher.match(request)
-        until = self._settings.until
+        settings = self._settings
         asked = f"request {tally.requests}"
         if (recorded := match.turn) is None:
             why = f"{asked} matches no recorded turn; {self._matcher.explain(request)}"
-        elif until is not None and recorded.number > until:
-            why = f"{asked} comes after turn {until}"
+        elif settings.until is not None and recorded.number > settings.until:
+            why = f"{asked} comes after turn {settings.until}"
         elif _was_not_kept(recorded.exchange):
             why = f"{asked} is turn {recorded.number}, whose reply was not kept"
-        elif match.repeated and self._refuses_repeats:
+        # An agent that is stuck in a loop would otherwise never end.
+        elif match.repeated and settings.single_run and "repeats" not in settings.tolerate:
             why = (
                 f"{asked} asks for turn {recorded.number} more often than the recording did; "
                 "--tolerate repeats would accept it"
             )
         else:
             return self._serve(turn, recorded, match, capture)
-        if not self._settings.live:
+        if not settings.live:
             return self._refuse(400, why, capture, turn.dialect)
         if not tally.forwarded:
             self._report(Notice("warning", f"going live: {why.partition('; --')[0]}"))
         tally.forwarded += 1
         return None
 
-    @property
-    def _refuses_repeats(self) -> bool:
-        """An agent that is stuck in a loop would otherwise never end."""
-        return self._settings.single_run and "repeats" not in self._settings.tolerate
-
     def _serve(self, turn: Turn, recorded: Turn, match: Match, capture: Capture) -> LocalReply:
         self._tally.played[recorded.number] += 1
-        self._note(recorded, match)
+        if differences := " and ".join(match.tolerated):
+            got = f"request {self._tally.requests} got turn {recorded.number}"
+            self._report(Notice("tolerated", f"{got}, though it differs in {differences}"))
         answer, reply = self._answer(turn, recorded, capture), recorded.reply
         if turn.dialect is not recorded.dialect:
-            reply = read_reply(
-                turn.dialect, answer.status, b"".join(data for _, data in answer.chunks)
-            )[0]
+            body = b"".join(data for _, data in answer.chunks)
+            reply = read_reply(turn.dialect, answer.status, body)[0]
         self._incoming.answered(reply)
         if self._redactor:
             home = self._redactor.accounts.home_name
@@ -177,108 +170,79 @@ class Replay(Interceptor):
         self, status: int, why: str, capture: Capture, dialect: Dialect | None = None
     ) -> LocalReply:
         # Clients probe with HEAD and OPTIONS, and do not mind the answer.
-        probe = capture.method in ("HEAD", "OPTIONS")
-        self._tally.mismatches += not probe
-        self._report(Notice("warning" if probe else "mismatch", why))
+        is_probe = capture.method in ("HEAD", "OPTIONS")
+        if not is_probe:
+            self._tally.mismatches += 1
+        self._report(Notice("warning" if is_probe else "mismatch", why))
         return error_reply(status, f"{_NAME}: {why}", capture.url, dialect)
 
-    def _note(self, recorded: Turn, match: Match) -> None:
-        if match.tolerated:
-            got = f"request {self._tally.requests} got turn {recorded.number}"
-            differences = " and ".join(match.tolerated)
-            self._report(Notice("tolerated", f"{got}, though it differs in {differences}"))
-
-    def _recorded_other(self, exchange: Exchange) -> Exchange | None:
+    def _recorded_other(self, exchange: Exchange, capture: Capture) -> LocalReply | None:
+        """For a request that is no turn. Equal ones get their recorded replies in rotation."""
         queue = self._others.get((exchange.method, _route(exchange.url)), deque())
-        recorded = next(
-            (
-                each
-                for each in queue
-                if bytes(each.request) == bytes(exchange.request) or _same_json(each, exchange)
-            ),
-            None,
-        )
-        if recorded and len(queue) > 1:
-            queue.remove(recorded)
-            queue.append(recorded)
-        return recorded
+        for recorded in queue:
+            if _same_body(bytes(recorded.request), bytes(exchange.request)):
+                queue.remove(recorded)
+                queue.append(recorded)
+                return self._as_recorded(recorded, capture, cut=False)
+        return None
 
-    def _other(self, exchange: Exchange, capture: Capture) -> LocalReply | None:
-        if recorded := self._recorded_other(exchange):
-            return self._as_recorded(recorded, capture, cut=False)
+    def _unrecorded_other(self, capture: Capture) -> LocalReply | None:
         url = Scrubber(capture.url).url.partition("?")[0]
         is_tools_own = capture.relevance == "likely" and not (
             is_model_api(url) or asks_model(url, capture.decoded_request())
         )
         if self._settings.live or is_tools_own:
             return None
-        return self._refuse(404, f"{exchange.method} {url} is not in the recording", capture)
+        return self._refuse(404, f"{capture.method} {url} is not in the recording", capture)
 
     def _answer(self, turn: Turn, recorded: Turn, capture: Capture) -> LocalReply:
-        source, reply, stream = recorded.exchange, recorded.reply, turn.request.stream
-        codec = (
-            (turn.dialect.asked_codec(capture.url) or turn.dialect.codecs[0]) if stream else None
-        )
-        broke = (
-            source.failure is not None
-            and source.failure.kind.endswith("closed")
-            and recorded.failed
-        )
+        """The recorded bytes where they will do, or else the reply in the form asked for."""
+        source, dialect, stream = recorded.exchange, turn.dialect, turn.request.stream
         if not source.status:
             return LocalReply(0, (), [], cut=True)
-        if turn.dialect is recorded.dialect:
-            asked_alike = stream == recorded.request.stream and source.method != "WS"
-            same_form = not reply.streamed or codec_of(source.response) is (
-                codec or turn.dialect.codecs[0]
-            )
-            if (
-                (asked_alike and same_form)
-                or (stream and reply.streamed and same_form)
-                or source.status >= 300
-            ):
-                return self._as_recorded(source, capture, cut=broke)
-        if turn.dialect is recorded.dialect and not recorded.failed:
+        codec = (dialect.asked_codec(capture.url) or dialect.codecs[0]) if stream else None
+        was_closed = source.failure is not None and source.failure.kind.endswith("closed")
+        broke = was_closed and recorded.failed
+        if dialect is recorded.dialect and (source.status >= 300 or _has_form(recorded, codec)):
+            return self._as_recorded(source, capture, cut=broke)
+        if dialect is recorded.dialect and not recorded.failed:
             body = recorded.reply_body()
             status, headers = source.status, content_type(codec)
-            chunks = write_stream(turn.dialect, body, codec) if codec else [encode(body)]
+            chunks = write_stream(dialect, body, codec) if codec else [encode(body)]
         else:
-            adapter = Adapter(recorded.dialect, turn.dialect)
+            adapter = Adapter(recorded.dialect, dialect)
             status, headers, chunks = translate_reply(recorded, adapter, turn.model, codec)
             if lost := [loss.what for loss in adapter.losses if loss.material]:
-                self._report(
-                    Notice("tolerated", f"turn {recorded.number} is served without {lost[0]}")
-                )
+                text = f"turn {recorded.number} is served without {lost[0]}"
+                self._report(Notice("tolerated", text))
         first, last = (source.first_byte, source.duration) if self._settings.paced else (0.0, 0.0)
-        timed = [
-            (first + (last - first) * n / len(chunks), chunk) for n, chunk in enumerate(chunks, 1)
-        ]
+        timed = [(first + (last - first) * n / len(chunks), c) for n, c in enumerate(chunks, 1)]
         return LocalReply(status, headers, timed, stream and status < 300, broke and stream)
 
     def _as_recorded(self, source: Exchange, capture: Capture, *, cut: bool) -> LocalReply:
         headers, paced = source.response_headers, self._settings.paced
-        coding = header(headers, "content-encoding")
         codec = codec_of(source.response, (SSE, NDJSON))
-        streamed = codec is not None
-        if (
-            source.compressed
-            and coding in header(capture.request_headers, "accept-encoding")
-            and not (paced and streamed)
-        ):
-            return LocalReply(
-                source.status,
-                headers,
-                [(source.duration if paced else 0.0, source.compressed)],
-                streamed,
-                cut,
-            )
-        if not header(headers, "content-type"):
-            headers += content_type(codec)
-        chunks = (
-            source.timed_chunks() if paced else [(0.0, source.response)] if source.response else []
-        )
-        return LocalReply(
-            source.status, without(headers, "content-encoding"), chunks, streamed, cut
-        )
+        accepted = header(capture.request_headers, "accept-encoding")
+        takes_coding = header(headers, "content-encoding") in accepted
+        if source.compressed and takes_coding and not (paced and codec):
+            chunks = [(source.duration if paced else 0.0, source.compressed)]
+        else:
+            headers = without(headers, "content-encoding")
+            if not header(headers, "content-type"):
+                headers += content_type(codec)
+            at_once = [(0.0, source.response)] if source.response else []
+            chunks = source.timed_chunks() if paced else at_once
+        return LocalReply(source.status, headers, chunks, codec is not None, cut)
+
+
+def _has_form(recorded: Turn, codec: StreamCodec | None) -> bool:
+    """Whether its reply's bytes suit a client that asks for this kind of stream, or for none."""
+    source, stream = recorded.exchange, codec is not None
+    asked_alike = stream == recorded.request.stream and source.method != "WS"
+    if not recorded.reply.streamed:
+        return asked_alike
+    is_same_codec = codec_of(source.response) is (codec or recorded.dialect.codecs[0])
+    return is_same_codec and (asked_alike or stream)
 
 
 def _came_by_proxy(exchange: Exchange) -> bool:
@@ -290,15 +254,13 @@ def _came_by_proxy(exchange: Exchange) -> bool:
 def _route(url: str) -> str:
     """A path without the base that the upstream of the day put before its version."""
     path = host_and_path(url)[1]
-    query = sorted(
-        field for field in url.partition("?")[2].split("&") if field and "[redacted" not in field
-    )
+    fields = url.partition("?")[2].split("&")
+    query = sorted(field for field in fields if field and "[redacted" not in field)
     return path[max(0, path.rfind("/v1")) :] + ("?" + "&".join(query) if query else "")
 
 
-def _same_json(one: Exchange, other: Exchange) -> bool:
-    parsed = try_loads(bytes(one.request))
-    return parsed is not None and parsed == try_loads(bytes(other.request))
+def _same_body(one: bytes, other: bytes) -> bool:
+    return one == other or ((parsed := try_loads(one)) is not None and parsed == try_loads(other))
 
 
 def _was_not_kept(exchange: Exchange) -> bool:

@@ -12,7 +12,8 @@ _MOST_NAMED = 8
 
 def _named(numbers: Sequence[int]) -> str:
     more = f" and {len(numbers) - _MOST_NAMED:,} more" if len(numbers) > _MOST_NAMED else ""
-    return f"turn{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:_MOST_NAMED]))}{more}"
+    noun = "turns" if len(numbers) > 1 else "turn"
+    return f"{noun} {', '.join(map(str, numbers[:_MOST_NAMED]))}{more}"
 
 
 class Tally:
@@ -29,19 +30,14 @@ class Tally:
             extra = plural(self.played.total() - len(self.played), "more time")
             yield self._fault("repeats", f"{_named(repeated)} had to be served {extra}")
         # A warm-up is the client's own business, and a run that went live left the recording.
-        unplayed = [
-            turn.number
-            for turn in self._recorded
-            if turn.number not in self.played and not turn.request.is_warm_up
-        ]
+        due = (turn.number for turn in self._recorded if not turn.request.is_warm_up)
+        unplayed = [number for number in due if number not in self.played]
         if unplayed and not (self.forwarded or self.mismatches):
             yield self._fault("unplayed", f"the run never asked for {_named(unplayed)}")
         live = f", {self.forwarded:,} sent upstream" if self._settings.live else ""
-        yield Notice(
-            "summary",
-            f"replayed {len(self.played):,} of {plural(len(self._recorded), 'recorded turn')} for "
-            f"{plural(self.requests, 'request')}; {self.mismatches:,} had no match{live}",
-        )
+        played = f"{len(self.played):,} of {plural(len(self._recorded), 'recorded turn')}"
+        asked = f"{plural(self.requests, 'request')}; {self.mismatches:,} had no match{live}"
+        yield Notice("summary", f"replayed {played} for {asked}")
 
     def _fault(self, kind: str, text: str) -> Notice:
         if kind in self._settings.tolerate:
