@@ -176,3 +176,9 @@ def test_spans_go_with_the_collectors_headers(provider, monkeypatch, given, path
     provider.behave = lambda handler: handler.answer(b"no", 401)
     with pytest.raises(InspectorError, match=r"^the collector answered 401: no$"):
         send_spans(["{}"], provider.url)
+
+
+def test_a_sockets_turn_is_drafted_as_a_request_of_its_own():
+    body = {"type": "response.create", "model": "m", "input": "Hi"}
+    draft = Draft.of(turn(f"{MOCK}/v1/responses", body, method="WS"))
+    assert (draft.url, "type" in json.loads(draft.text)) == (f"{MOCK}/v1/responses", False)

@@ -58,3 +58,12 @@ def test_the_death_of_the_process_is_reported(provider):
             Notice("fatal", "the forwarding process has ended, and no traffic passes")
         ]
         recorder.send(Breakpoints(()))
+
+
+def test_a_warning_from_before_the_port_opens_is_kept(provider, tmp_path):
+    path = tmp_path / "s"
+    save(loop("anthropic", []), path)
+    path.write_bytes(path.read_bytes()[:-8])
+    with recording(provider.url, replay=ReplaySettings(str(path))) as recorder:
+        [warning] = recorder.reports()
+    assert warning.kind == "warning" and "no closing record" in warning.text
