@@ -16,11 +16,12 @@ NEAREST_TESTS = {
     "privacy": ["tests/privacy", "tests/exporters", "tests/cli/test_verdicts.py"],
     "rules": ["tests/rules", "tests/analysis", "tests/cli/test_verdicts.py"],
     "proxy": ["tests/proxy", "tests/cli/test_verdicts.py"],
+    "demo": ["tests/cli/test_agent.py"],
 }
 OPPOSITES = {ast.Eq: ast.NotEq, ast.In: ast.NotIn, ast.Is: ast.IsNot, ast.Lt: ast.GtE}
 OPPOSITES |= {ast.Gt: ast.LtE, ast.And: ast.Or}
 OPPOSITES |= {second: first for first, second in OPPOSITES.items()}
-LONGEST_RUN_SECONDS = 600
+LONGEST_RUN_SECONDS, LONGEST_FILE_SECONDS = 600, 90
 
 
 def mutations(tree):
@@ -47,7 +48,7 @@ def mutated(source, node, text):
     return before + text.encode() + after
 
 
-def passes(folder, tests):
+def passes(folder, tests, seconds=LONGEST_RUN_SECONDS):
     """A run that hangs has failed, too."""
     run = subprocess.Popen(
         [sys.executable, "-m", "pytest", "-xq", "--ff", "-p", "no:xdist", *tests],
@@ -58,7 +59,7 @@ def passes(folder, tests):
         start_new_session=True,
     )
     try:
-        return run.wait(LONGEST_RUN_SECONDS) == 0
+        return run.wait(seconds) == 0
     except subprocess.TimeoutExpired:
         os.killpg(run.pid, signal.SIGKILL)
         return False
@@ -66,12 +67,13 @@ def passes(folder, tests):
 
 def main():
     parser = argparse.ArgumentParser("python -m tests.mutation", description=__doc__)
-    parser.add_argument("source", help="a package of NEAREST_TESTS, or a folder or file in one")
+    parser.add_argument("source", help="a package, or a folder or file in one")
     parser.add_argument("tests", nargs="*", help="by default the package's nearest")
     parser.add_argument("--sample", type=int, default=30)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    tests = options.tests or NEAREST_TESTS[Path(options.source).parts[0]]
+    package = Path(options.source).parts[0]
+    tests = options.tests or NEAREST_TESTS.get(package, [f"tests/{package}"])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name, "project")
         shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".*", "__pycache__"))
@@ -87,7 +89,8 @@ def main():
             file.write_bytes(mutated(original, node, text))
             # The tests named after the file go first, since a kill ends the run.
             named = [str(each) for each in folder.glob(f"tests/**/test_{file.stem}.py")]
-            survived = (not named or passes(folder, named)) and passes(folder, tests)
+            survived = not named or passes(folder, named, LONGEST_FILE_SECONDS)
+            survived = survived and passes(folder, tests)
             file.write_bytes(original)
             shutil.rmtree(file.parent / "__pycache__", ignore_errors=True)
             killed += not survived

@@ -60,8 +60,7 @@ def _settings(
     everything, upstreams = parse_upstreams(serving.upstream)
     exported = exported_base_urls(os.environ, port)
     token = None
-    # As a destination, a wildcard address is this machine. To listen on it opens every interface.
-    if serving.listen in ("0.0.0.0", "::") or not is_loopback(serving.listen):
+    if not is_loopback(serving.listen):
         token = os.environ.get("INSPECTOR_TOKEN") or secrets.token_hex(16)
         if not (token.isascii() and token.isalnum() and len(token) >= 16):
             raise InspectorError("INSPECTOR_TOKEN must be at least 16 letters and digits")

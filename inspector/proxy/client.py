@@ -83,7 +83,8 @@ class Client(asyncio.Protocol):
         try:
             while data:
                 if self._opaque and self._upstream:
-                    (self._socket.from_client if self._socket else self._upstream.send_opaque)(data)
+                    send = self._socket.from_client if self._socket else self._upstream.send_opaque
+                    send(data)
                     return
                 if self._request:
                     data = self._read_body(self._request, data)

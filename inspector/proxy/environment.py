@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from inspector.providers import PROVIDERS, routes
 from inspector.proxy.admission import PROXY_USER
 from inspector.proxy.messages import Listening, Settings
-from inspector.proxy.origins import is_loopback, split_url, try_split_url
+from inspector.proxy.origins import is_loopback, is_this_machine, split_url, try_split_url
 from inspector.proxy.proxy_variables import PROXY_NAMES, exempting_loopback, has_proxy, pointing_at
 from inspector.proxy.tls import trust_variables
 
@@ -24,7 +24,7 @@ _NODE_HOOK = Path(__file__).with_name("node_proxy.cjs")
 def local_origins(exported: Mapping[str, str]) -> tuple[str, ...]:
     """Of base URLs on this machine. Many clients use no proxy for these, so each is relayed."""
     origins = (found[0] for found in map(try_split_url, exported.values()) if found)
-    local = (each for each in origins if each.scheme == "http" and is_loopback(each.host))
+    local = (each for each in origins if each.scheme == "http" and is_this_machine(each.host))
     return tuple(dict.fromkeys(map(str, local)))
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Headers
 from inspector.model.finding import Side
+from inspector.proxy.origins import WILDCARDS
 from inspector.storage.records import ResponseRecord
 
 TOLERANCES = (
@@ -73,7 +74,7 @@ class Settings(_Message):
 
     @property
     def address(self) -> str:
-        host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
+        host = "127.0.0.1" if self.host in WILDCARDS else self.host
         return f"[{host}]:{self.port}" if ":" in host else f"{host}:{self.port}"
 
     @property

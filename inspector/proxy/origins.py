@@ -9,7 +9,8 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from inspector.model.errors import InspectorError
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
-_LOOPBACK = re.compile(r"(.+\.)?localhost|::1?|0\.0\.0\.0|127(\.\d{1,3}){3}")
+_LOOPBACK = re.compile(r"(.+\.)?localhost|::1|127(\.\d{1,3}){3}")
+WILDCARDS = ("0.0.0.0", "::")
 
 
 class Origin(NamedTuple):
@@ -59,5 +60,9 @@ def try_split_url(url: str) -> tuple[Origin, str] | None:
 
 
 def is_loopback(host: str) -> bool:
-    """Whether a connection to this host stays on the machine."""
     return _LOOPBACK.fullmatch(host) is not None
+
+
+def is_this_machine(host: str) -> bool:
+    """Of a destination only: to listen on a wildcard address opens every interface."""
+    return host in WILDCARDS or is_loopback(host)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import SplitResult, urlsplit
 
-from inspector.proxy.origins import Origin, is_loopback
+from inspector.proxy.origins import Origin, is_this_machine
 
 PROXY_NAMES = frozenset({"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"})
 
@@ -18,7 +18,7 @@ def has_proxy() -> bool:
 @lru_cache(maxsize=256)
 def proxy_for(origin: Origin, own_port: int) -> SplitResult | None:
     """The user's proxy for a connection that inspector makes."""
-    if is_loopback(origin.host):
+    if is_this_machine(origin.host):
         return None
     from urllib import request
 
@@ -29,7 +29,7 @@ def proxy_for(origin: Origin, own_port: int) -> SplitResult | None:
         return None
     proxy = urlsplit(url if "://" in url else f"http://{url}")
     # Ignore a proxy setting that points at this recorder; forwarding to it would loop.
-    points_here = is_loopback(proxy.hostname or "") and proxy.netloc.endswith(f":{own_port}")
+    points_here = is_this_machine(proxy.hostname or "") and proxy.netloc.endswith(f":{own_port}")
     return None if points_here else proxy
 
 

@@ -146,7 +146,7 @@ def _client(url: str) -> httpx.Client:
     trust, through = upstream_context(), proxy.geturl() if proxy else None
     try:
         return httpx.Client(timeout=_TIMEOUT, verify=trust, trust_env=False, proxy=through)
-    except (ValueError, ImportError) as problem:  # An unknown scheme, or SOCKS without `socksio`.
+    except ValueError as problem:
         raise InspectorError(f"cannot use your proxy: {problem}") from None
 
 

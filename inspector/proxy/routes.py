@@ -13,7 +13,7 @@ from inspector.model.exchange import Headers, header
 from inspector.providers import PROVIDERS, routes, vendor_of
 from inspector.providers.record import Provider
 from inspector.proxy.messages import Settings
-from inspector.proxy.origins import Origin, is_loopback, split_url, try_split_url
+from inspector.proxy.origins import Origin, is_this_machine, split_url, try_split_url
 
 _PREFIX = re.compile(r"/_([a-z-]+)(?=[/?]|$)")
 
@@ -40,7 +40,11 @@ def exported_base_urls(environment: Mapping[str, str], own_port: int) -> dict[st
     for name, route in routes().items():
         url = environment.get(route.variable, "").strip()
         origin, path = try_split_url(url) or (None, "")
-        if origin and is_loopback(origin.host) and (origin.port == own_port or f"/_{name}" in path):
+        if (
+            origin
+            and is_this_machine(origin.host)
+            and (origin.port == own_port or f"/_{name}" in path)
+        ):
             continue
         if url:
             exported[name] = url

@@ -9,7 +9,7 @@ from weakref import WeakSet
 
 from inspector.proxy.interceptors.chain import Interceptor
 from inspector.proxy.messages import Notice, Report, Settings
-from inspector.proxy.origins import Origin, is_loopback
+from inspector.proxy.origins import Origin, is_this_machine
 from inspector.proxy.redirects import Redirects
 from inspector.proxy.routes import Routes
 from inspector.proxy.saver import Saver
@@ -49,7 +49,7 @@ class Server:
 
     def entrance_for(self, origin: Origin) -> Entrance:
         """For an origin that a client names to us as its proxy. It may be the recorder itself."""
-        is_here = is_loopback(origin.host) or origin.host == self.settings.host
+        is_here = is_this_machine(origin.host) or origin.host == self.settings.host
         own = self.entrances.get(origin.port) if is_here else None
         return Entrance(origin, tunnelled=True) if own is None else own
 
@@ -63,7 +63,7 @@ class Server:
 
     def note_going_out(self, origin: Origin) -> None:
         """A user who replays offline should know what still depends on the network."""
-        if self.settings.offline and not is_loopback(origin.host):
+        if self.settings.offline and not is_this_machine(origin.host):
             self.warn_once(f"traffic for {origin.authority} went out for real: it asks no model")
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:

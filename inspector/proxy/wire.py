@@ -15,7 +15,7 @@ from inspector.model.jsontext import encode
 
 LONGEST_HEAD = 256 * 1024
 HEAD_END = re.compile(rb"\n\r?\n")
-REQUEST_LINE = re.compile(rb"([!-~]+) (\S+) (HTTP/1\.[01])")
+REQUEST_LINE = re.compile(rb"([!-~]+) (\S+) (HTTP/1\.[01])\r?\n")
 _FRAMING = ("content-length", "transfer-encoding", "connection", "keep-alive")
 _SAFE_HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+: [\t -~]*", re.ASCII)
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
@@ -48,7 +48,7 @@ def parse_head(data: bytes) -> Head:
     if not (line := REQUEST_LINE.match(data := data.lstrip(b"\r\n"))):
         raise ValueError("this is not an HTTP/1 request")
     try:
-        parser.feed_data(b"POST / HTTP/1.1" + data[line.end() :])
+        parser.feed_data(b"POST / HTTP/1.1\r\n" + data[line.end() :])
     except httptools.HttpParserUpgrade:
         pass
     except httptools.HttpParserError as problem:

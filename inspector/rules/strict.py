@@ -80,9 +80,9 @@ def _keywords(tool: Tool, context: Context) -> Iterator[Fault]:
         for keyword in node.schema:
             if refusal := mode.refusal(node.schema, keyword):
                 what, severity = refusal
-                refused.append((at := child(node.pointer, keyword)) + "/")
+                refused.append(child(node.pointer, keyword) + "/")
                 message = f"{_place(tool, node.pointer)}: strict mode does not support {what}"
-                yield Fault(at, message, severity=severity)
+                yield Fault(child(node.pointer, keyword), message, severity=severity)
         if mode.requires_types and node.keyword and not _TYPED_BY & node.schema.keys():
             yield Fault(node.pointer, f"{_place(tool, node.pointer)} has no `type`", "Give it one.")
     if not mode.allows_recursion and (at := schemas.is_recursive(tool.schema)):

@@ -30,6 +30,7 @@ def verdict(fields, target="/x", token=None):
         ({"host": "[::1]:1"}, "/x"),
         ({"host": "box:1"}, "/x"),
         ({"host": "other:8"}, "/x"),
+        ({"host": "0.0.0.0:1"}, HOST.format("0.0.0.0:1")),
         ({"host": "other:9"}, HOST.format("other:9")),
         ({"host": "localhost:1", "origin": "http://localhost:1"}, "/x"),
         (

@@ -32,7 +32,7 @@ def environment(files=None, relays=None, by_proxy=False, **settings):
     ("via", "settings", "for_command", "for_pasting"),
     [
         ("auto", {}, PROXY, PROXY),
-        ("auto", {"host": "0.0.0.0"}, PROXY, PROXY),
+        ("auto", {"host": "0.0.0.0"}, PROXY, VENDORS),
         ("proxy", {"upstream": MOCK}, STRICT, STRICT),
         ("base-url", {}, VENDORS, VENDORS),
         ("both", {}, VENDORS | PROXY, VENDORS),

@@ -1,7 +1,7 @@
 import pytest
 
 from inspector.model.errors import InspectorError
-from inspector.proxy.origins import Origin, is_loopback, split_url, try_split_url
+from inspector.proxy.origins import Origin, is_this_machine, split_url, try_split_url
 
 
 @pytest.mark.parametrize(
@@ -37,5 +37,7 @@ def test_the_refusal_names_no_password():
 
 
 def test_loopback_hosts():
-    assert all(map(is_loopback, ["localhost", "a.localhost", "::1", "::", "0.0.0.0", "127.9.0.1"]))
-    assert not any(map(is_loopback, ["localhost.test", "127.0.0.1.test", "alocalhost", ""]))
+    assert all(
+        map(is_this_machine, ["localhost", "a.localhost", "::1", "::", "0.0.0.0", "127.9.0.1"])
+    )
+    assert not any(map(is_this_machine, ["localhost.test", "127.0.0.1.test", "alocalhost", ""]))

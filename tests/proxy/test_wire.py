@@ -7,7 +7,7 @@ from inspector.proxy.wire import LocalReply, error_reply, parse_head, reply_head
 
 
 def test_a_head_keeps_its_spelling_and_may_have_any_method():
-    head = parse_head(b"\r\nBREW /\xe4 HTTP/1.0\r\nUpgrade: WebSocket \nConnection: upgrade\n\n")
+    head = parse_head(b"\r\nBREW /\xe4 HTTP/1.0\nUpgrade: WebSocket \nConnection: upgrade\n\n")
     headers = ("Upgrade", "WebSocket"), ("Connection", "upgrade")
     fields = {"upgrade": "WebSocket", "connection": "upgrade"}
     assert (head, head.is_websocket) == (("BREW", "/ä", "HTTP/1.0", headers, fields), True)

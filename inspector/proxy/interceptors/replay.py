@@ -28,7 +28,7 @@ from inspector.proxy.interceptors.chain import Interceptor
 from inspector.proxy.interceptors.matching import Asked, Match, Matcher
 from inspector.proxy.interceptors.tally import Tally
 from inspector.proxy.messages import Notice, ReplaySettings, Report
-from inspector.proxy.origins import is_loopback, try_split_url
+from inspector.proxy.origins import is_this_machine, try_split_url
 from inspector.proxy.wire import LocalReply, error_reply
 from inspector.rules.session import Session
 from inspector.translation.adapt import Adapter
@@ -248,7 +248,7 @@ def _has_form(recorded: Turn, codec: StreamCodec | None) -> bool:
 def _came_by_proxy(exchange: Exchange) -> bool:
     """With a base URL, the client would have named the recorder as the host."""
     named = try_split_url(f"http://{header(exchange.request_headers, 'host')}")
-    return named is not None and not is_loopback(named[0].host)
+    return named is not None and not is_this_machine(named[0].host)
 
 
 def _route(url: str) -> str:
