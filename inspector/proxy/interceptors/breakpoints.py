@@ -27,6 +27,8 @@ _FAILED = "inspector (recorder): failed by the user at a breakpoint"
 class Breakpoints(Interceptor):
     """Checks each turn as it passes, and waits for the user wherever a condition holds."""
 
+    takes_socket_turns = True
+
     def __init__(self, profile: Profile, report: Callable[[Report], None]) -> None:
         self.conditions: tuple[str, ...] = ()
         """`always`, `error` and `tool:NAME`."""

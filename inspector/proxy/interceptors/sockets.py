@@ -10,6 +10,7 @@ from wsproto.utilities import LocalProtocolError
 from inspector.dialects.base import SocketTurns
 from inspector.dialects.streams.sse import SSE
 from inspector.model.exchange import Failure
+from inspector.model.jsontext import as_object, encode, try_loads
 from inspector.proxy.capture import HUNG_UP, Capture
 from inspector.proxy.interceptors.chain import CutOffError, Flow, Interceptor, Passage
 from inspector.proxy.interceptors.intercepted import HeldReply
@@ -112,12 +113,20 @@ class InterceptedSocket:
             turn.end(HUNG_UP)
 
     async def _deliver(self, flow: Flow, turn: Capture) -> None:
-        """A chunk holds whole events, or is one message."""
         turn.begin_response(flow.status, EVENT_HEADERS)
         async for chunk in flow.chunks:
-            for text in [data for _, data, _ in SSE.read(chunk)] if SSE.fits(chunk) else [chunk]:
+            for text in _messages(chunk, flow.status):
                 turn.add_response(b"".join(SSE.write([("", text)])))
                 self._write(_framed(self._client, text))
+
+
+def _messages(chunk: bytes, status: int) -> list[bytes]:
+    """A chunk holds whole events, or is one body. A socket has no status but in an error event."""
+    if SSE.fits(chunk):
+        return [data for _, data, _ in SSE.read(chunk)]
+    if status >= 400:
+        return [encode({"type": "error", "status": status, **as_object(try_loads(chunk))})]
+    return [chunk]
 
 
 def _framed(end: Messages, message: bytes | events.Event) -> bytes:

@@ -14,9 +14,11 @@ from websockets.sync.client import connect
 from websockets.sync.server import serve
 
 from inspector.importers.loading import load_exchanges
+from inspector.providers.limits import Profile
+from inspector.proxy.interceptors.breakpoints import Breakpoints
 from inspector.proxy.interceptors.chain import CutOffError, Flow, Interceptor, Passage
 from inspector.proxy.listener import Listener
-from inspector.proxy.messages import Settings
+from inspector.proxy.messages import Release, Settings
 from inspector.proxy.saver import Saver
 from inspector.proxy.server import Server
 from inspector.proxy.wire import LocalReply
@@ -296,3 +298,26 @@ def test_an_interceptor_that_takes_no_socket_turns_sees_none():
         client.send(CREATE)
         assert [client.recv(20), client.recv(20)] == [DELTA, COMPLETED]
     assert (watching.seen, [each.method for each in running.saved]) == ([], ["GET", "WS"])
+
+
+@pytest.mark.parametrize(
+    ("action", "sent", "last"),
+    [
+        ("continue", [CREATE], {"type": "response.completed"}),
+        ("fail", [], {"type": "error", "status": 400}),
+    ],
+)
+def test_a_breakpoint_holds_a_websockets_turn(action, sent, last):
+    sides = []
+
+    def answer(held):
+        sides.append(held.side)
+        asyncio.get_running_loop().call_soon(breakpoints.release, Release(held.id, action))
+
+    breakpoints = Breakpoints(Profile(), answer)
+    breakpoints.conditions = ("always",)
+    with socket_through(breakpoints) as (client, received, _):
+        client.send(CREATE)
+        events = [json.loads(client.recv(20)) for _ in range(1 + len(sent))]
+    assert (received, sides) == (sent, ["request", "response"][: len(events)])
+    assert events[-1].items() >= last.items()
