@@ -143,7 +143,7 @@ async def modes(folder):
     authority.issue_cert("127.0.0.1").configure_cert(server_tls)
     authority.cert_pem.write_to_path(folder / "mock.pem")
     os.environ["NODE_EXTRA_CA_CERTS"] = str(folder / "mock.pem")
-    client_tls = ssl.create_default_context(cafile=trust_variables(os.environ)["SSL_CERT_FILE"])
+    client_tls = ssl.create_default_context(cafile=trust_variables(os.environ, {})["SSL_CERT_FILE"])
     table(
         "Mode", "150-turn loop, direct", "Added", "64 connections, direct", "Through the recorder"
     )

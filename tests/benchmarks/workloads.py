@@ -69,7 +69,8 @@ class Script:
         request = Request(
             model=model, system=prompt, toolset=Toolset(tools), stream=True, max_tokens=4096
         )
-        envelope = self.pool.assemble(dialect.write_request(request), None)
+        body = dialect.write_request(request)
+        envelope = self.pool.assemble(body, dialect.history_at(body), None)
         history = self.pool.extend(
             None, map(encode, dialect.write_messages("user", [Text(self.prose(15))]))
         )
@@ -111,7 +112,7 @@ class Script:
                 duration=1.2,
             )
             results = [Result(call.id, call.name, result()) for call in calls]
-            if "media-results" not in dialect.features:
+            if not dialect.has("media-results"):
                 results += [
                     part for each in results for part in each.content if isinstance(part, Media)
                 ]
