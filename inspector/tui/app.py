@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from textual.app import App, SystemCommand
-from textual.notifications import SeverityLevel
+from textual.notifications import Notify, SeverityLevel
 from textual.screen import Screen
 
 from inspector.importers.session_loader import SessionLoader
@@ -25,6 +25,7 @@ from inspector.tui.keys import ALL_KEYS, shown
 from inspector.tui.messages import Copy, LoadFailed, Tell
 from inspector.tui.screens.session import SessionScreen
 from inspector.tui.state.live import Live
+from inspector.tui.widgets.toast import Toast
 
 
 class InspectorApp(App[None]):
@@ -76,7 +77,7 @@ class InspectorApp(App[None]):
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         seconds = 2 if severity == "information" else 10
-        self.notify(visible(clip(text, 500)), severity=severity, timeout=seconds, markup=False)
+        self.post_message(Notify(Toast(visible(clip(text, 500)), "", severity, seconds)))
 
     def on_tell(self, message: Tell) -> None:
         self.tell(message.text, message.severity)
