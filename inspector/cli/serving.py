@@ -1,5 +1,6 @@
 """Runs a recorder or a replay, with or without the app, around the user's command."""
 
+import gc
 import os
 import secrets
 import shlex
@@ -145,6 +146,7 @@ def _run_app(watcher: Watcher, child: Child | None, lines: list[str]) -> None:
     from inspector.tui.app import InspectorApp
     from inspector.tui.state.live import Live
 
+    gc.freeze()  # The modules only: a pass over them would hold up a key.
     recorder = watcher.recorder
     loader = SessionLoader([Source(str(recorder.path), being_recorded=True)], watcher.profile)
     live = Live(recorder, child, lines)
