@@ -10,7 +10,7 @@ from inspector import api
 from inspector.dialects import DIALECTS
 from inspector.exporters.sharing import Options, prepare
 from inspector.proxy.capture import Capture
-from inspector.proxy.interceptors.replay import Replay
+from inspector.proxy.interceptors.replay.interceptor import Replay
 from inspector.proxy.messages import ReplaySettings
 from inspector.translation.audit import check_translation
 from inspector.translation.fixes import fix_tools

@@ -7,7 +7,7 @@ from operator import eq
 from typing import Generic, Literal, NamedTuple, TypeVar
 from zlib import crc32
 
-from inspector.analysis.turn import Link, Step
+from inspector.analysis.turn import Link, Step, Turn
 from inspector.dialects import field_roles
 from inspector.dialects.writing import NO_PARAMETERS
 from inspector.model.canonical import (
@@ -21,6 +21,7 @@ from inspector.model.canonical import (
     Tool,
     ToolChoice,
 )
+from inspector.model.chains import new_links
 from inspector.model.jsontext import Json, Object, as_object, try_loads
 from inspector.model.pointer import ABSENT, child, replaced, resolve
 from inspector.model.schemas import json_schema
@@ -83,7 +84,8 @@ def setup_of(request: Request) -> Setup:
     return Setup(request.model, request.system_text, tools, request.choice, body)
 
 
-def statements(step: Step) -> Iterator[Statement]:
+def statements(step: Step, clean: Callable[[str], str] = str) -> Iterator[Statement]:
+    """`clean` is given each result's text before that is parsed."""
     for part in step.message.parts:
         if isinstance(part, Call):
             yield Statement("call", step, part, call_value(part))
@@ -94,16 +96,27 @@ def statements(step: Step) -> Iterator[Statement]:
         elif isinstance(part, Other) and step.message.raw is not None:
             yield Statement("block", step, part, resolve(step.message.raw, part.pointer))
     for link in step.links:
-        yield Statement("result", step, link.result, result_value(link.result), link)
+        yield Statement("result", step, link.result, result_value(link.result, clean), link)
+
+
+def newest_values(turn: Turn) -> Iterator[Json]:
+    """What a request says that its parent may not have said, in order."""
+    steps = list(turn.newest_steps())[::-1]
+    if turn.parent is None or turn.parent.request.is_warm_up:
+        yield turn.request.system_text
+        yield from (tool.description for tool in turn.request.toolset.tools)
+        steps = new_links(turn.step, ())[1]
+    said = (each for step in steps for each in statements(step))
+    yield from (each.value for each in said if not isinstance(each.part, Media))
 
 
 def call_value(call: Call) -> Object:
     return {"call": call.name, "arguments": call.arguments_or_text}
 
 
-def result_value(result: Result) -> Json:
+def result_value(result: Result, clean: Callable[[str], str] = str) -> Json:
     """A result's content, free of the wrapping that each dialect or SDK adds."""
-    text = result.text
+    text = clean(result.text)
     value = try_loads(text) if text.startswith(("{", "[", '"')) else None
     if len(fields := as_object(value)) == 1 and fields.keys() <= _WRAPPING_KEYS:
         [value] = fields.values()

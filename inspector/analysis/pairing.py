@@ -122,7 +122,9 @@ class Pairing:
             is_answered = self._ids.with_id("result", result.id) or any(
                 link.result.id == result.id and not link.result.running for link in self.links
             )
-            return Link(result, sent, "duplicate" if is_answered else "update")
+            is_late_news = result.running and self._window == "anywhere"
+            is_duplicate = is_answered and not is_late_news
+            return Link(result, sent, "duplicate" if is_duplicate else "update")
         if found := self._meant_by(result):
             self._stop_waiting(*found)
             return Link(result, found.sent, "wrong-id")

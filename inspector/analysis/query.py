@@ -1,8 +1,9 @@
 """Filtering turns, and searching them for text."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
+from inspector.analysis.conversations import Conversation
 from inspector.analysis.turn import Turn
 from inspector.model.canonical import Reasoning, Text
 from inspector.model.chains import new_links
@@ -18,15 +19,28 @@ def _has_status(turn: Turn, wanted: str) -> bool:
     return str(turn.exchange.status).startswith(wanted.rstrip("x"))
 
 
-TurnTest: TypeAlias = Callable[[Turn, Sequence[Mark]], bool]
-FILTERS: dict[str, Callable[[Turn, Sequence[Mark], str], bool]] = {
-    "provider": lambda turn, _, wanted: wanted in turn.dialect.name,
-    "model": lambda turn, _, wanted: wanted in turn.model.lower(),
-    "tool": lambda turn, _, wanted: any(wanted in call.name.lower() for call in turn.reply.calls),
-    "status": lambda turn, _, wanted: _has_status(turn, wanted),
-    "severity": lambda _, marks, wanted: any(m.finding.severity.startswith(wanted) for m in marks),
-    "rule": lambda _, marks, wanted: any(wanted in mark.finding.rule for mark in marks),
-    "conversation": lambda turn, _, wanted: wanted == str(turn.conversation),
+class Listed(NamedTuple):
+    """What a filter may look at."""
+
+    turn: Turn
+    marks: Sequence[Mark]
+    conversation: Conversation
+
+
+def _is_in(conversation: Conversation, wanted: str) -> bool:
+    is_named = conversation.kind != "other" and conversation.kind.startswith(wanted)
+    return is_named or wanted.lstrip("#") == str(conversation.number)
+
+
+TurnTest: TypeAlias = Callable[[Listed], bool]
+FILTERS: dict[str, Callable[[Listed, str], bool]] = {
+    "provider": lambda it, wanted: wanted in it.turn.dialect.name,
+    "model": lambda it, wanted: wanted in it.turn.model.lower(),
+    "tool": lambda it, wanted: any(wanted in call.name.lower() for call in it.turn.reply.calls),
+    "status": lambda it, wanted: _has_status(it.turn, wanted),
+    "severity": lambda it, wanted: any(m.finding.severity.startswith(wanted) for m in it.marks),
+    "rule": lambda it, wanted: any(wanted in mark.finding.rule for mark in it.marks),
+    "conversation": lambda it, wanted: _is_in(it.conversation, wanted),
 }
 
 
@@ -39,8 +53,8 @@ def parse_filter(text: str) -> TurnTest:
         if not tests:
             raise InspectorError(f"there is no filter {name!r}; use {', '.join(FILTERS)}")
         terms.append((tests, (wanted if colon else word).split(",")))
-    return lambda turn, marks: all(
-        any(test(turn, marks, w) for test in tests for w in wanted) for tests, wanted in terms
+    return lambda listed: all(
+        any(test(listed, w) for test in tests for w in wanted) for tests, wanted in terms
     )
 
 

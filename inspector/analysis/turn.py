@@ -191,6 +191,10 @@ class Turn(Struct, frozen=True, eq=False, kw_only=True):
         stored = self.step.stored
         return takewhile(lambda step: step.depth > stored, self.step.backwards())
 
+    def newest_steps(self) -> Iterator[Step]:
+        """Those since the model last spoke, latest first."""
+        return takewhile(lambda step: not (step.origin or step.calls), self.step.backwards())
+
     def request_body(self) -> Json:
         body, at = self.request.raw, self.request.history_at
         if not body:

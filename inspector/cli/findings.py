@@ -55,6 +55,8 @@ def as_text(file: str, found: Located) -> Iterator[str]:
     if finding.severity != "note" and finding.rule != PROVIDER_ERROR.id:
         for line, blamed in _excerpts(found.session.turn(finding.turn)).of(finding):
             yield styled(f"  > {line}", colour) if blamed else styled(f"  | {line}", dim=True)
+    if finding.recovered_in:
+        yield styled(f"  recovered in turn {finding.recovered_in}", "green")
     yield f"  {styled('fix:', 'green')} {visible(finding.fix)}\n"
 
 

@@ -38,8 +38,10 @@ def complain(text: str, colour: str = "red") -> None:
 
 def tally(session: Session) -> str:
     counts = (plural(n, kind) for kind, n in session.counts.items() if n or kind == "error")
+    rejected = sum(finding.follows_from is not None for finding in session.findings)
     partly = " in what could be checked" if session.problems else ""
-    return f"{plural(len(session.turns), 'turn')}, {', '.join(counts)}{partly}"
+    said = f"{plural(len(session.turns), 'turn')}, {', '.join(counts)}{partly}"
+    return f"{said}; they caused {plural(rejected, 'rejection')}" if rejected else said
 
 
 def exit_status(failed: bool, *sessions: Session) -> int:

@@ -17,6 +17,7 @@ from inspector.cli.headless import Watcher
 from inspector.importers.loading import load_profile
 from inspector.model.errors import InspectorError
 from inspector.providers import vendors
+from inspector.providers.coding_agents import CODING_AGENTS
 from inspector.proxy.child import Child
 from inspector.proxy.env_files import model_base_urls, read_env_files
 from inspector.proxy.environment import ClientEnvironment, Via, local_origins
@@ -95,7 +96,8 @@ def _paste_lines(variables: dict[str, str]) -> list[str]:
 
 def _replay_keys() -> dict[str, str]:
     """An SDK refuses to start with no key, though a replay needs none."""
-    names = (each.authentication.variables for each in vendors() if each.authentication)
+    names = [each.authentication.variables for each in vendors() if each.authentication]
+    names += ((agent.key_variable,) for agent in CODING_AGENTS if agent.key_variable)
     return {group[0]: "replay" for group in names if not any(map(os.environ.get, group))}
 
 

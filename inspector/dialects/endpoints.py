@@ -22,9 +22,10 @@ _UNREAD_APIS = {
     "OpenAI Realtime": re.compile(r"/v1/realtime$"),
     "Gemini Live": re.compile(r"BidiGenerateContent\w*$"),
 }
+_TOKEN_COUNT = re.compile(r"count[_-]?tokens|input_tokens$", re.IGNORECASE)
 _MODEL_SERVICES = re.compile(
     r"/v\d\w*/(models|embeddings|moderations|rerank)(/|$)|/embeddings$|/api/embed(dings)?$"
-    r"|count[_-]?tokens|input_tokens$|embedContents?$|/responses/compact$",
+    rf"|{_TOKEN_COUNT.pattern}|embedContents?$|/responses/compact$",
     re.IGNORECASE,
 )
 _STORED_OBJECTS = re.compile(
@@ -69,6 +70,12 @@ def is_model_api(url: str) -> bool:
     """Any path of a model API. Other services use some of them too, such as `/v1/files`."""
     stored = _STORED_OBJECTS.search(host_and_path(url)[1])
     return bool(stored) or is_generation_path(url) or is_model_service(url)
+
+
+def carries_work(method: str, url: str) -> bool:
+    """It gives a model API something to work on, and is no look-up, report or token count."""
+    is_count = _TOKEN_COUNT.search(host_and_path(url)[1])
+    return method not in ("GET", "HEAD", "OPTIONS") and is_model_api(url) and not is_count
 
 
 def asks_model(url: str, body: bytes) -> bool:

@@ -44,6 +44,8 @@ class Fault(Struct, frozen=True):
     """The path inside a JSON-in-a-string value."""
     schema_pointer: str | None = None
     """The keyword that is broken, in the request."""
+    keyword: str = ""
+    """That keyword with its value, to show."""
     origin_turn: int | None = None
     subject: str = ""
     """What stays the same when the fault is resent. Empty if the message does."""
@@ -85,6 +87,7 @@ class Finding(Struct, eq=False, kw_only=True):
     fix: str
     inner: str | None = None
     schema_pointer: str | None = None
+    keyword: str = ""
     origin_turn: int | None = None
     """The turn of the reply that the faulty history item came from."""
     shown_pointer: str
@@ -93,8 +96,17 @@ class Finding(Struct, eq=False, kw_only=True):
     sightings: list[Sighting] = field(default_factory=list)
     provider_message: str | None = None
     """The provider's error that this finding explains."""
+    follows_from: "Finding | None" = None
+    """For a provider's error: the error that it only confirms. The two count as one problem."""
+    recovered_in: int | None = None
+    """For a bad call: the turn in which the model, told of the error, made it again correctly."""
     target: str | None = None
     """The dialect of the translation in which it was found."""
+
+    @property
+    def is_problem(self) -> bool:
+        """An error or a warning with a cause of its own."""
+        return self.severity != "note" and self.follows_from is None
 
     @property
     def last_turn(self) -> int:
@@ -143,6 +155,7 @@ class Finding(Struct, eq=False, kw_only=True):
             origin_turn=self.origin_turn,
             schema_pointer=self.schema_pointer,
             provider_message=self.provider_message,
+            recovered_in=self.recovered_in,
             target=self.target,
         )
 

@@ -90,8 +90,6 @@ class Accounts:
         self._ids: set[str] = set()
         self._distinctive: set[str] = set()
         self._urls: set[str] = set()
-        self.home_name: str | None = None
-        """The first that was found in a path."""
 
     def learn(self, exchange: Exchange) -> None:
         headers = (*exchange.request_headers, *exchange.response_headers)
@@ -105,9 +103,7 @@ class Accounts:
     def in_content(self, text: str) -> Spans:
         """What is removed from any text, prompts and results included."""
         spans = _found(_ANYWHERE, text)
-        for home in home_names(text):
-            self.home_name = self.home_name or home["name"]
-            spans.append((*home.span("name"), USER))
+        spans += ((*home.span("name"), USER) for home in home_names(text))
         return spans + _known(self._distinctive, text)
 
     def around_traffic(self, text: str) -> str:

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
-from inspector.model.jsontext import encode
 from inspector.privacy.secrets import placeholder
 
 USER = placeholder("user")
@@ -35,6 +33,7 @@ _OTHERS = (
     # Claude Code names a project's folder after its path.
     re.compile(r"(?<![\w-])(?:[A-Z]-)?-(?:home|Users)-(?P<name>\w+)(?=-)"),
 )
+_HOME = re.compile(r"(?:/home/|/Users/|[A-Z]:\\Users\\)[^/\\]+|/root\b")
 _NOBODYS = re.compile(r"Shared|Public|Default|linuxbrew|\d+")
 
 
@@ -51,6 +50,7 @@ def home_names(text: str) -> Iterator[re.Match[str]]:
     yield from (found for found in others if not _NOBODYS.fullmatch(found["name"]))
 
 
-def restore_home(data: bytes, name: str | None) -> bytes:
-    """For replay, so that a recorded call's path leads into the present user's home."""
-    return data.replace(USER.encode(), encode(name or Path.home().name)[1:-1])
+def home_in(path: str) -> str:
+    """The home folder that a path lies in, redacted or not. Empty if it is in none."""
+    found = _HOME.match(path)
+    return found[0] if found else ""

@@ -19,7 +19,6 @@ from inspector.privacy.credentials import Scrubber
 from inspector.privacy.echoes import is_media, searchable
 from inspector.privacy.fragments import Stream, redact_fragments, refit_chunks
 from inspector.privacy.patterns import UserPatterns
-from inspector.privacy.recorded_strings import RecordedStrings
 from inspector.privacy.secrets import PLACEHOLDER, Spans, find_secrets, placeholder, replace_spans
 
 _UNSEARCHABLE = placeholder("binary").encode()
@@ -40,12 +39,10 @@ class Redactor:
     Each distinct piece of a body is searched once, and what does not change keeps its bytes.
     """
 
-    def __init__(self, patterns: Sequence[str] = (), like: RecordedStrings | None = None) -> None:
+    def __init__(self, patterns: Sequence[str] = ()) -> None:
         self._patterns = UserPatterns(patterns)
         self.accounts = Accounts()
-        self._bodies = BodyRewriter(
-            (lambda piece: like.choose(piece, self._piece(piece))) if like else self._piece
-        )
+        self._bodies = BodyRewriter(self._piece)
         self._url, self._header = cache(self._redacted_url), cache(self._redacted_header)
         self._envelopes: dict[tuple[bytes, ...], Body | None] = {}
         self._pool = BodyPool()

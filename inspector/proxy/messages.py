@@ -12,9 +12,11 @@ from inspector.model.finding import Side
 from inspector.proxy.origins import WILDCARDS
 from inspector.storage.records import ResponseRecord
 
+VOLATILE = ("dates", "ids", "folders", "clients")
+"""The kinds of difference that a replay disregards unless it is told not to."""
 TOLERANCES = (
-    *("dates", "system", "results", "tools", "settings", "history", "faults"),
-    *("repeats", "unplayed"),
+    *VOLATILE,
+    *("system", "results", "tools", "settings", "history", "faults", "repeats", "unplayed"),
 )
 _MOST_HOSTS = 8
 
@@ -34,12 +36,15 @@ class _Message(Struct, tag=True):
 class ReplaySettings(Struct):
     file: str
     paced: bool = False
-    tolerate: tuple[str, ...] = ("dates",)
+    tolerate: tuple[str, ...] = VOLATILE
     live: bool = False
     """Send upstream what the recording cannot answer."""
     until: int | None = None
     single_run: bool = False
     """One command is served, so a turn that it asks for again is refused at once."""
+    ignore: tuple[str, ...] = ()
+    """Regular expressions for text that is not compared."""
+    by_position: bool = False
 
 
 class Settings(_Message):

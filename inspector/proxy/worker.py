@@ -79,7 +79,7 @@ class _Commands:
 async def _serve(server: Server) -> None:
     settings, replay = server.settings, None
     if settings.replay:
-        from inspector.proxy.interceptors.replay import Replay
+        from inspector.proxy.interceptors.replay.interceptor import Replay
 
         replay = Replay(settings.replay, server.report)
         server.chain += (replay,)

@@ -184,6 +184,7 @@ def _violations(kind: str, call: Call, context: TurnContext) -> Iterator[Fault]:
             f"{_RETURN_ERROR} The server did not enforce `strict`." if tool.strict else "",
             inner=violation.path if in_text else None,
             schema_pointer=tool.schema_at + violation.schema_pointer if in_request else None,
+            keyword=violation.keyword,
         )
 
 

@@ -109,5 +109,6 @@ def finding_of(fault: Fault, severity: Severity, turn: int, side: Side, pointer:
         message=mask(fault.message),
         fix=mask(fault.fix) or rule.fix,
         schema_pointer=fault.schema_pointer,
+        keyword=mask(fault.keyword),
         origin_turn=fault.origin_turn,
     )

@@ -9,6 +9,7 @@ from inspector.rules import (
     replies,
     resent,
     schema,
+    scripts,
     strict,
 )
 
@@ -18,6 +19,7 @@ GROUPS = {
     "Strict mode": strict.RULES,
     "Tool choice": choice.RULES,
     "Calls": calls.RULES,
+    "Code mode": scripts.RULES,
     "Replies": replies.RULES,
     "History": history.RULES,
     "Resent content": resent.RULES,

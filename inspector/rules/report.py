@@ -15,6 +15,7 @@ from inspector.model.pointer import nearest, parent
 from inspector.providers.limits import Profile
 from inspector.rules.carried import Carried, Carriers, after_prompt, with_faults
 from inspector.rules.checker import Checker, finding_of, severity_of
+from inspector.rules.recovery import BadCall, note_recoveries
 from inspector.rules.rule import Rule, TurnContext
 
 
@@ -25,6 +26,8 @@ class _TurnMarks(Struct):
     """The chains of its declarations, of its history, and of its calls with no result."""
     request: Sequence[Mark] = ()
     reply: Sequence[Mark] = ()
+    bad_calls: Sequence[BadCall] = ()
+    """Those of its conversation that have not been made good."""
 
     def in_request(self) -> list[Mark]:
         inherited = (mark for last in self.carried for mark in last.marks())
@@ -47,6 +50,7 @@ class Report:
     def __init__(self, profile: Profile, rules: Collection[Rule]) -> None:
         self.findings: list[Finding] = []
         self.counts = dict.fromkeys(SEVERITIES, 0)
+        """A provider's error that only confirms another finding is not counted."""
         self.failures: dict[str, str] = {}
         """By rule: what to say of the first time that it raised."""
         self._profile, self._rules = profile, rules
@@ -108,24 +112,32 @@ class Report:
         checked, context = self._prepare(turn, own)
         faults = self._enabled(checked.checker.reply(context))
         self._note_failures(checked.checker, turn)
-        if not faults:
-            return
-        marker = _Marker(self, turn, "response", partial(nearest, body))
-        own.reply = marks = list[Mark]()
+        if faults:
+            own.reply = self._reply_marks(turn, body, faults)
+        before = self._marks.get(turn.parent.number) if turn.parent else None
+        if faults or (before and before.bad_calls):
+            own.bad_calls = note_recoveries(turn, own.reply, before.bad_calls if before else ())
+
+    def _reply_marks(self, turn: Turn, body: Json, faults: Sequence[Fault]) -> list[Mark]:
+        marker, marks = _Marker(self, turn, "response", partial(nearest, body)), list[Mark]()
         for fault in faults:
             # A reply's fault is its own, unless the rule says what makes it the same again.
-            began = self._marks.get(fault.origin_turn or turn.number, own)
+            began = self._marks.get(fault.origin_turn or turn.number, self._marks[turn.number])
             marks += marker.once([fault], began.conversation if fault.subject else turn.exchange)
             if fault.explains:
-                self._confirm(fault.explains, fault.provider_message, turn.exchange.status)
+                fault.explains.provider_message = fault.provider_message
+                self._confirm(fault.explains, marks[-1].finding, turn.exchange.status)
+        return marks
 
-    def _confirm(self, finding: Finding, provider_message: str | None, status: int) -> None:
+    def _confirm(self, cause: Finding, rejection: Finding, status: int) -> None:
         """Promote a warning to an error when the provider's 400 matches its signature."""
-        finding.provider_message = provider_message
-        if status == 400 and finding.severity == "warning":
-            finding.severity = "error"
+        if status == 400 and cause.severity == "warning":
+            cause.severity = "error"
             self.counts["warning"] -= 1
             self.counts["error"] += 1
+        if cause.severity == "error" and rejection.follows_from is None:
+            rejection.follows_from = cause
+            self.counts[rejection.severity] -= 1
 
     def _prepare(self, turn: Turn, own: _TurnMarks) -> tuple[_Checked, TurnContext]:
         """Turns share what has been checked only if every rule would judge it alike for them."""

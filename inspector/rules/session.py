@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from operator import attrgetter
 
+from inspector.analysis.conversations import Conversations
 from inspector.analysis.graph import TurnGraph
 from inspector.analysis.turn import Turn
 from inspector.dialects import DIALECTS
@@ -53,6 +55,10 @@ class Session:
     @property
     def turns(self) -> list[Turn]:
         return self.graph.turns
+
+    @cached_property
+    def conversations(self) -> Conversations:
+        return Conversations(self.turns)
 
     @property
     def findings(self) -> list[Finding]:

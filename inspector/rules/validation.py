@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from itertools import islice
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from jsonschema import Draft202012Validator, ValidationError, validators
@@ -20,12 +21,14 @@ from inspector.model.jsontext import Json, Object, as_list, as_object, encode, t
 from inspector.model.pointer import ABSENT, child, from_keys, resolve
 from inspector.privacy.display import masked_members, quote, quote_all
 from inspector.privacy.secrets import PLACEHOLDER, placeholder
+from inspector.rules.misnamed import likeliest
 
 _Errors: TypeAlias = Iterator[ValidationError]
 _Pointers: TypeAlias = dict[int, str]
 """Where each node of a prepared schema came from, by its `id`."""
 _PATTERN_SECONDS = 0.1
 _MOST_REPETITIONS = 100_000
+_MOST_MISNAMED = 8
 _BASE_BUDGET = 5_000
 _REPETITION = re.compile(r"\{(\d{1,12})")
 _REPEATED_GROUP = re.compile(r"\)\{")
@@ -56,6 +59,8 @@ class Violation(NamedTuple):
     schema_pointer: str
     """Pointer into the tool's schema."""
     kind: Literal["broken", "stringified", "uncheckable"] = "broken"
+    keyword: str = ""
+    """The one that is broken, with its value."""
 
 
 class UncheckableError(Exception):
@@ -135,7 +140,7 @@ class _Evaluation:
             if any(self._matches(pattern, key) is not False for pattern in patterns):
                 continue
             if allowed is False:
-                yield ValidationError("", path=[key])
+                yield ValidationError(key, path=[key])
             else:
                 yield from validator.descend(item, allowed, path=key)
 
@@ -201,7 +206,7 @@ class Validators:
         reasons, shown = [], None
         try:
             for error in _narrowest(validator.iter_errors(arguments)):
-                if not _is_redacted(error):
+                if not (_is_redacted(error) or _is_told_as_missing(error)):
                     shown = shown or masked_members(arguments, whole=True)
                     found[_violation(error, shown, tool, pointers)] = None
         except UncheckableError as problem:
@@ -263,6 +268,27 @@ def _is_redacted(error: ValidationError) -> bool:
     return depends_on_text and bool(PLACEHOLDER.search(error.instance))
 
 
+def _misnamings(error: ValidationError) -> dict[str, str]:
+    """In the object of a `required` or `additionalProperties`: what each unknown key stands for."""
+    value, schema = as_object(error.instance), as_object(error.schema)
+    declared, required = as_object(schema.get("properties")), as_list(schema.get("required"))
+    absent = [name for name in dict.fromkeys((*required, *declared)) if name not in value]
+    unknown = (key for key in value if key not in declared and key not in required)
+    meant = {}
+    for key in islice(unknown, _MOST_MISNAMED):
+        if name := likeliest(key, absent):
+            meant[key] = name
+            absent.remove(name)
+    return meant
+
+
+def _is_told_as_missing(error: ValidationError) -> bool:
+    """A key in the place of a required one is one mistake, though it breaks two keywords."""
+    if error.validator != "additionalProperties":
+        return False
+    return _misnamings(error).get(error.message) in as_list(resolve(error.schema, "/required"))
+
+
 def _rules_out_branch(error: ValidationError) -> bool:
     keyword, depth = error.validator, len(error.relative_path)
     is_tag = keyword == "const" or (keyword == "enum" and len(as_list(error.validator_value)) == 1)
@@ -277,14 +303,22 @@ def _violation(error: ValidationError, shown: Json, tool: Tool, pointers: _Point
     node_at = pointers.get(id(error.schema), "")
     at = child(node_at, str(error.validator))
     at = node_at if resolve(tool.schema, at, ABSENT) is ABSENT else at
+    rule = resolve(tool.schema, at)
+    keyword = "" if at == node_at else f'"{error.validator}": {quote(rule, 120)}'
+    if error.validator == "required":
+        for key, name in _misnamings(error).items():
+            if name == error.message:
+                said = f"it is not declared; did you mean {quote(name)}, which is required?"
+                return Violation(child(path, key), said, at, keyword=keyword)
     if not (types := _wanted_types(error)):
-        return Violation(path, _message(error, quote(value)), at)
+        return Violation(path, _message(error, quote(value)), at, keyword=keyword)
     parsed = try_loads(value) if type(value) is str else None
     if (type(parsed) is list and "array" in types) or (type(parsed) is dict and "object" in types):
         message = f"{quote(value)} is {type_name(type(parsed))} sent as a string"
-        return Violation(path, message, at, "stringified")
+        return Violation(path, message, at, "stringified", keyword)
     actual, wanted = type_name(type(value)), " or ".join(types)
-    return Violation(path, f"{quote(value)} is {actual}, but its type must be {wanted}", at)
+    message = f"{quote(value)} is {actual}, but its type must be {wanted}"
+    return Violation(path, message, at, keyword=keyword)
 
 
 def _message(error: ValidationError, value: str) -> str:
@@ -294,7 +328,9 @@ def _message(error: ValidationError, value: str) -> str:
     if keyword == "required":
         return f"the required property {quote(error.message)} is missing"
     if keyword == "additionalProperties":
-        return "no such property is declared, and the object is closed"
+        meant = _misnamings(error).get(error.message)
+        hint = f"; did you mean {quote(meant)}?" if meant else ""
+        return f"no such property is declared, and the object is closed{hint}"
     if keyword == "uniqueItems":
         return f"{value} repeats an item"
     if keyword in _COMPARISONS:

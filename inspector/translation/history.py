@@ -130,7 +130,8 @@ class HistoryTranslator:
             for index in reversed(range(len(rounds))):
                 each = rounds[index]
                 if any(isinstance(part, Call) and part.id == call_id for part in each.parts):
-                    if any(r.running and r.id == result.id for r in each.results):
+                    earlier = [r for r in each.results if r.id == result.id]
+                    if earlier and any(r.running for r in (*earlier, source)):
                         break
                     result.running = source.running
                     results = (*each.results, result)

@@ -48,6 +48,8 @@ KEYS = {
         Key("c", jumping.to_call, "From a result or finding to its call"),
         Key("d", jumping.to_declaration, "From a call to its declaration"),
         Key("s", jumping.to_keyword, "From a violation to its schema keyword"),
+        Key("a", jumping.to_agent, "From a call to its sub-agent, and back"),
+        Key("S", moving.fold_side_requests, "Show or fold side requests and warm-ups"),
         Key("slash", "ask_search", "Search the session"),
         Key("f", "ask_filter", "Filter the turns"),
         Key("escape", "back", "End a search, filter, zoom or playback"),

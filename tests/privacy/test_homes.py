@@ -1,6 +1,6 @@
 import pytest
 
-from inspector.privacy.homes import home_names, restore_home
+from inspector.privacy.homes import home_in, home_names
 from tests.privacy.samples import marked, unmarked
 
 

@@ -1,10 +1,20 @@
 """`inspector replay`."""
 
+import re
 from typing import Any
 
 import click
 
 from inspector.cli import options
+
+
+def _patterns(_context: object, _option: object, patterns: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except re.error as problem:
+            raise click.BadParameter(f"{pattern!r} is not valid: {problem.msg}") from None
+    return patterns
 
 
 @click.command()
@@ -17,10 +27,23 @@ from inspector.cli import options
 )
 @click.option(
     "--tolerate",
-    default="dates",
+    default="",
     metavar="KINDS",
-    help="What may differ from the recording: dates (the default), system, results, tools, "
-    "settings, history, faults, repeats, unplayed, or none.",
+    help="What else may differ from the recording: system, results, tools, settings, history, "
+    "faults, repeats, unplayed. `none` drops the defaults: dates, ids, folders, clients.",
+)
+@click.option(
+    "--ignore",
+    multiple=True,
+    metavar="REGEX",
+    callback=_patterns,
+    help="Do not compare text that matches. May be repeated.",
+)
+@click.option(
+    "--by-position",
+    is_flag=True,
+    help="Serve the next turn of the conversation whatever the request says, and report how it "
+    "differs.",
 )
 @click.option("--live", is_flag=True, help="From the first mismatch, go on upstream and record.")
 @click.option(
@@ -32,27 +55,39 @@ from inspector.cli import options
 @options.serving
 @options.command
 def replay(
-    file: str, pace: str, tolerate: str, live: bool, until: int | None, **chosen: Any
+    file: str,
+    pace: str,
+    tolerate: str,
+    ignore: tuple[str, ...],
+    by_position: bool,
+    live: bool,
+    until: int | None,
+    **chosen: Any,
 ) -> None:
     """Serve a recording as the provider, so that the agent reruns offline.
 
     Nothing is sent upstream without --live or --until. Headless, the exit status is the
     COMMAND's, or 1 unless it asked for each recorded turn, as often as recorded, and no other.
+    Dates, generated ids, home and working folders, and coding agents' own fields may differ.
 
     \b
     Examples:
       inspector replay bug.trace.json -- python agent.py
-      inspector replay run.session --tolerate dates,results -- pytest
+      inspector replay run.session --ignore 'ticket-\\d+' -- pytest
       inspector replay run.session --until 6 -- python agent.py
     """
     from inspector.cli.serving import Serving, serve_replay
     from inspector.cli.terminal import exit_as_command_did
-    from inspector.proxy.messages import TOLERANCES, ReplaySettings
+    from inspector.proxy.messages import TOLERANCES, VOLATILE, ReplaySettings
 
-    kinds = tuple(kind for kind in tolerate.lower().replace(" ", "").split(",") if kind != "none")
+    named = tolerate.lower().replace(",", " ").split()
+    kinds = (
+        tuple(kind for kind in named if kind != "none") if "none" in named else (*VOLATILE, *named)
+    )
     if unknown := set(kinds) - set(TOLERANCES):
         choices = ", ".join(TOLERANCES)
         raise click.UsageError(f"cannot tolerate {unknown.pop()!r}; choose from {choices}")
     live = live or until is not None
-    settings = ReplaySettings(file, pace == "recorded", kinds, live, until, bool(chosen["command"]))
+    paced, is_single = pace == "recorded", bool(chosen["command"])
+    settings = ReplaySettings(file, paced, kinds, live, until, is_single, ignore, by_position)
     exit_as_command_did(serve_replay(Serving(**chosen), settings))

@@ -187,7 +187,10 @@ def _result(raw: Object, kind: str, at: str, notes: Notes) -> Result:
         notes.rest(raw, at, {"type", "id", "call_id", "output", "status"})
         notes.need(raw, at, "output", str, list)
         content = notes.content(raw.get("output"), at + "/output", _block)
-        return Result(as_id(raw.get("call_id")), "", tuple(content), layout=_RESULT, pointer=at)
+        result = Result(as_id(raw.get("call_id")), "", tuple(content), layout=_RESULT, pointer=at)
+        # Codex names the tool only in what a script sends by `notify()`, beside its real result.
+        result.running = kind == "custom_tool_call_output" and "name" in raw
+        return result
     id_key = next((key for key in ("call_id", "approval_request_id", "id") if key in raw), "id")
     key = next((key for key in ("output", "tools", "approve") if key in raw), "output")
     result = Result(as_id(raw.get(id_key)), layout=Layout("/" + id_key, "", "/" + key), pointer=at)

@@ -87,6 +87,21 @@ def to_call(state: SessionState) -> None:
         _go_within_turn(state, Place(turn.number, "response", call.pointer))
 
 
+def to_agent(state: SessionState) -> None:
+    """From a call to the sub-agent that it started, and from a sub-agent back to that call."""
+    turn, row = state.selection.turn, state.viewport.active_row
+    conversations = state.session.conversations
+    started = conversations.spawned_in(turn) if turn else ()
+    chosen = [each for each in started if row and each.spawn and each.spawn.call is row.call]
+    spawn = conversations.of(turn).spawn if turn else None
+    if started:
+        state.go(Place((chosen or started)[0].turns[0].number))
+    elif spawn:
+        state.go(Place(spawn.turn.number, "response", spawn.call.pointer))
+    else:
+        state.tell("This turn starts no sub-agent, and belongs to none")
+
+
 def to_declaration(state: SessionState) -> None:
     turn, call = state.selection.turn, _call(state)
     if turn and call and (tool := turn.tool_for(call)):

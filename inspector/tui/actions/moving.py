@@ -12,6 +12,7 @@ def select(state: SessionState, index: int) -> None:
         selection.playback.seek(index)
     selection.index, selection.following = index, False
     selection.finding = state.sought = None
+    selection.has_opened = True
     state.rebuild()
 
 
@@ -24,7 +25,7 @@ def move(state: SessionState, rows: int) -> None:
 
 
 def page(state: SessionState, direction: int) -> None:
-    rows = state.viewport.page if state.viewport.active else state.list_page
+    rows = state.viewport.page if state.viewport.active else max(1, state.list_height - 1)
     move(state, direction * rows)
 
 
@@ -120,6 +121,15 @@ def back(state: SessionState) -> bool:
         return False
     state.rebuild()
     return True
+
+
+def fold_side_requests(state: SessionState) -> None:
+    listing = state.selection.listing
+    if listing.folds and not listing.folded:
+        state.tell("This session has no side requests")
+    else:
+        state.selection.show_side_requests(listing.folds)
+        state.rebuild()
 
 
 def pick(state: SessionState, index: int) -> None:

@@ -17,6 +17,7 @@ from inspector.exporters.sharing import Options, Shareable
 from inspector.importers.session_loader import SessionLoader
 from inspector.model.errors import InspectorError
 from inspector.model.figures import size
+from inspector.privacy.display import clip
 from inspector.storage.folders import unused_path
 from inspector.tui.dialogs.base import Dialog
 from inspector.tui.dialogs.prompt import Confirm, line_input
@@ -28,6 +29,7 @@ from inspector.tui.widgets.row_table import RowTable
 _T = TypeVar("_T")
 _PREVIEW_CHARACTERS = 70_000
 _PREVIEW_TURNS = 30
+_PREVIEW_LINES = 2_000
 
 
 def _after(current: _T, choices: Sequence[_T], step: int = 1) -> _T:
@@ -130,7 +132,13 @@ class ExportDialog(Dialog):
         def show() -> None:
             if name == self._format and options == self._options:
                 role = "json" if EXPORTERS[name].suffix.endswith((".json", ".har")) else "text"
-                rows = [line((each[:600], role)) for each in text.split("\n")[:2000]]
+                lines = text.removesuffix("\n").split("\n")
+                rows = [line((clip(each, 600), role)) for each in lines[:_PREVIEW_LINES]]
+                is_cut = len(text) >= _PREVIEW_CHARACTERS or len(lines) > _PREVIEW_LINES
+                if is_cut or shortened != options:
+                    rows.append(line(("… the preview ends here; the export goes on", "muted")))
+                elif text:
+                    rows.append(line(("─ end of the export", "muted")))
                 self._preview.show(rows, [[(title, "muted")]])
                 self.say(*remark)
 

@@ -99,6 +99,8 @@ class Look(NamedTuple):
     sought: Place | None = None
     """A node that must be on show."""
     needle: str = ""
+    height: int = 0
+    """The lines that can be seen at once."""
 
 
 class LazyRows(Sequence[Row]):
@@ -146,6 +148,16 @@ def fixed_rows(rows: Sequence[Row]) -> Sequence[Row]:
     return rows.first if isinstance(rows, LazyRows) else rows
 
 
+def line_count(rows: Iterable[Row], width: int) -> int:
+    """About how many lines they take, in columns of this width."""
+
+    def lines(cell: Cell) -> int:
+        length = sum(len(text) for text, _ in cell.spans)
+        return 1 + length // max(1, width - 2 * cell.indent - 6) if cell.wraps else 1
+
+    return sum(max(map(lines, filter(None, row.cells)), default=1) for row in rows)
+
+
 def id_role(identifier: str) -> str:
     return f"id:{crc32(identifier.encode(errors='replace')) % 840}"
 
@@ -162,7 +174,7 @@ def badge(findings: Sequence[Finding]) -> list[Span]:
     """A symbol for each severity present, with its count. Notes show only when alone."""
     spans: list[Span] = []
     for severity in SEVERITIES:
-        count = sum(finding.severity == severity for finding in findings)
+        count = sum(f.severity == severity and f.follows_from not in findings for f in findings)
         if count and not (spans and severity == "note"):
             spans.append((f" {SYMBOLS[severity]}{count if count > 1 else ''}", "*" + severity))
     return spans

@@ -21,6 +21,7 @@ from inspector.tui.drawing.rows import MORE, Cell, Look, Place, Row, Span, badge
 
 _CHILDREN_A_PAGE = 60
 _CHARACTERS_A_PAGE = 8_000
+_MOST_KEYWORDS = 2
 _LONG_STRING = 160
 _LINES_OPEN_BY_DEFAULT = 150
 _LARGEST_UNFOLDED = 2_000
@@ -121,6 +122,8 @@ class Tree:
     """By meaning."""
     revealed: Set[str]
     """The meanings that must be on show."""
+    is_brief: bool = False
+    """Nothing else is open."""
 
     def rows(self) -> list[Row]:
         self._rows: list[Row] = []
@@ -142,6 +145,11 @@ class Tree:
             if (finding := worst(findings)) and finding.severity != "note":
                 cell.spans = [(text, "*" + finding.severity) for text, _ in spans]
         self._rows.append(Row([cell], key, is_open))
+        broken = [finding for finding in cell.findings if finding.keyword]
+        for index, finding in enumerate(broken[:_MOST_KEYWORDS]):
+            spans = ("└ schema ", "muted"), (finding.keyword, "json")
+            beside = Cell(spans, node.indent, wraps=True, value=finding.keyword, findings=[finding])
+            self._rows.append(Row([beside], f"{key}└{index}"))
 
     def _is_wrapper(self, place: Place) -> bool:
         """Whether this node holds a field that the panes share, and so is a dialect's own."""
@@ -201,7 +209,7 @@ class Tree:
         wrapper, in_string = self._is_wrapper(place), parsed is not value
         room = self.look.width - (18 if is_payload else 2 * level + len(label) + 5)
         inline = None if wrapper else _inline(parsed, room)
-        default = inline is None and len(self._rows) < _LINES_OPEN_BY_DEFAULT
+        default = inline is None and not self.is_brief and len(self._rows) < _LINES_OPEN_BY_DEFAULT
         if in_string:
             is_small_payload = is_payload and len(value) < _LARGEST_UNFOLDED
             default = folds.unfold_strings or (default and is_small_payload)

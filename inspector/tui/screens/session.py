@@ -20,7 +20,6 @@ from inspector.tui.keys import ACTIONS, ALL_KEYS, Action
 from inspector.tui.messages import LoadFailed, StateChanged
 from inspector.tui.state.live import Live
 from inspector.tui.state.session import SessionState
-from inspector.tui.state.viewport import TABS_BELOW
 from inspector.tui.views.panes.content import WirePane
 from inspector.tui.widgets import bars
 from inspector.tui.widgets.canvas import Bar
@@ -57,7 +56,7 @@ class SessionScreen(Screen[None]):
         yield from (self._header, self._list, self._tabs, self._table, self._detail, self._keys)
 
     def on_mount(self) -> None:
-        self.state.width = self.app.size.width
+        self.state.width, self.state.height = self.app.size
         self.set_interval(_TICK_SECONDS, self._tick)
         self._work()
 
@@ -68,7 +67,7 @@ class SessionScreen(Screen[None]):
                 loader.close()
 
     def on_resize(self) -> None:
-        self.state.width = self.app.size.width
+        self.state.width, self.state.height = self.app.size
         self.state.rebuild()
 
     def _tick(self) -> None:
@@ -96,13 +95,8 @@ class SessionScreen(Screen[None]):
             asyncio.get_running_loop().call_later(0.001, self.call_later, self._work)
 
     def on_state_changed(self) -> None:
-        state, (width, height) = self.state, self.app.size
-        most, exchanges = max(4, height // 5), len(state.session.exchanges)
-        listed = most if state.loader.growing else min(most, 1 + max(2, exchanges))
-        listed = 0 if state.viewport.zoomed or not exchanges else listed
-        state.list_page = max(1, listed - 1)
-        detail = 3 if height >= 30 or width < TABS_BELOW else 2
-        for widget, rows in ((self._list, listed), (self._detail, detail)):
+        state, width = self.state, self.app.size.width
+        for widget, rows in ((self._list, state.list_height), (self._detail, state.detail_height)):
             if widget.styles.height is None or widget.styles.height.value != rows:
                 widget.styles.height = rows
         self._list.redraw()

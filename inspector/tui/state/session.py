@@ -18,7 +18,7 @@ from inspector.tui.state.jobs import Jobs
 from inspector.tui.state.live import Live
 from inspector.tui.state.search import TextSearch
 from inspector.tui.state.selection import Selection
-from inspector.tui.state.viewport import Viewport
+from inspector.tui.state.viewport import TABS_BELOW, Viewport
 from inspector.tui.views.panes.content import WirePane
 from inspector.tui.views.panes.pane_set import PaneSet
 from inspector.tui.views.panes.sections import PANES
@@ -28,6 +28,7 @@ from inspector.tui.views.view import Scene
 
 SLICE_SECONDS = 0.012
 _LOADING_REDRAW_SECONDS = 0.25
+_BARS_AND_BORDERS = 5
 
 
 class SessionState:
@@ -50,6 +51,7 @@ class SessionState:
         self.session = self.comparison.longest if self.comparison else loaders[0].session
         self.jobs = Jobs()
         self.selection = Selection(self.session, self.jobs, following=loaders[0].growing)
+        self.selection.catch_up(is_whole=self.comparison is not None)
         self.search = TextSearch(self.session, self.jobs)
         self.panes = PaneSet(loaders, self.comparison)
         self.viewport, self.folds = Viewport(), Folds()
@@ -61,7 +63,7 @@ class SessionState:
         self._column_is_chosen = False
         """The user has picked a pane, so it no longer follows the wire."""
         self.input_tokens = self.output_tokens = 0
-        self.width = self.list_page = 0
+        self.width = self.height = 0
         self._shown: Exchange | None = None
         self._redrawn = self._ticked = 0.0
         self._problems_told = 0
@@ -73,6 +75,17 @@ class SessionState:
     @property
     def is_busy(self) -> bool:
         return bool(self.jobs) or any(loader.busy for loader in self.loaders)
+
+    @property
+    def list_height(self) -> int:
+        most, listed = max(4, self.height // 5), len(self.selection.listing.exchanges)
+        if self.viewport.zoomed or not listed:
+            return 0
+        return most if self.loader.growing else min(most, 1 + max(2, listed))
+
+    @property
+    def detail_height(self) -> int:
+        return 3 if self.height >= 30 or self.width < TABS_BELOW else 2
 
     @property
     def pane(self) -> WirePane | None:
@@ -101,7 +114,8 @@ class SessionState:
                 viewport.column = self.panes.wire_column(selection.turn)
         viewport.needle = self.search.needle
         width_of = partial(viewport.text_width, self.width)
-        look = Look(self.folds, width_of(1), self.sought, self.search.needle)
+        room = self.height - self.list_height - self.detail_height - _BARS_AND_BORDERS
+        look = Look(self.folds, width_of(1), self.sought, self.search.needle, room)
         scene = Scene(
             selection,
             look,
@@ -132,7 +146,7 @@ class SessionState:
         for view in (PANES, RAW):
             self.view = view
             self.rebuild(keep=False)
-            if self.viewport.seek(place, finding):
+            if self.viewport.seek(place, finding) or (place == Place(place.turn) and not finding):
                 break
 
     def count_statistics(self) -> None:
@@ -183,6 +197,7 @@ class SessionState:
     def _catch_up(self) -> None:
         selection, loader = self.selection, self.loader
         self._redrawn = time.monotonic()
+        selection.catch_up(is_whole=not (loader.busy or loader.growing))
         if not loader.busy:
             self.input_tokens = sum(turn.reply.usage.input for turn in self.session.turns)
             self.output_tokens = sum(turn.reply.usage.output for turn in self.session.turns)
@@ -191,7 +206,7 @@ class SessionState:
             # A saved session opens at its start. Only one that is still recorded is followed.
             selection.following = self._was_live = self._was_live or loader.growing
             if self._was_live:
-                selection.index = len(selection.exchanges) - 1
+                selection.follow()
         if self.view.needs_statistics:
             self.count_statistics()
         problems = [problem for each in self.loaders for problem in each.problems]

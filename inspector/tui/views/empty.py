@@ -19,7 +19,8 @@ def empty_rows(scene: Scene) -> list[Row]:
     if live is None:
         waiting = "Waiting for the recording's first request…"
         return _paragraph(waiting if loader.growing else "This file holds no exchange.")
-    listening = f"Listening on {live.recorder.settings.address}. No request has come yet."
+    awaited = "turn" if scene.selection.listing.folded else "request"
+    listening = f"Listening on {live.recorder.settings.address}. No {awaited} has come yet."
     rows = [BLANK, line((listening, "*text"), indent=1)]
     if live.child:
         state = "is running" if live.child_runs else f"has ended with status {live.child.status()}"

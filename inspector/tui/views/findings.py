@@ -17,7 +17,8 @@ _EXPLAINED = 12
 
 def _finding_row(finding: Finding, lead: str = "") -> Row:
     rule = f"{SYMBOLS[finding.severity]} {lead}{finding.rule}  ", "*" + finding.severity
-    spans = [rule, (finding.message, "text")]
+    recovered = f"✓ recovered in turn {finding.recovered_in}  " if finding.recovered_in else ""
+    spans = [rule, (recovered, "ok"), (finding.message, "text")]
     cell = Cell(spans, wraps=not lead, value=finding.message, findings=[finding])
     return Row([cell], finding=finding)
 
@@ -40,6 +41,9 @@ def _explanation(mark: Mark, excerpts: Excerpts) -> Iterator[Row]:
 def _rows(turn: Turn, scene: Scene) -> Sequence[Row]:
     faults, excerpts = scene.selection.problems(), Excerpts(turn)
     marks = sorted(scene.session.marks(turn), key=lambda m: SEVERITIES.index(m.finding.severity))
+    # A provider's error that confirms another finding is shown as part of that one.
+    present = {mark.finding for mark in marks}
+    marks = [mark for mark in marks if mark.finding.follows_from not in present]
     rows = [heading(f"IN TURN {turn.number}", plural(len(marks), "finding"))]
     shown = scene.look.folds.shown("findings", _EXPLAINED)
     for mark in marks[:shown]:

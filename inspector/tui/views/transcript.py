@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from inspector.analysis.turn import Turn
+from msgspec.structs import replace
+
+from inspector.analysis.turn import Turn, TurnNodes
 from inspector.model.canonical import Call, Media, Other, Part, Reasoning, Result, Text
 from inspector.model.figures import size
 from inspector.model.finding import Mark, Side
-from inspector.model.jsontext import Json
-from inspector.model.pointer import within
-from inspector.privacy.display import clip, quote
+from inspector.model.jsontext import Json, dumps
+from inspector.model.pointer import resolve, within
+from inspector.privacy.display import clip, masked_members, quote
 from inspector.tui.drawing.rows import Cell, Look, Place, Row, Span, badge, id_role, more_row, prose
 from inspector.tui.drawing.tree import text_rows
 from inspector.tui.views.view import Scene, View
@@ -56,7 +58,8 @@ def _part_rows(part: Part, place: Place, marks: Sequence[Mark], look: Look) -> I
     elif isinstance(part, Result):
         identifier = part.id or part.name
         failed = " is an error" if part.is_error else "", "warning"
-        yield summary(("← ", "muted"), (identifier, id_role(identifier)), failed, value=part.text)
+        label = (identifier, id_role(identifier)) if identifier else ("server tool", "muted")
+        yield summary(("← ", "muted"), label, failed, value=part.text)
         for index, inner in enumerate(part.content[:_PARTS_A_PAGE]):
             if isinstance(inner, Text):
                 yield from _folded_text(inner.text, f"{key}#{index}", "muted", place, look)
@@ -75,6 +78,14 @@ def _part_rows(part: Part, place: Place, marks: Sequence[Mark], look: Look) -> I
         yield summary((part.kind, "muted"))
 
 
+def _with_content(result: Result, place: Place, nodes: TurnNodes) -> Result:
+    """A server tool's result has no canonical content, so its JSON stands in."""
+    block = nodes.resolve(place.side, place.pointer)
+    value = masked_members(resolve(block, result.layout.payload, block), whole=True)
+    text = value if type(value) is str else dumps(value)
+    return result if value is None else replace(result, content=(Text(text),))
+
+
 def _rows(turn: Turn, scene: Scene) -> list[Row]:
     look, marks = scene.look, scene.session.marks(turn)
     shown = look.folds.shown("history", _MESSAGES_A_PAGE)
@@ -87,7 +98,7 @@ def _rows(turn: Turn, scene: Scene) -> list[Row]:
         messages.append(_Message(role, step.message.parts, remark, "request", step.pointer))
     messages.append(_Message("assistant", turn.reply.parts, "this turn's reply", "response"))
     rows: list[Row] = []
-    speaker = None
+    speaker, nodes = None, TurnNodes(turn)
     for index, (role, parts, remark, side, pointer) in enumerate(messages):
         key = side + pointer
         if index == history_begins and turn.step.depth > shown:
@@ -98,7 +109,10 @@ def _rows(turn: Turn, scene: Scene) -> list[Row]:
             rows.append(Row([cell], key + ":", heading=True))
         count = look.folds.shown(key, _PARTS_A_PAGE)
         for part in parts[:count]:
-            rows += _part_rows(part, Place(turn.number, side, pointer + part.pointer), marks, look)
+            place = Place(turn.number, side, pointer + part.pointer)
+            if isinstance(part, Result) and part.server and not part.content:
+                part = _with_content(part, place, nodes)
+            rows += _part_rows(part, place, marks, look)
         if len(parts) > count:
             rows.append(more_row(key, f"{len(parts) - count:,} more", 1))
     if turn.reply.error:

@@ -82,6 +82,9 @@ def tabs(state: SessionState, width: int) -> Cell:
     if selection.filter_text:
         text = clip(selection.filter_text, 24)
         right.append((f" filter {text} ({len(selection.exchanges):,})", "warning"))
+    elif folded := 0 if selection.playback else selection.listing.folded:
+        label = plural(folded, "side request") if width >= 100 else f"{folded:,} side"
+        right += [(f" {label} ", "muted"), ("S", "*accent")]
     if state.loader.growing and not state.selection.following and state.session.turns:
         right.append((" G follows", "muted"))
     return Cell(spans, right=right)
@@ -102,12 +105,15 @@ def detail(state: SessionState, findings: Sequence[Finding]) -> list[Cell]:
             return []
         hint = [("n", "*accent"), (" goes to the next one.", "muted")]
         return [Cell([("No fault in this turn. ", "muted"), *hint])]
-    others = f" (+{len(findings) - 1} more)" if len(findings) > 1 else ""
+    count = sum(each is not finding and each.follows_from is not finding for each in findings)
+    others = f" (+{count} more)" if count else ""
     target = f"on {finding.target}: " if finding.target else ""
     resent = f" ({finding.span()})" if finding.last_turn != finding.turn else ""
+    recovered = f" ✓ recovered in turn {finding.recovered_in}" if finding.recovered_in else ""
     said = [
         (f"{SYMBOLS[finding.severity]} ", "*" + finding.severity),
         (target + finding.message, "*text"),
+        (recovered, "ok"),
         (f"{resent}{others}  {finding.rule}  {where or finding.pointer}", "muted"),
     ]
     return [Cell(said, wraps=True), Cell([("fix ", "*ok"), (finding.fix, "text")], wraps=True)]
@@ -127,9 +133,19 @@ def _keys_that_matter(state: SessionState, findings: Sequence[Finding]) -> dict[
         keys["Enter"] = "fold" if row.open else "open"
     if row and row.call:
         keys |= {"r": "result", "d": "declaration"}
+    turn, conversations = state.selection.turn, state.session.conversations
+    if turn and conversations.spawned_in(turn):
+        keys["a"] = "sub-agent"
+    elif turn and conversations.of(turn).spawn:
+        keys["a"] = "caller"
     keys["Tab"] = "list" if row else "view"
-    keys |= {"e": "export", "/": "search", "f": "filter", "←→": "pane"}
-    keys |= {"y": "copy", "z": "zoom", "v": "dialect"} if row else {"Space": "play", "R": "resend"}
+    keys |= {"e": "export", "/": "search", "f": "filter"}
+    has_panes = len(state.viewport.titles) > 1
+    if has_panes:
+        keys["←→"] = "pane"
+    keys |= {"y": "copy", "z": "zoom"} if row else {"Space": "play", "R": "resend"}
+    if row and has_panes and not state.comparison:
+        keys["v"] = "dialect"
     if state.live and not state.live.recorder.settings.replay:
         keys["b"] = "break"
     return keys

@@ -7,24 +7,26 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
+from inspector.analysis.conversations import Conversation
 from inspector.analysis.turn import Turn
 from inspector.dialects.detection import host_and_path
 from inspector.model.exchange import Exchange
 from inspector.model.figures import compact, duration
+from inspector.model.finding import Finding
 from inspector.privacy.display import clip
 from inspector.tui.drawing.cells import fit, resolve, segments, width_of
 from inspector.tui.drawing.rows import Span, badge
 from inspector.tui.state.session import SessionState
 from inspector.tui.widgets.canvas import Canvas
 
-_RIGHT_ALIGNED = ("#", "conv", "in/out", "time")
+_RIGHT_ALIGNED = ("#", "in/out", "time")
 
 
-def _widths(width: int) -> dict[str, int]:
+def _widths(width: int, nests: bool) -> dict[str, int]:
     """The columns that there is room for. The reply gets what the others leave."""
     widths = {
         "#": 5,
-        "conv": 4,
+        "conv": 14 if nests else 5,
         "API": 19,
         "model": 24,
         "reply": 0,
@@ -33,8 +35,8 @@ def _widths(width: int) -> dict[str, int]:
         "time": 7,
     }
     if width < 110:
-        del widths["conv"], widths["in/out"]
         widths |= {"API": 9, "model": 17}
+        del widths["API" if nests else "conv"], widths["in/out"]
     if width < 76:
         del widths["model"]
     widths["reply"] = max(4, width - 1 - sum(each + 2 for each in widths.values()))
@@ -53,6 +55,18 @@ def _reply(turn: Turn) -> list[Span]:
     return [*marks, (" ".join(clip(said, 240).split()), "muted")]
 
 
+def _name(conversation: Conversation) -> list[Span]:
+    role = "muted" if conversation.is_side else f"id:{conversation.number + conversation.ordinal}"
+    lead = " " * (conversation.depth - 1) + "↳ " if conversation.depth else ""
+    return [(lead, "muted"), (conversation.name, role)]
+
+
+def _verdict(faults: list[Finding]) -> list[Span]:
+    """A tick follows the badge of a turn whose faults were all made good."""
+    is_recovered = faults and all(finding.recovered_in for finding in faults)
+    return [*badge(faults), (" ✓" if is_recovered else "", "ok")]
+
+
 def _columns(exchange: Exchange, turn: Turn | None, wide: bool) -> dict[str, list[Span]]:
     status = str(exchange.status or "-") if exchange.finished else "…"
     columns = {
@@ -61,12 +75,12 @@ def _columns(exchange: Exchange, turn: Turn | None, wide: bool) -> dict[str, lis
     }
     if turn is None:
         request = f"{exchange.method} {host_and_path(exchange.url)[1]}"
-        return columns | {"API": [("other", "muted")], "reply": [(request, "muted")]}
+        other = [("other", "muted")]
+        return columns | {"conv": [("side", "muted")], "API": other, "reply": [(request, "muted")]}
     usage = turn.reply.usage
     tokens = f"{compact(usage.input)}/{compact(usage.output)}" if usage.input else ""
     return columns | {
         "#": [(str(turn.number), "text")],
-        "conv": [(str(turn.conversation), f"id:{turn.conversation}")],
         "API": [(turn.dialect.name if wide else turn.dialect.provider, "text")],
         "model": [(turn.model, "muted")],
         "reply": _reply(turn),
@@ -84,8 +98,8 @@ class TurnList(Canvas):
         self._state, self._top = state, 0
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        widths, room = _widths(width), max(1, height - 1)
         state = self._state
+        widths, room = _widths(width, state.selection.listing.nests), max(1, height - 1)
         exchanges, cursor = state.selection.exchanges, state.selection.index
         margin = 1 if room > 3 else 0
         self._top = min(max(self._top, cursor + margin - room + 1), cursor - margin)
@@ -105,9 +119,10 @@ class TurnList(Canvas):
         for index in range(self._top, min(len(exchanges), self._top + room)):
             exchange = exchanges[index]
             turn = state.selection.turn_of(exchange)
-            columns = _columns(turn.exchange if turn else exchange, turn, "conv" in widths)
+            columns = _columns(turn.exchange if turn else exchange, turn, "in/out" in widths)
             if turn:
-                columns["status"] += badge(state.session.faults_in(turn))
+                columns["conv"] = _name(state.session.conversations.of(turn))
+                columns["status"] += _verdict(state.session.faults_in(turn))
                 if state.comparison and turn.number in state.comparison.differing:
                     columns["status"].append((" ≠", "*warning"))
             lines.append(strip(" ▶", columns, ground) if index == cursor else strip("  ", columns))

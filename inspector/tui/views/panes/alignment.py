@@ -85,8 +85,12 @@ class Slots:
         opened: bool,
         call: Call | None = None,
         gist: str = "",
+        brief: Sequence[str] = (),
     ) -> list[Row]:
-        """While it is folded, its gist follows its title, unless the panes show different runs."""
+        """While it is folded, its gist follows its title, unless the panes show different runs.
+
+        With `brief`, nothing is open but the way to these meanings.
+        """
         look, place = self._look, self._look.sought
         self.placed.update(mark for item in items if item for mark in item.marks)
         items = [item and item.in_pane(index) for index, item in enumerate(items)]
@@ -98,7 +102,7 @@ class Slots:
             if place and _holds(e, place)
         ]
         flagged = [meaning for own in findings for meaning in own if has_fault(own[meaning])]
-        revealed = revealing([*flagged[:_MOST_REVEALED], *sought])
+        revealed = revealing([*flagged[:_MOST_REVEALED], *sought, *brief])
         look.folds.forget(revealing(sought))
         is_open = look.folds.is_open(key, opened or bool(sought))
         if not is_open:
@@ -108,9 +112,10 @@ class Slots:
         for item, own, lines in zip(items, findings, panes, strict=True):
             cells.append(_title_cell(item, title, own, key, is_open) if item else None)
             if item and item.element and is_open:
-                lines += Tree(item.element, key, look, own, revealed).rows()
+                lines += Tree(item.element, key, look, own, revealed, bool(brief)).rows()
             if item and (is_open or not item.element):
                 lines += loss_lines(item.losses, key, 1)
+                lines += (Row([cell], f"{key}:{n}") for n, cell in enumerate(item.remarks))
         rows = [Row(cells, key, is_open if elements else None), *align(panes)]
         for row in rows:
             row.call = call

@@ -2,7 +2,8 @@
 
 from math import ceil
 
-from inspector.model.canonical import Call, Tool
+from inspector.analysis.scripts import script_failure
+from inspector.model.canonical import Call, Result, Tool
 from inspector.model.figures import plural
 from inspector.model.finding import Finding
 from inspector.model.jsontext import Json
@@ -31,6 +32,12 @@ def gauge(pane: WirePane) -> list[Span]:
     if used > allowed:
         return [("━" * filled + count + " ✗", "*error")]
     return [("━" * filled, "accent"), ("─" * (5 - filled), "border"), (count, "muted")]
+
+
+def failure(result: Result) -> str:
+    if script_failure(result) is not None:
+        return " script failed"
+    return " is an error" if result.is_error else ""
 
 
 def reply_text(pane: WirePane) -> Cell | None:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from inspector.analysis.turn import Answer, Link, Step, Turn, TurnNodes
+from inspector.analysis.turn import Answer, Link, SentCall, Step, Turn, TurnNodes
 from inspector.dialects.base import Dialect
 from inspector.model.canonical import Call, Part, Request, Result, Role, Tool, Toolset
-from inspector.model.finding import Fault, Mark, Side
+from inspector.model.finding import Fault, Finding, Mark, Side
 from inspector.model.jsontext import Json, Object, try_loads
 from inspector.model.pointer import nearest, resolve, within
 from inspector.providers.limits import Profile
@@ -19,8 +19,10 @@ from inspector.rules.declarations import counted_tools
 from inspector.rules.session import Session
 from inspector.translation.adapt import Adapter, Loss
 from inspector.translation.translate import Translator, adapt_reply
-from inspector.tui.drawing.rows import Place
+from inspector.tui.drawing.rows import Cell, Place
 from inspector.tui.drawing.tree import PAYLOAD, Element, ancestors
+
+_MOST_REFUSALS = 3
 
 
 class Item(NamedTuple):
@@ -30,6 +32,7 @@ class Item(NamedTuple):
     marks: Sequence[Mark] = ()
     losses: Sequence[Loss] = ()
     identifier: str | None = None
+    remarks: Sequence[Cell] = ()
 
     def in_pane(self, index: int) -> "Item":
         return self._replace(element=self.element._replace(pane=index)) if self.element else self
@@ -84,7 +87,11 @@ class WirePane:
         return self._item(tool, tool.raw, self.turn, side, tool.pointer)
 
     def tool_count(self) -> int:
-        return counted_tools(self.turn.request.toolset, self.dialect)
+        later = {(tool.namespace, tool.name) for tool in self.turn.step.tools if tool.user_defined}
+        return counted_tools(self.turn.request.toolset, self.dialect) + len(later)
+
+    def sent_id(self, sent: SentCall) -> str | None:
+        return sent.call.id
 
     def choice(self) -> Item:
         turn, element = self.turn, _choice_element(self.turn.request, self.turn.number)
@@ -137,6 +144,16 @@ class Projection:
     def __init__(self, source: Dialect, target: Dialect, profile: Profile) -> None:
         self.adapter, self._checker = Adapter(source, target), Checker(profile, target)
         self.tools: dict[Tool, Item] = {}
+        self._translator, self._profile = Translator(target), profile
+        self._refusals: dict[int, list[Finding]] = {}
+
+    def refusals(self, turn: Turn) -> list[Finding]:
+        """The errors of a turn's request, once it is translated."""
+        if turn.number not in self._refusals:
+            checked = Session.of([self._translator.exchange(turn)], self._profile)
+            own = [f for f in checked.findings if f.side == "request" and f.severity == "error"]
+            self._refusals[turn.number] = [replace(f, target=self.adapter.target.name) for f in own]
+        return self._refusals[turn.number]
 
     def _mark(self, fault: Fault, body: Json) -> Mark:
         finding = finding_of(fault, severity_of(fault), 0, "request", fault.pointer)
@@ -168,6 +185,11 @@ class TranslatedPane(WirePane):
 
     def tool_count(self) -> int:
         return len({tool.name for tool in self.turn.tools if tool.user_defined})
+
+    def sent_id(self, sent: SentCall) -> str | None:
+        identifier = self._adapter.call_id(sent)
+        self._adapter.take_losses()
+        return identifier
 
     def choice(self) -> Item:
         functions = [tool for tool in self.turn.tools if tool.user_defined]
@@ -206,11 +228,17 @@ class TranslatedPane(WirePane):
 
     def node(self, side: Side, pointer: str) -> Item:
         error = self.turn.reply.error
-        if side == "response" and error and pointer == error.pointer:
-            status = self.turn.exchange.status
-            body = self.dialect.write_error(status if status >= 300 else 500, error.message)
-            return Item(Element(body.get("error", body), Place(0, side, "/error")))
-        return Item(None)
+        is_error = side == "response" and error and pointer == error.pointer
+        return Item(None, remarks=self._verdict() if is_error else ())
+
+    def _verdict(self) -> list[Cell]:
+        """In the place of the wire's error: what this provider's rules say of the request."""
+        label, cells = self.dialect.label, []
+        for finding in self.projection.refusals(self.turn)[:_MOST_REFUSALS]:
+            said = [(f"✗ {label} would refuse it: ", "*error"), (finding.message, "text")]
+            cells.append(Cell(said, 1, wraps=True, value=finding.message, findings=[finding]))
+        passed = [("✓ ", "ok"), (f"no known rule of {label} refuses this request", "muted")]
+        return cells or [Cell(passed, 1, wraps=True)]
 
     def request_losses(self) -> Sequence[Loss]:
         request = self.turn.request

@@ -6,13 +6,14 @@ from functools import partial
 from itertools import takewhile
 from typing import Generic, TypeVar
 
-from inspector.analysis.turn import Answer, Link, Step, Turn, TurnNodes
+from inspector.analysis.turn import Answer, Link, SentCall, Step, Turn, TurnNodes
 from inspector.model.canonical import Call, Result, Tool
 from inspector.model.finding import Side
 from inspector.model.pointer import within
 from inspector.translation.adapt import Loss
-from inspector.tui.drawing.rows import MORE, Cell, Look, Place, Row, Span, has_fault
-from inspector.tui.views.panes import captions
+from inspector.tui.drawing.rows import MORE, Cell, Look, Place, Row, Span, has_fault, line_count
+from inspector.tui.drawing.tree import PAYLOAD
+from inspector.tui.views.panes import captions, links
 from inspector.tui.views.panes.alignment import Slots, align, any_flagged, loss_lines
 from inspector.tui.views.panes.content import Item, TranslatedPane, WirePane
 from inspector.tui.views.view import Page, Scene, View
@@ -49,6 +50,14 @@ def _answers_of(turn: Turn) -> dict[str, Answer]:
     return {key: answer for key, answer in answers.items() if answer and answer.result}
 
 
+def _brought_by(turn: Turn) -> dict[str, tuple[Step, Link]]:
+    return _keyed("id-brought", ((_called(it[1]), it) for it in links.brought(turn)))
+
+
+def _waiting_in(turn: Turn) -> dict[str, SentCall]:
+    return _keyed("id-waiting", ((sent.call.name, sent) for sent in links.left_waiting(turn)))
+
+
 class _Matched(dict[str, _T], Generic[_T]):
     """The tools, calls or results of all the panes' turns, by the key that matches them up."""
 
@@ -72,6 +81,8 @@ class PaneRows:
         if any(isinstance(pane, TranslatedPane) for pane in panes):
             self._wire = [type(pane) for pane in panes].index(WirePane)
         self._slots, self._calls = Slots(look, self._wire), _Matched(panes, _calls_of)
+        self._openable: dict[str, Callable[..., list[Row]]] = {}
+        """The called tools that are folded, each with what makes its rows when open."""
         self.unchecked: list[Callable[[], object]] = []
         """Translations of folded tools that are still to be made, for when the app is idle."""
 
@@ -96,14 +107,23 @@ class PaneRows:
             self._slots.placed.update(marks)
 
     def rows(self) -> list[Row]:
-        rows, reply = [*self._declaration()], [*self._reply()]
+        rows, reply = [*self._spawner(), *self._declaration()], [*self._reply()]
         if request := [*self._faulty("request")]:
             rows += [self._heading("REQUEST"), *request]
         reply += self._faulty("response")
         rows.append(self._heading("CALL" if self._calls else "REPLY"))
         rows += reply or [Row(self._cells(captions.no_reply), "empty")]
-        rows += [*self._ids(), *self._results()] if self._calls else self._carried()
-        return rows
+        rows += self._ids()
+        rows += self._results() if self._calls else self._carried()
+        return self._with_declarations_open(rows)
+
+    def _spawner(self) -> Iterator[Row]:
+        pane = next(filter(None, self._panes))
+        conversation = pane.session.conversations.of(pane.turn)
+        if (spawn := conversation.spawn) and len(self._turns) == 1:
+            cell = links.spawner_cell(conversation, spawn.turn, spawn.call)
+            place = Place(spawn.turn.number, "response", spawn.call.pointer)
+            yield Row(self._cells(lambda _: cell), "spawner", jump=place)
 
     # Declaration
 
@@ -119,10 +139,26 @@ class PaneRows:
             opened += is_faulty
             role = "*text" if tool.name in called else "text"
             title = [(tool.name, role), (captions.tool_traits(tool), "muted")]
-            yield from self._slots.rows(key, title, items, is_faulty and opened <= _OPEN_BY_DEFAULT)
+            rows = self._slots.rows(key, title, items, is_faulty and opened <= _OPEN_BY_DEFAULT)
+            if tool.name in called and rows[0].open is False:
+                self._openable[key] = partial(self._slots.rows, key, title, items, True)
+            yield from rows
         self._count_as_placed("request", [tools[key] for key in tools.keys() - listed])
         yield from self._more("tools", len(tools) - len(listed))
         yield from self._losses("request", lambda pane: pane.request_losses())
+
+    def _with_declarations_open(self, rows: list[Row]) -> list[Row]:
+        """Lines that would stay empty show the called tools: whole, or else their properties."""
+        spare = self._look.height - line_count(rows, self._look.width)
+        for key, opened in list(self._openable.items())[:_OPEN_BY_DEFAULT]:
+            for brief in ((), (f"{key}/{PAYLOAD}/properties/",)) if spare > 2 else ():
+                own = opened(brief=brief)
+                if (more := line_count(own, self._look.width) - 1) <= spare:
+                    at = next(index for index, row in enumerate(rows) if row.key == key)
+                    rows[at : at + 1] = own
+                    spare -= more
+                    break
+        return rows
 
     def _listed_tools(self, tools: _Matched[Tool]) -> list[str]:
         """The called, the sought and the faulty ones come first."""
@@ -195,12 +231,38 @@ class PaneRows:
             title = [(call.name or "…", "*text"), (" server-run" if call.server else "", "muted")]
             gist = captions.gist_of(call.arguments_or_text)
             yield from self._slots.rows(key, title, items, is_open, call, gist)
+            yield from self._consequences(key, call)
         self._count_as_placed("response", calls.values())
         yield from self._more("calls", len(calls) - len(listed))
         yield from self._losses("reply", lambda pane: pane.reply_losses())
 
+    def _consequences(self, key: str, call: Call) -> Iterator[Row]:
+        """The tools that a call's script calls, and the sub-agents that it starts."""
+        if any(cells := self._calls.across(key, links.script_cell)):
+            yield Row(cells, "script" + key, call=call)
+        if len(self._turns) == 1:
+            for started in links.started_by(next(filter(None, self._panes)), call):
+                cells = [links.sub_agent_cell(started)] * len(self._panes)
+                yield Row(cells, "agent" + key, jump=Place(started.turns[0].number), call=call)
+
+    def _brought_ids(self) -> Iterator[Row]:
+        """The request's own correlation. Beside a reply's calls, only a wrong one is shown."""
+        results = _Matched(self._panes, _brought_by)
+        waiting = _Matched(self._panes, _waiting_in)
+        faulty = [key for key, (step, link) in results.items() if links.is_faulty(link, step)]
+        if self._calls and not (faulty or waiting):
+            return
+        shown = self._look.folds.shown("brought", _A_PAGE)
+        listed = dict.fromkeys([*list(results)[:shown], *faulty[:_A_PAGE]])
+        for key in listed:
+            yield Row(results.across(key, lambda pane, it: links.result_cell(pane, *it)), key)
+        yield from self._more("brought", len(results) - len(listed))
+        yield from (Row(waiting.across(key, links.waiting_cell), key) for key in waiting)
+
     def _ids(self) -> Iterator[Row]:
-        yield self._heading("ID", lambda pane: [(" → ".join(pane.dialect.id_fields), "muted")])
+        if (brought := [*self._brought_ids()]) or self._calls:
+            yield self._heading("ID", lambda pane: [(" → ".join(pane.dialect.id_fields), "muted")])
+        yield from brought
         calls, listed = self._calls, self._listed_calls("ids")
         for key in listed:
             yield Row(calls.across(key, captions.correlation), "id" + key, call=calls[key])
@@ -212,8 +274,8 @@ class PaneRows:
         listed = [key for key in self._listed_calls("results") if key in answers]
         for key in listed:
             call, result = self._calls[key], answers[key].result
-            failed = result and result.is_error and len(self._turns) == 1
-            title = [(call.name, "*text"), (" is an error" if failed else "", "warning")]
+            failure = captions.failure(result) if result and len(self._turns) == 1 else ""
+            title = [(call.name, "*text"), (failure, "warning")]
             items = answers.across(key, lambda pane, answer: pane.answer(answer))
             is_open = len(answers) == 1 or (len(answers) <= _OPEN_BY_DEFAULT and any_flagged(items))
             gist = captions.gist_of(result and result.text)
@@ -244,7 +306,8 @@ class PaneRows:
         if results:
             yield self._heading("RESULT", lambda _: [("that this turn replies to", "muted")])
         for key, (_, link) in list(results.items())[:shown]:
-            title, items = [(_called(link), "*text")], results.across(key, item)
+            title = [(_called(link), "*text"), (captions.failure(link.result), "warning")]
+            items = results.across(key, item)
             gist = captions.gist_of(link.result.text)
             yield from self._slots.rows(key, title, items, len(results) == 1, gist=gist)
         yield from self._more("carried", len(results) - shown)

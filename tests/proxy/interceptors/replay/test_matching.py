@@ -1,6 +1,7 @@
 import pytest
 
-from inspector.proxy.interceptors.matching import Asked, Matcher
+from inspector.proxy.interceptors.replay.matching import Asked, Matcher
+from inspector.proxy.messages import ReplaySettings
 from inspector.rules.session import Session
 from tests.proxy.interceptors.conversation import (
     ASK,
@@ -14,7 +15,7 @@ from tests.proxy.interceptors.conversation import (
 )
 
 SECOND = messages()
-LIVE = "; --live would send it on"
+LIVE = "; --by-position would go on, and --live would send it on"
 BROKEN = edited(
     SECOND,
     '{"type": "text", "text": "Wait"}',
@@ -24,7 +25,7 @@ BROKEN = edited(
 
 def matcher(*recorded, tolerate=()):
     session = Session.of([exchange(each) if type(each) is dict else each for each in recorded])
-    return Matcher(session.turns, session, tolerate)
+    return Matcher(session.turns, session, ReplaySettings("f", tolerate=tuple(tolerate)))
 
 
 def asked(body, **fields):
@@ -34,7 +35,7 @@ def asked(body, **fields):
 
 def served(matching, body, **fields):
     match = matching.match(asked(body, **fields))
-    return match.turn and (match.turn.number, match.tolerated, match.repeated)
+    return match and (match.turn.number, match.tolerated, match.repeated)
 
 
 def accepting(kinds):
@@ -66,11 +67,6 @@ def test_what_does_not_change_the_meaning_needs_no_tolerance(sent):
 @pytest.mark.parametrize(
     ("sent", "kind", "words"),
     [
-        (
-            edited(SECOND, "01-01", "01-02"),
-            "dates",
-            'system changed: "It is 2027-01-01." → "It is 2027-01-02."',
-        ),
         (SECOND | {"system": "No"}, "system", 'system changed: "It is 2027-01-01." → "No"'),
         (
             edited(SECOND, '"one"', '"1st"'),
@@ -104,8 +100,8 @@ def test_what_does_not_change_the_meaning_needs_no_tolerance(sent):
     ],
 )
 def test_each_kind_of_difference_is_refused_in_words_or_tolerated_by_name(sent, kind, words):
-    kinds = {"dates", "system", "results", "tools", "settings", "history", "faults"}
-    others = kinds - {kind} - ({"system"} if kind == "dates" else set())
+    kinds = {"system", "results", "tools", "settings", "history", "faults"}
+    others = kinds - {kind}
     strict = matcher(SECOND, tolerate=others)
     assert served(strict, sent) is None
     assert strict.explain(asked(sent)) == f"the nearest is turn 1, but {words}{accepting(kind)}"
@@ -124,7 +120,7 @@ def test_each_kind_of_difference_is_refused_in_words_or_tolerated_by_name(sent, 
 )
 def test_a_date_has_many_forms_and_counts_as_system_if_that_is_tolerated(date):
     sent = edited(SECOND, "2027-01-01", date)
-    assert served(matcher(SECOND, tolerate=["dates"]), sent) == (1, ["dates"], False)
+    assert served(matcher(SECOND, tolerate=["dates"]), sent) == (1, [], False)
     assert served(matcher(SECOND, tolerate=["system"]), sent) == (1, ["system"], False)
 
 

@@ -8,7 +8,7 @@ import pytest
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Failure
 from inspector.proxy.capture import Capture
-from inspector.proxy.interceptors.replay import Replay
+from inspector.proxy.interceptors.replay.interceptor import Replay
 from inspector.proxy.messages import ReplaySettings
 from inspector.proxy.wire import LocalReply
 from inspector.storage.writer import save_session

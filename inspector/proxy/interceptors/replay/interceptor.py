@@ -1,13 +1,14 @@
 """Answers requests from a recording."""
 
 import re
-from collections import defaultdict, deque
 from collections.abc import Callable
+
+from msgspec.structs import replace
 
 from inspector.analysis.turn import Turn
 from inspector.dialects.base import Dialect
-from inspector.dialects.detection import by_path, host_and_path
-from inspector.dialects.endpoints import asks_model, is_model_api
+from inspector.dialects.detection import by_path
+from inspector.dialects.endpoints import asks_model, carries_work, is_model_api
 from inspector.dialects.replies import read_reply, write_stream
 from inspector.dialects.streams import codec_of
 from inspector.dialects.streams.codec import StreamCodec
@@ -18,15 +19,16 @@ from inspector.model.body import BodyPool
 from inspector.model.canonical import Reply
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Exchange, header, without
-from inspector.model.jsontext import encode, try_loads
+from inspector.model.jsontext import Json, encode
 from inspector.privacy.credentials import Scrubber
-from inspector.privacy.homes import restore_home
-from inspector.privacy.recorded_strings import RecordedStrings
-from inspector.privacy.redaction import Redactor, count_redactions
+from inspector.privacy.fragments import refit_chunks
+from inspector.providers.coding_agents import agent_of
 from inspector.proxy.capture import Capture
 from inspector.proxy.interceptors.chain import Interceptor
-from inspector.proxy.interceptors.matching import Asked, Match, Matcher
-from inspector.proxy.interceptors.tally import Tally
+from inspector.proxy.interceptors.replay.matching import Asked, Match, Matcher
+from inspector.proxy.interceptors.replay.renaming import Renaming
+from inspector.proxy.interceptors.replay.side_requests import SideRequests, route
+from inspector.proxy.interceptors.replay.tally import Tally
 from inspector.proxy.messages import Notice, ReplaySettings, Report
 from inspector.proxy.origins import is_this_machine, try_split_url
 from inspector.proxy.wire import LocalReply, error_reply
@@ -71,7 +73,7 @@ def _outside(exchange: Exchange) -> tuple[object, ...]:
     """What tells requests apart without a pass over their histories."""
     body = exchange.request
     last = body.history.item if body.history else b""
-    return exchange.method, _route(exchange.url), body.head, body.lead, body.tail, body.size, last
+    return exchange.method, route(exchange.url), body.head, body.lead, body.tail, body.size, last
 
 
 class Replay(Interceptor):
@@ -86,19 +88,18 @@ class Replay(Interceptor):
         answerable = [turn for turn in ended if not turn.is_redirected]
         if not answerable:
             raise InspectorError(f"{settings.file}: it holds no reply to serve")
-        self._matcher = Matcher(answerable, recorded, settings.tolerate)
-        self._others: dict[tuple[str, str], deque[Exchange]] = defaultdict(deque)
-        for exchange in recorded.exchanges:
-            if exchange not in recorded.turn_of and exchange.status // 100 in (2, 4, 5):
-                self._others[exchange.method, _route(exchange.url)].append(exchange)
+        self._matcher = Matcher(answerable, recorded, settings)
+        self._renaming = Renaming(self._matcher.folders)
+        others = (exchange for exchange in recorded.exchanges if exchange not in recorded.turn_of)
+        self._others = SideRequests(
+            others, lambda value: self._matcher.steady.volatility.steady(value)
+        )
         self.origins = {o for turn in recorded.turns for o in _ORIGIN.findall(turn.exchange.url)}
         self.by_proxy = all(_came_by_proxy(turn.exchange) for turn in answerable)
         self._first_urls = {turn.dialect: turn.exchange.url for turn in reversed(recorded.turns)}
-        redacted = count_redactions(recorded.exchanges).keys() - {"credential"}
-        self._redactor = Redactor(like=RecordedStrings(recorded.exchanges)) if redacted else None
         self._incoming = _Incoming(answerable, recorded)
         self._pool = BodyPool()
-        self._tally = Tally(answerable, settings)
+        self._tally = Tally(answerable, recorded, settings)
 
     def _as_if_recorded(self, capture: Capture) -> Exchange:
         """The request without what the recording lacks, and judged as on the recording's host."""
@@ -107,8 +108,7 @@ class Replay(Interceptor):
         body, url = scrubber.request(capture.decoded_request(), self._pool), scrubber.url
         if (dialect := by_path(url)) and dialect in self._first_urls:
             url = "".join(_ORIGIN.findall(self._first_urls[dialect])) + _ORIGIN.sub("", url)
-        exchange = Exchange(method=capture.method, url=url, request_headers=headers, request=body)
-        return self._redactor.exchanges([exchange])[0] if self._redactor else exchange
+        return Exchange(method=capture.method, url=url, request_headers=headers, request=body)
 
     def sum_up(self) -> None:
         for notice in self._tally.verdict():
@@ -125,75 +125,98 @@ class Replay(Interceptor):
         return self._recorded_other(exchange, capture) or self._unrecorded_other(capture)
 
     def _turn(self, request: Asked, capture: Capture) -> LocalReply | None:
-        tally, turn = self._tally, request.turn
+        tally, turn, settings = self._tally, request.turn, self._settings
         tally.requests += 1
-        match = self._matcher.match(request)
-        settings = self._settings
         asked = f"request {tally.requests}"
-        if (recorded := match.turn) is None:
+        match = self._matcher.match(request)
+        is_optional = False
+        if match is None or match.repeated:
+            # A coding agent's title or router request depends on more than the loop does.
+            is_optional = bool(agent_of(turn.exchange.request_headers) and request.side_job)
+            if is_optional or settings.by_position:
+                match = self._matcher.match_by_position(request) or match
+        if match is None:
             why = f"{asked} matches no recorded turn; {self._matcher.explain(request)}"
-        elif settings.until is not None and recorded.number > settings.until:
-            why = f"{asked} comes after turn {settings.until}"
-        elif _was_not_kept(recorded.exchange):
-            why = f"{asked} is turn {recorded.number}, whose reply was not kept"
-        # An agent that is stuck in a loop would otherwise never end.
-        elif match.repeated and settings.single_run and "repeats" not in settings.tolerate:
             why = (
-                f"{asked} asks for turn {recorded.number} more often than the recording did; "
+                f"{asked} is a side request ({request.side_job}) that was not recorded"
+                if is_optional
+                else why
+            )
+        elif settings.until is not None and match.turn.number > settings.until:
+            why = f"{asked} comes after turn {settings.until}"
+        elif _was_not_kept(match.turn.exchange):
+            why = f"{asked} is turn {match.turn.number}, whose reply was not kept"
+        # An agent that is stuck in a loop would otherwise never end.
+        elif match.repeated and self._refuses_repeats and not is_optional:
+            why = (
+                f"{asked} asks for turn {match.turn.number} more often than the recording did; "
                 "--tolerate repeats would accept it"
             )
         else:
-            return self._serve(turn, recorded, match, capture)
+            return self._serve(request, match, capture)
         if not settings.live:
-            return self._refuse(400, why, capture, turn.dialect)
+            return self._refuse(400, why, capture, turn.dialect, fails=not is_optional)
         if not tally.forwarded:
             self._report(Notice("warning", f"going live: {why.partition('; --')[0]}"))
         tally.forwarded += 1
         return None
 
-    def _serve(self, turn: Turn, recorded: Turn, match: Match, capture: Capture) -> LocalReply:
+    @property
+    def _refuses_repeats(self) -> bool:
+        return self._settings.single_run and "repeats" not in self._settings.tolerate
+
+    def _serve(self, request: Asked, match: Match, capture: Capture) -> LocalReply:
+        turn, recorded = request.turn, match.turn
         self._tally.played[recorded.number] += 1
-        if differences := " and ".join(match.tolerated):
-            got = f"request {self._tally.requests} got turn {recorded.number}"
-            self._report(Notice("tolerated", f"{got}, though it differs in {differences}"))
+        if not match.is_exact:
+            self._tell_differences(request, match)
+            self._renaming.learn(recorded, turn, self._matcher.steady)
+        if not recorded.failed and (body := self._renaming.reply_body(recorded)):
+            recorded = _with_reply(recorded, body)
         answer, reply = self._answer(turn, recorded, capture), recorded.reply
         if turn.dialect is not recorded.dialect:
-            body = b"".join(data for _, data in answer.chunks)
-            reply = read_reply(turn.dialect, answer.status, body)[0]
+            data = b"".join(data for _, data in answer.chunks)
+            reply = read_reply(turn.dialect, answer.status, data)[0]
         self._incoming.answered(reply)
-        if self._redactor:
-            home = self._redactor.accounts.home_name
-            return answer._replace(chunks=[(t, restore_home(c, home)) for t, c in answer.chunks])
         return answer
 
+    def _tell_differences(self, request: Asked, match: Match) -> None:
+        tally, recorded = self._tally, match.turn
+        got = f"request {tally.requests} got turn {recorded.number}"
+        if match.is_by_position:
+            words = self._matcher.in_words(request, recorded) or "its results answer other calls"
+            self._report(Notice("tolerated", f"{got} by its position, though {words}"))
+        elif kinds := " and ".join(match.tolerated):
+            self._report(Notice("tolerated", f"{got}, though it differs in {kinds}"))
+        elif request.turn.dialect is recorded.dialect:
+            if not tally.inexact and (
+                words := self._matcher.in_words(request, recorded, exactly=True)
+            ):
+                tally.first_inexact = f"in request {tally.requests}, where {words}"
+            tally.inexact += bool(tally.first_inexact)
+
     def _refuse(
-        self, status: int, why: str, capture: Capture, dialect: Dialect | None = None
+        self, status: int, why: str, capture: Capture, dialect: Dialect | None, *, fails: bool
     ) -> LocalReply:
-        # Clients probe with HEAD and OPTIONS, and do not mind the answer.
-        is_probe = capture.method in ("HEAD", "OPTIONS")
-        if not is_probe:
-            self._tally.mismatches += 1
-        self._report(Notice("warning" if is_probe else "mismatch", why))
+        self._tally.mismatches += fails
+        self._report(Notice("mismatch" if fails else "warning", why))
         return error_reply(status, f"{_NAME}: {why}", capture.url, dialect)
 
     def _recorded_other(self, exchange: Exchange, capture: Capture) -> LocalReply | None:
-        """For a request that is no turn. Equal ones get their recorded replies in rotation."""
-        queue = self._others.get((exchange.method, _route(exchange.url)), deque())
-        for recorded in queue:
-            if _same_body(bytes(recorded.request), bytes(exchange.request)):
-                queue.remove(recorded)
-                queue.append(recorded)
-                return self._as_recorded(recorded, capture, cut=False)
-        return None
+        """For a request that is no turn."""
+        recorded = self._others.answer(exchange)
+        return self._as_recorded(recorded, capture, cut=False) if recorded else None
 
     def _unrecorded_other(self, capture: Capture) -> LocalReply | None:
         url = Scrubber(capture.url).url.partition("?")[0]
-        is_tools_own = capture.relevance == "likely" and not (
-            is_model_api(url) or asks_model(url, capture.decoded_request())
-        )
+        asks = asks_model(url, capture.decoded_request())
+        is_tools_own = capture.relevance == "likely" and not (is_model_api(url) or asks)
         if self._settings.live or is_tools_own:
             return None
-        return self._refuse(404, f"{capture.method} {url} is not in the recording", capture)
+        # Clients look up settings and models when they see fit, and do without them.
+        fails = carries_work(capture.method, url) or (asks and not is_model_api(url))
+        why = f"{capture.method} {url} is not in the recording"
+        return self._refuse(404, why, capture, None, fails=fails)
 
     def _answer(self, turn: Turn, recorded: Turn, capture: Capture) -> LocalReply:
         """The recorded bytes where they will do, or else the reply in the form asked for."""
@@ -251,16 +274,14 @@ def _came_by_proxy(exchange: Exchange) -> bool:
     return named is not None and not is_this_machine(named[0].host)
 
 
-def _route(url: str) -> str:
-    """A path without the base that the upstream of the day put before its version."""
-    path = host_and_path(url)[1]
-    fields = url.partition("?")[2].split("&")
-    query = sorted(field for field in fields if field and "[redacted" not in field)
-    return path[max(0, path.rfind("/v1")) :] + ("?" + "&".join(query) if query else "")
-
-
-def _same_body(one: bytes, other: bytes) -> bool:
-    return one == other or ((parsed := try_loads(one)) is not None and parsed == try_loads(other))
+def _with_reply(recorded: Turn, body: Json) -> Turn:
+    """The turn as if it had been answered with this body, in the same form and time."""
+    source, dialect = recorded.exchange, recorded.dialect
+    codec = codec_of(source.response) if recorded.reply.streamed else None
+    data = b"".join(write_stream(dialect, body, codec)) if codec else encode(body)
+    chunks = refit_chunks(source.chunks, source.response, data)
+    exchange = replace(source, response=data, compressed=b"", chunks=chunks)
+    return replace(recorded, exchange=exchange, reply=read_reply(dialect, source.status, data)[0])
 
 
 def _was_not_kept(exchange: Exchange) -> bool:

@@ -1,15 +1,18 @@
 import pytest
 
-from inspector.proxy.interceptors.tally import Tally
+from inspector.proxy.interceptors.replay.tally import Tally
 from inspector.proxy.messages import ReplaySettings
 from inspector.rules.session import Session
 from tests.proxy.interceptors.conversation import exchange, messages
 
 
+SPARED = "; 1 side request did not recur"
+
+
 def verdict(turns, played, mismatches=0, forwarded=0, **settings):
     warm_up = exchange({"type": "response.create", "generate": False}, url="/v1/responses")
     recorded = Session.of([*(exchange(messages()) for _ in range(turns)), warm_up], check=False)
-    tally = Tally(recorded.turns, ReplaySettings("f", **settings))
+    tally = Tally(recorded.turns, recorded, ReplaySettings("f", **settings))
     tally.played.update(played)
     tally.mismatches, tally.forwarded = mismatches, forwarded
     tally.requests = len(played) + mismatches + forwarded
@@ -21,7 +24,7 @@ def test_a_run_that_asks_nothing_fails():
 
 
 def test_a_whole_run_passes_without_the_warm_up():
-    summary = "replayed 2 of 3 recorded turns for 2 requests; 0 had no match"
+    summary = "replayed 2 of 2 recorded turns for 2 requests; 0 had no match" + SPARED
     assert verdict(2, [1, 2]) == [("summary", summary)]
 
 
@@ -44,8 +47,8 @@ def test_eight_turns_are_named(turns, more):
 
 
 def test_a_run_that_left_the_recording_is_not_blamed_for_the_rest():
-    summary = "replayed 1 of 3 recorded turns for 2 requests; "
-    assert verdict(2, [1], mismatches=1) == [("summary", summary + "1 had no match")]
+    summary = "replayed 1 of 2 recorded turns for 2 requests; "
+    assert verdict(2, [1], mismatches=1) == [("summary", summary + "1 had no match" + SPARED)]
     assert verdict(2, [1], forwarded=1, live=True) == [
-        ("summary", summary + "0 had no match, 1 sent upstream")
+        ("summary", summary + "0 had no match, 1 sent upstream" + SPARED)
     ]

@@ -1,0 +1,1 @@
+"""Replay: a recording stands in for the provider."""

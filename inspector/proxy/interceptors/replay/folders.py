@@ -1,0 +1,99 @@
+"""Which recorded folders the present working and home folders stand for.
+
+A recording does not say where it was made. But where a request names a present folder, the
+recorded request has its own between the same words.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from inspector.analysis.comparison import newest_values
+from inspector.analysis.turn import Turn
+from inspector.analysis.volatile import Volatility, folder_pattern
+from inspector.privacy.homes import home_in
+from inspector.providers.coding_agents import WORKING_FOLDER, agent_of
+
+_PATH = r"""((?:/|[A-Za-z]:\\)[^\n"'`<>]{1,400}?)"""
+_CONTEXTS = (24, 4)
+"""Characters on either side. The short one is for a path with something volatile close by."""
+_MOST_SEARCHES, _MOST_VOTES = 200, 8
+_AS_TEXT = Volatility(())
+
+
+def _text_of(turn: Turn) -> str:
+    return "\n".join(map(_AS_TEXT.spelled, newest_values(turn)))
+
+
+def _beside(text: str) -> str:
+    return re.sub(r"\d+", r"\\d+", re.escape(text))
+
+
+def _counterparts(found: re.Match[str], recorded: str) -> list[str]:
+    """The paths that the recorded text has in the place of this one."""
+    text, (start, end) = found.string, found.span()
+    for width in _CONTEXTS:
+        before = text[max(0, start - width) : start].rpartition("\n")[2]
+        after = text[end : end + width].partition("\n")[0]
+        opening = "^" if len(before) < width else ""
+        ending = "$" if len(after) < width else ""
+        shape = f"{opening}{_beside(before)}{_PATH}{_beside(after)}{ending}"
+        if paths := re.findall(shape, recorded, re.MULTILINE):
+            return list(dict.fromkeys(paths))
+    return []
+
+
+class Folders:
+    def __init__(self, *, is_on: bool) -> None:
+        self.present_of: dict[str, str] = {}
+        """By recorded folder."""
+        self._working, self._home = str(Path.cwd()), str(Path.home())
+        self._unpaired = {"working", "home"} if is_on else set()
+        self._searches_left = _MOST_SEARCHES if is_on else 0
+        self.known: set[str] = set()
+        """The present and the recorded ones."""
+
+    def learn(self, turn: Turn, recorded: Iterable[Turn]) -> bool:
+        """From a request and the recorded ones that it may mean. True if more is known now."""
+        if not (self._unpaired and self._searches_left > 0):
+            return False
+        text = _text_of(turn)
+        self._take_at_its_word(turn, text)
+        present = {"working": self._working, "home": self._home}
+        paths = (path for path in present.values() if Path(path).name)
+        mentions = list(folder_pattern(paths).finditer(text))
+        wanted = {present[role] for role in self._unpaired}
+        if not (mentions := [found for found in mentions if found[0] in wanted]):
+            return False
+        other = "\n".join(map(_text_of, recorded))
+        for role, path in present.items():
+            if role in self._unpaired:
+                self._pair(role, path, (found for found in mentions if found[0] == path), other)
+        before, self.known = self.known, {*self.present_of, *self.present_of.values()}
+        return self.known != before
+
+    def _take_at_its_word(self, turn: Turn, text: str) -> None:
+        """The agent may have been started elsewhere, or by someone else, than the replay."""
+        agent = agent_of(turn.exchange.request_headers)
+        if "working" in self._unpaired and (found := WORKING_FOLDER.search(text)):
+            self._working = found[1]
+        if agent and agent.home and (found := re.search(agent.home, text)):
+            self._home = found[1]
+
+    def _pair(self, role: str, path: str, mentions: Iterator[re.Match[str]], other: str) -> None:
+        votes: Counter[str] = Counter()
+        for found in islice(mentions, _MOST_VOTES):
+            self._searches_left -= 1
+            votes.update(
+                each for each in _counterparts(found, other) if each not in self.present_of
+            )
+        if not votes:
+            return
+        self._unpaired.discard(role)
+        recorded = path if path in votes else votes.most_common(1)[0][0]
+        self.present_of[recorded] = path
+        if "home" in self._unpaired and (home := home_in(recorded)) and home != recorded:
+            self._unpaired.discard("home")
+            self.present_of[home] = self._home

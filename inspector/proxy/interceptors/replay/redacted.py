@@ -1,0 +1,69 @@
+"""Reads a text as a redacted recording has it: a placeholder stands for what was removed."""
+
+import re
+
+from inspector.privacy.secrets import PLACEHOLDER
+
+_QUOTED = re.compile(rf'"({PLACEHOLDER.pattern})"')
+"""In JSON, a number that was redacted has become a string."""
+_ANY_TEXT, _ONE_LINE = re.compile(r".+", re.DOTALL), re.compile(r".+")
+_STANDS_FOR = {"custom": _ANY_TEXT, "private-key": _ANY_TEXT, "user": re.compile(r"[^/\\\n]+")}
+_MOST_WORDS_AT_EDGE = 3
+"""At either end of a prompt, more than this would be an added sentence and no removed name."""
+
+
+class RedactedTexts:
+    """Learns a recording's texts, and then finds the one that another was before redaction."""
+
+    def __init__(self) -> None:
+        self._known: set[int] = set()
+        self._redacted: dict[str, list[str]] = {}
+        self.removed: dict[str, set[str]] = {}
+        """What each kind of placeholder has been found to stand for."""
+
+    def learn(self, text: str) -> None:
+        self._known.add(hash(text))
+        if "[redacted:" in text:
+            self._redacted[text] = PLACEHOLDER.split(_QUOTED.sub(r"\1", text))
+
+    def as_recorded(self, text: str, *, is_prompt: bool = False) -> str:
+        """Of several recorded texts that fit, the one that keeps the most of it."""
+        if not self._redacted or hash(text) in self._known:
+            return text
+        fits = []
+        for recorded, parts in self._redacted.items():
+            values = _removed(text, parts)
+            if values and not (is_prompt and _hides_a_sentence(parts, values)):
+                fits.append((sum(map(len, values)), recorded, values))
+        if not fits:
+            return text
+        _, recorded, values = min(fits)
+        for kind, value in zip(self._redacted[recorded][1::2], values, strict=True):
+            self.removed.setdefault(kind, set()).add(value.strip('"'))
+        return recorded
+
+
+def _hides_a_sentence(parts: list[str], values: list[str]) -> bool:
+    edges = (parts[0], values[0]), (parts[-1], values[-1])
+    is_all_removed = not any(parts[::2])
+    is_long = any(len(value.split()) > _MOST_WORDS_AT_EDGE for kept, value in edges if not kept)
+    return is_long and not is_all_removed and "private-key" not in parts
+
+
+def _removed(text: str, parts: list[str]) -> list[str]:
+    """What each placeholder stands for, if the text fits.
+
+    `parts` is a recorded text: its kept stretches, with a placeholder's kind between two.
+    """
+    if not (text.startswith(parts[0]) and text.endswith(parts[-1])):
+        return []
+    position, values = len(parts[0]), []
+    for index in range(1, len(parts), 2):
+        kind, kept = parts[index : index + 2]
+        is_last = index + 2 == len(parts)
+        end = len(text) - len(kept) if is_last else text.find(kept, position + 1)
+        if not _STANDS_FOR.get(kind, _ONE_LINE).fullmatch(text, position, max(end, position)):
+            return []
+        values.append(text[position:end])
+        position = end + len(kept)
+    return values
