@@ -21,6 +21,7 @@ FORMAT = "inspector-trace"
 VERSION = 1
 _OPENING = re.compile(rb'\s*\{\s*"format"\s*:\s*"%s"' % FORMAT.encode())
 _MEMBER = re.compile(r'[\s{,]*"(\w+)"\s*:\s*')
+_POOLS = ("tools", "messages", "envelopes")
 _NEXT_ENTRY = re.compile(r'\n(?= \{"|\])')
 """As we write a trace, each entry of a section starts a line."""
 
@@ -134,7 +135,10 @@ def _salvaged(text: str) -> Object:
     position = 0
     while member := _MEMBER.match(text, position):
         if text.startswith("[", member.end()):
-            trace[member[1]], position = _entries(text, member.end() + 1)
+            entries, position = _entries(text, member.end() + 1)
+            # Damage may have joined two entries of a pool, and then the later indexes are wrong.
+            is_unsure = member[1] in _POOLS and None in entries
+            trace[member[1]] = entries[: entries.index(None)] if is_unsure else entries
             continue
         try:
             trace[member[1]], _, position = next(scan_values(text, member.end()))

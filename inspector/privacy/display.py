@@ -113,11 +113,15 @@ def shown(value: Json) -> str:
     return "absent" if value is ABSENT else quote(value, 100)
 
 
-def contrast(old: Json, new: Json) -> str:
+def where_they_part(old: Json, new: Json) -> tuple[str, str]:
     """Two values. Long strings are shown from just before the point at which they part."""
     if type(old) is str and type(new) is str:
         old, new = mask(old), mask(new)
         same = commonprefix((old, new))  # noqa: RUF071  These are no paths.
         if (start := len(same) - _CONTRAST_CONTEXT) > 0:
             old, new = "…" + old[start:], "…" + new[start:]
-    return f"{shown(old)} → {shown(new)}"
+    return shown(old), shown(new)
+
+
+def contrast(old: Json, new: Json) -> str:
+    return " → ".join(where_they_part(old, new))

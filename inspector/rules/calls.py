@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 from inspector.analysis.turn import Step, Turn
-from inspector.model.canonical import Call, Other
+from inspector.model.canonical import Call, Other, Tool
 from inspector.model.finding import Fault
 from inspector.model.jsontext import (
     TOO_DEEP,
@@ -21,7 +21,7 @@ from inspector.model.jsontext import (
     try_loads,
     type_name,
 )
-from inspector.model.pointer import dotted, resolve
+from inspector.model.pointer import dotted, keys, resolve
 from inspector.privacy.display import quote
 from inspector.rules.rule import Rule, TurnContext
 
@@ -161,6 +161,12 @@ ARGUMENTS_DOUBLE_ENCODED = Rule(
 )
 
 
+def _keyword(tool: Tool, pointer: str) -> str:
+    """With its value. Empty where the pointer is to a whole schema."""
+    value = resolve(tool.schema, pointer)
+    return "" if type(value) is dict else f"{quote(keys(pointer)[-1])}: {quote(value, 120)}"
+
+
 def _violations(kind: str, call: Call, context: TurnContext) -> Iterator[Fault]:
     """Those of one kind. The three rules that ask share one validation."""
     turn = context.turn
@@ -184,7 +190,7 @@ def _violations(kind: str, call: Call, context: TurnContext) -> Iterator[Fault]:
             f"{_RETURN_ERROR} The server did not enforce `strict`." if tool.strict else "",
             inner=violation.path if in_text else None,
             schema_pointer=tool.schema_at + violation.schema_pointer if in_request else None,
-            keyword=violation.keyword,
+            keyword=_keyword(tool, violation.schema_pointer),
         )
 
 

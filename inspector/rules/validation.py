@@ -59,8 +59,6 @@ class Violation(NamedTuple):
     schema_pointer: str
     """Pointer into the tool's schema."""
     kind: Literal["broken", "stringified", "uncheckable"] = "broken"
-    keyword: str = ""
-    """The one that is broken, with its value."""
 
 
 class UncheckableError(Exception):
@@ -303,22 +301,20 @@ def _violation(error: ValidationError, shown: Json, tool: Tool, pointers: _Point
     node_at = pointers.get(id(error.schema), "")
     at = child(node_at, str(error.validator))
     at = node_at if resolve(tool.schema, at, ABSENT) is ABSENT else at
-    rule = resolve(tool.schema, at)
-    keyword = "" if at == node_at else f'"{error.validator}": {quote(rule, 120)}'
     if error.validator == "required":
         for key, name in _misnamings(error).items():
             if name == error.message:
                 said = f"it is not declared; did you mean {quote(name)}, which is required?"
-                return Violation(child(path, key), said, at, keyword=keyword)
+                return Violation(child(path, key), said, at)
     if not (types := _wanted_types(error)):
-        return Violation(path, _message(error, quote(value)), at, keyword=keyword)
+        return Violation(path, _message(error, quote(value)), at)
     parsed = try_loads(value) if type(value) is str else None
     if (type(parsed) is list and "array" in types) or (type(parsed) is dict and "object" in types):
         message = f"{quote(value)} is {type_name(type(parsed))} sent as a string"
-        return Violation(path, message, at, "stringified", keyword)
+        return Violation(path, message, at, "stringified")
     actual, wanted = type_name(type(value)), " or ".join(types)
     message = f"{quote(value)} is {actual}, but its type must be {wanted}"
-    return Violation(path, message, at, keyword=keyword)
+    return Violation(path, message, at)
 
 
 def _message(error: ValidationError, value: str) -> str:

@@ -1,18 +1,21 @@
 """Where two runs of one loop part, whatever their dialects and ids."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice, zip_longest
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from inspector.analysis.comparison import differing_nodes, result_value, setup_of
 from inspector.analysis.turn import Turn
+from inspector.analysis.volatile import Volatility
 from inspector.model.canonical import Call
 from inspector.model.figures import duration
 from inspector.model.finding import SYMBOLS
 from inspector.model.jsontext import Json
 from inspector.model.pointer import ABSENT, dotted, resolve
-from inspector.privacy.display import masked_members, quote, quote_all, shown
+from inspector.privacy.display import masked_members, quote, quote_all, where_they_part
+from inspector.providers.coding_agents import agent_of
 from inspector.rules.session import Session
+from inspector.translation.alignment import aligned
 
 _MOST_PER_VALUE = 20
 
@@ -26,17 +29,11 @@ class Difference(NamedTuple):
     right: str
 
 
-def aligned(sessions: Sequence[Session]) -> list[tuple[Turn | None, ...]]:
-    """Turn by turn, leaving out attempts that failed and were retried."""
-    runs = []
-    for session in sessions:
-        retried = {turn.retry_of for turn in session.turns}
-        runs.append([t for t in session.turns if not (t.failed and t.number in retried)])
-    return list(zip_longest(*runs))
-
-
 def differences(first: Session, second: Session) -> Iterator[Difference]:
-    compared = set()
+    compared, both = set(), [*first.turns, *second.turns]
+    # A coding agent stamps its results with times and ids, so no two runs would be the same.
+    is_stamped = any(agent_of(turn.exchange.request_headers) for turn in both)
+    stamps = Volatility(("dates", "ids", "clients"), both) if is_stamped else None
     for left, right in aligned([first, second]):
         turns = left.number if left else None, right.number if right else None
         if not (left and right):
@@ -53,12 +50,14 @@ def differences(first: Session, second: Session) -> Iterator[Difference]:
             yield Difference(turns, "calls", "", _summary(left, first), _summary(right, second))
         for one, other in pairs:
             found.append(("arguments", one.name, one.arguments_or_text, other.arguments_or_text))
-            found.append(("result", one.name, _result(left, one), _result(right, other)))
+            found.append(
+                ("result", one.name, _result(left, one, stamps), _result(right, other, stamps))
+            )
         for kind, name, *values in found:
             nodes = list(islice(differing_nodes(*values), _MOST_PER_VALUE))
             masked = [masked_members(value, whole=True) for value in values] if nodes else []
             for at, *_ in nodes:
-                a, b = (shown(resolve(value, at, ABSENT)) for value in masked)
+                a, b = where_they_part(*(resolve(value, at, ABSENT) for value in masked))
                 yield Difference(turns, kind, (name + dotted(at)).lstrip("."), a, b)
 
 
@@ -85,9 +84,12 @@ def _paired(left: list[Call], right: list[Call]) -> list[tuple[Call, Call]]:
     return [(one, partners[one]) for one in left if one in partners]
 
 
-def _result(turn: Turn, call: Call) -> Json:
+def _result(turn: Turn, call: Call, stamps: Volatility | None) -> Json:
     answer = turn.answers.get(call)
-    return result_value(answer.result) if answer and answer.result else ABSENT
+    if not (answer and answer.result):
+        return ABSENT
+    value = result_value(answer.result)
+    return stamps.steady(value) if stamps else value
 
 
 def reply_lines(turn: Turn, session: Session) -> Iterator[str]:

@@ -51,6 +51,7 @@ class Workplace:
 
     def record(self, path, *options):
         recorder = (*INSPECTOR, "record", "--upstream", "http://127.0.0.1:9000", "-o", path)
+        options = ("--via", "proxy", *options)
         keys = dict.fromkeys(_KEYS, "stand-in-key-0123456789")
         return self._run(*_PROVIDER, "9000", *recorder, *options, task=TASK, **keys)
 

@@ -28,7 +28,7 @@ def test_the_text_of_each_report(run, line, name, status):
 @pytest.mark.parametrize(
     ("line", "status", "said"),
     [
-        ("check log", 1, "log: 3 turns, 4 errors, 2 notes"),
+        ("check log", 1, "log: 3 turns, 3 errors, 2 notes"),
         ("check clean --target all", 0, "clean: 1 turn, 0 errors, 1 note; 0 more in translation"),
         ("check gone", 2, "inspector: gone: No such file or directory"),
         ("diff log log", 0, "the runs have the same tools, calls, arguments and results"),

@@ -10,7 +10,7 @@ def test_a_file_is_loaded_in_slices():
     assert (len(loader.session.turns), loader.loading, loader.busy) == (1, True, True)
     loader.read_all()
     assert (len(loader.session.turns), loader.loading, loader.busy) == (12, False, False)
-    assert (loader.session.counts["error"], loader.progress, loader.name) == (6, 1, str(DEMO))
+    assert (loader.session.counts["error"], loader.progress, loader.name) == (4, 1, str(DEMO))
     assert not loader.read_for(1)
 
 
@@ -23,7 +23,7 @@ def test_a_recording_is_followed_until_it_is_closed(tmp_path):
     path.write_bytes(start + b"".join(lines[2:]))
     assert loader.read_for(60)
     assert (len(loader.session.turns), loader.growing) == (12, False)
-    assert loader.session.counts["error"] == 6
+    assert loader.session.counts["error"] == 4
     assert loader.problems == ["record 3 is unreadable: Expected `object`, got `array`"]
 
 

@@ -35,10 +35,9 @@ def test_content_loses_only_what_is_surely_an_account(text, cleaned):
     assert in_content(Accounts(), text) == cleaned
 
 
-def test_the_first_home_name_is_remembered():
+def test_every_home_name_is_removed():
     accounts = Accounts()
     assert in_content(accounts, "/home/ann /home/bob") == " ".join(["/home/[redacted:user]"] * 2)
-    assert accounts.home_name == "ann"
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,15 @@ def test_home_names(case):
     assert marked(text, [found.span("name") for found in home_names(text)]) == case
 
 
-def test_a_home_is_restored_as_the_given_users_or_the_present_ones(monkeypatch):
-    monkeypatch.setenv("HOME", "/home/bob")
-    assert restore_home(b"/home/[redacted:user]/a", 'a"n') == rb"/home/a\"n/a"
-    assert restore_home(b"/home/[redacted:user]/a", None) == b"/home/bob/a"
+@pytest.mark.parametrize(
+    ("path", "home"),
+    [
+        ("/home/[redacted:user]/shop", "/home/[redacted:user]"),
+        ("/Users/Ann Lee/a/b", "/Users/Ann Lee"),
+        ("C:\\Users\\ann\\shop", "C:\\Users\\ann"),
+        ("/root/shop", "/root"),
+        ("/rooted/shop", ""),
+    ],
+)
+def test_the_home_that_a_path_lies_in(path, home):
+    assert home_in(path) == home

@@ -6,7 +6,6 @@ import pytest
 
 from inspector import api
 from inspector.model.exchange import Edit, Failure
-from inspector.privacy.recorded_strings import RecordedStrings
 from inspector.privacy.redaction import Redactor, count_redactions, describe_redactions
 from tests.privacy.samples import CHAT, KEY, RANDOM, exchange, sent, sse, user, wire
 
@@ -155,13 +154,6 @@ def test_text_around_media_is_searched_and_the_media_is_not():
     text = f'["%s","{media}","%s","{media}","%s"]'
     assert Redactor().text(text % (KEY, KEY, KEY)) == text % (API_KEY, API_KEY, API_KEY)
     assert Redactor().text(" " * 32_000 + KEY).strip() == API_KEY
-
-
-def test_a_request_can_be_redacted_like_a_recording():
-    recorded = {"messages": [user(f"the project {CUSTOM}")]}
-    redactor = Redactor(like=RecordedStrings([exchange(recorded)]))
-    [after] = redactor.exchanges([exchange({"messages": [user("the project falcon")]})])
-    assert sent(after) == recorded
 
 
 def test_placeholders_are_counted_and_resent_history_counts_once():

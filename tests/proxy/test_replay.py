@@ -314,7 +314,7 @@ def test_a_redacted_trace_answers_the_agent_that_still_has_the_secret(provider, 
         ("Why password = [redacted:password] here?", "Why password = hash_password_v2 there?", 400),
         ("Why password = [redacted:password] here?", "Why password = a or b here?", 400),
         ("DB_PASS=Otter!42 for [redacted:custom]", "DB_PASS=Otter!42 for Acme", 200),
-        ("[redacted:custom]", "Anything", 400),
+        ("[redacted:custom]", "Anything", 200),
     ],
 )
 def test_a_recording_that_other_rules_redacted_still_answers(replaying, recorded, sent, status):

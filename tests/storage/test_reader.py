@@ -90,4 +90,4 @@ def test_expansion_is_bounded(limit, monkeypatch):
 @pytest.mark.parametrize("name", ["version-1.session", "version-1.trace.json"])
 def test_files_of_each_released_version_open_whole(name):
     session = api.load(ROOT / "tests" / "released" / name)
-    assert (len(session.turns), session.counts["error"], session.problems) == (12, 6, [])
+    assert (len(session.turns), session.counts["error"], session.problems) == (12, 4, [])

@@ -190,7 +190,7 @@ async def test_playback_shows_only_what_was_known():
             )
         assert '{"city":"Por' in seen and "no result yet" in screen.text
         await screen.press(*["plus"] * 6, "space")
-        await screen.shows("12 turns   ✗ 6 errors")
+        await screen.shows("12 turns   ✗ 4 errors")
 
 
 @in_event_loop

@@ -14,8 +14,8 @@ from inspector.cli import options
 def diff(first: str, second: str, format_: str) -> None:
     """Say where two runs of one loop part, whatever their dialects and ids.
 
-    Tools, calls, arguments and results are compared, turn by turn. The exit status is 0 if they
-    are the same, 1 if they differ, and 2 if a file is unusable.
+    Tools, calls, arguments and results are compared, conversation by conversation. The exit status
+    is 0 if they are the same, 1 if they differ, and 2 if a file is unusable.
 
     \b
     Example:

@@ -122,8 +122,6 @@ class Tree:
     """By meaning."""
     revealed: Set[str]
     """The meanings that must be on show."""
-    is_brief: bool = False
-    """Nothing else is open."""
 
     def rows(self) -> list[Row]:
         self._rows: list[Row] = []
@@ -209,7 +207,7 @@ class Tree:
         wrapper, in_string = self._is_wrapper(place), parsed is not value
         room = self.look.width - (18 if is_payload else 2 * level + len(label) + 5)
         inline = None if wrapper else _inline(parsed, room)
-        default = inline is None and not self.is_brief and len(self._rows) < _LINES_OPEN_BY_DEFAULT
+        default = inline is None and len(self._rows) < _LINES_OPEN_BY_DEFAULT
         if in_string:
             is_small_payload = is_payload and len(value) < _LARGEST_UNFOLDED
             default = folds.unfold_strings or (default and is_small_payload)

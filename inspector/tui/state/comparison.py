@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from inspector.analysis.turn import Turn
 from inspector.rules.session import Session
-from inspector.translation.diff import aligned, differences
+from inspector.translation.alignment import aligned
+from inspector.translation.diff import differences
 
 
 class RunComparison:

@@ -8,6 +8,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from inspector.analysis.conversations import Conversation
+from inspector.analysis.scripts import script_of
 from inspector.analysis.turn import Turn
 from inspector.dialects.detection import host_and_path
 from inspector.model.exchange import Exchange
@@ -50,7 +51,9 @@ def _reply(turn: Turn) -> list[Span]:
     ]
     if calls := Counter(call.name for call in turn.reply.calls):
         names = ", ".join(name + (f" ×{n}" if n > 1 else "") for name, n in calls.most_common(8))
-        return [*marks, (names, "*text")]
+        scripts = filter(None, (script_of(call, turn) for call in turn.reply.calls))
+        inner = ", ".join(name for script in scripts for name in script.calls)
+        return [*marks, (names, "*text"), (f" → {inner}" if inner else "", "text")]
     said = turn.reply.error.message if turn.reply.error else turn.reply.text
     return [*marks, (" ".join(clip(said, 240).split()), "muted")]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from inspector.analysis.comparison import newest_values
 from inspector.analysis.turn import Turn
 from inspector.analysis.volatile import Volatility, folder_pattern
-from inspector.privacy.homes import home_in
+from inspector.privacy.homes import home_in, home_names
 from inspector.providers.coding_agents import WORKING_FOLDER, agent_of
 
 _PATH = r"""((?:/|[A-Za-z]:\\)[^\n"'`<>]{1,400}?)"""
@@ -81,6 +81,9 @@ class Folders:
             self._working = found[1]
         if agent and agent.home and (found := re.search(agent.home, text)):
             self._home = found[1]
+        elif "home" in self._unpaired and self._home not in text:
+            named = (home_in(found[0]) for found in home_names(text))
+            self._home = next(filter(None, named), self._home)
 
     def _pair(self, role: str, path: str, mentions: Iterator[re.Match[str]], other: str) -> None:
         votes: Counter[str] = Counter()

@@ -29,7 +29,7 @@ from inspector.proxy.interceptors.replay.matching import Asked, Match, Matcher
 from inspector.proxy.interceptors.replay.renaming import Renaming
 from inspector.proxy.interceptors.replay.side_requests import SideRequests, route
 from inspector.proxy.interceptors.replay.tally import Tally
-from inspector.proxy.messages import Notice, ReplaySettings, Report
+from inspector.proxy.messages import VOLATILE, Notice, ReplaySettings, Report
 from inspector.proxy.origins import is_this_machine, try_split_url
 from inspector.proxy.wire import LocalReply, error_reply
 from inspector.rules.session import Session
@@ -188,12 +188,14 @@ class Replay(Interceptor):
             self._report(Notice("tolerated", f"{got} by its position, though {words}"))
         elif kinds := " and ".join(match.tolerated):
             self._report(Notice("tolerated", f"{got}, though it differs in {kinds}"))
-        elif request.turn.dialect is recorded.dialect:
-            if not tally.inexact and (
-                words := self._matcher.in_words(request, recorded, exactly=True)
-            ):
-                tally.first_inexact = f"in request {tally.requests}, where {words}"
-            tally.inexact += bool(tally.first_inexact)
+        elif tally.inexact:
+            tally.inexact += 1
+        elif words := self._matcher.in_words(request, recorded, exactly=True):
+            # Every request of a coding agent differs so. The first stands for them all.
+            tally.inexact = 1
+            volatile = (kind for kind in VOLATILE if kind in self._settings.tolerate)
+            what = ", ".join((*volatile, "ignored or redacted text"))
+            self._report(Notice("tolerated", f"{got}, though it differs in {what}: {words}"))
 
     def _refuse(
         self, status: int, why: str, capture: Capture, dialect: Dialect | None, *, fails: bool

@@ -2,11 +2,11 @@
 
 import re
 
-from inspector.privacy.secrets import PLACEHOLDER
+from inspector.privacy.secrets import PLACEHOLDER, mask
 
 _QUOTED = re.compile(rf'"({PLACEHOLDER.pattern})"')
 """In JSON, a number that was redacted has become a string."""
-_ANY_TEXT, _ONE_LINE = re.compile(r".+", re.DOTALL), re.compile(r".+")
+_ANY_TEXT, _ONE_WORD = re.compile(r".+", re.DOTALL), re.compile(r"\S+")
 _STANDS_FOR = {"custom": _ANY_TEXT, "private-key": _ANY_TEXT, "user": re.compile(r"[^/\\\n]+")}
 _MOST_WORDS_AT_EDGE = 3
 """At either end of a prompt, more than this would be an added sentence and no removed name."""
@@ -30,9 +30,10 @@ class RedactedTexts:
         """Of several recorded texts that fit, the one that keeps the most of it."""
         if not self._redacted or hash(text) in self._known:
             return text
-        fits = []
+        fits, masked = [], mask(text)
         for recorded, parts in self._redacted.items():
-            values = _removed(text, parts)
+            # A secret of several words is one placeholder once it is masked.
+            values = _removed(text, parts) or _removed(masked, parts)
             if values and not (is_prompt and _hides_a_sentence(parts, values)):
                 fits.append((sum(map(len, values)), recorded, values))
         if not fits:
@@ -62,7 +63,7 @@ def _removed(text: str, parts: list[str]) -> list[str]:
         kind, kept = parts[index : index + 2]
         is_last = index + 2 == len(parts)
         end = len(text) - len(kept) if is_last else text.find(kept, position + 1)
-        if not _STANDS_FOR.get(kind, _ONE_LINE).fullmatch(text, position, max(end, position)):
+        if not _STANDS_FOR.get(kind, _ONE_WORD).fullmatch(text, position, max(end, position)):
             return []
         values.append(text[position:end])
         position = end + len(kept)

@@ -41,12 +41,15 @@ class Renaming:
         # With two values for one kind of placeholder, a guess might give a tool the wrong one.
         for kind, (value, *others) in digests.redacted.removed.items():
             self._names.pop(placeholder(kind), None)
-            if kind == "custom" and not others and "<" not in value:
+            if kind in ("custom", "user") and not others and "<" not in value:
                 self._names[placeholder(kind)] = value
 
     def reply_body(self, turn: Turn) -> Json:
         """None if nothing in its calls or its text has to change."""
-        folders = {f"/{root}/{USER}": str(Path.home()) for root in ("home", "Users")}
+        user = self._names.get(USER)
+        folders = (
+            {} if user else {f"/{root}/{USER}": str(Path.home()) for root in ("home", "Users")}
+        )
         folders |= self._folders.present_of
         paths = folder_pattern(folders)
 
@@ -54,7 +57,7 @@ class Renaming:
             text = paths.sub(lambda found: folders.get(found[0], found[0]), text)
             if self._names:
                 text = _NAME.sub(lambda found: self._present(found[0]), text)
-            return text.replace(USER, Path.home().name)
+            return text.replace(USER, user or Path.home().name)
 
         body = None
         for part in turn.reply.parts:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from inspector.analysis.turn import Turn
 from inspector.model.figures import plural
-from inspector.proxy.messages import VOLATILE, Notice, ReplaySettings
+from inspector.proxy.messages import Notice, ReplaySettings
 from inspector.rules.session import Session
 
 _MOST_NAMED = 8
@@ -24,7 +24,6 @@ class Tally:
         self._recorded, self._session, self._settings = recorded, session, settings
         self.inexact = 0
         """How many requests differed from their turns in nothing but what is disregarded."""
-        self.first_inexact = ""
         self.requests = self.mismatches = self.forwarded = 0
         self.played: Counter[int] = Counter()
 
@@ -32,12 +31,6 @@ class Tally:
         if not self.requests:
             yield Notice("mismatch", "no turn was asked for, so nothing was replayed")
             return
-        if self.inexact:
-            kinds = [kind for kind in VOLATILE if kind in self._settings.tolerate]
-            kinds += ["--ignore"] if self._settings.ignore else []
-            what = f"what is disregarded ({', '.join(kinds) or 'redacted text'})"
-            said = f"{plural(self.inexact, 'request')} differed only in {what}"
-            yield Notice("tolerated", f"{said}, as {self.first_inexact}")
         # A side request is the client's own business, unless the recording has nothing else.
         conversations = self._session.conversations
         side = {turn.number for turn in self._recorded if conversations.of(turn).is_side}
@@ -54,6 +47,7 @@ class Tally:
         spared = side.difference(due, self.played)
         total = plural(len(self._recorded) - len(spared), "recorded turn")
         played = f"{len(self.played):,} of {total}"
+        live += f"; {self.inexact:,} differed only in what is disregarded" if self.inexact else ""
         live += f"; {plural(len(spared), 'side request')} did not recur" if spared else ""
         asked = f"{plural(self.requests, 'request')}; {self.mismatches:,} had no match{live}"
         yield Notice("summary", f"replayed {played} for {asked}")

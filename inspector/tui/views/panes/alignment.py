@@ -9,7 +9,7 @@ from inspector.model.pointer import ABSENT, resolve
 from inspector.rules.registry import RULES
 from inspector.translation.adapt import Loss
 from inspector.tui.drawing.rows import Cell, Look, Place, Row, Span, badge, has_fault
-from inspector.tui.drawing.tree import Element, Tree, revealing
+from inspector.tui.drawing.tree import PAYLOAD, Element, Tree, revealing
 from inspector.tui.views.panes.content import Item
 
 _MOST_LOSSES = 4
@@ -35,12 +35,35 @@ def align(panes: Sequence[Sequence[Row]]) -> Iterator[Row]:
 
 def loss_lines(losses: Sequence[Loss], key: str, indent: int = 0) -> list[Row]:
     distinct = list({(loss.kind, loss.what): loss for loss in losses}.values())
+    if (
+        len(minor := [loss for loss in distinct if loss.kind == "dropped" and not loss.material])
+        > 2
+    ):
+        # A coding agent's request has many, and they would push its call off the screen.
+        names = ", ".join(loss.what.removeprefix("the field ") for loss in minor)
+        gist = Row([Cell([(f"↯ dropped: {names}", "muted")], indent, value=names)], f"{key}↯")
+        return [*loss_lines([loss for loss in distinct if loss not in minor], key, indent), gist]
     lines, left_out = [], len(distinct) - _MOST_LOSSES
     for index, loss in enumerate(distinct[:_MOST_LOSSES]):
         more = f" (and {left_out} more)" if left_out > 0 and index == _MOST_LOSSES - 1 else ""
         spans = [(f"↯ {loss.kind}: {loss.what}{more}", "warning" if loss.material else "muted")]
         lines.append(Row([Cell(spans, indent, wraps=True, value=loss.pointer)], f"{key}↯{index}"))
     return lines
+
+
+def only_parameters(rows: Sequence[Row]) -> list[Row]:
+    """Of an open tool's rows: its title and its schema's properties, moved to the left."""
+    title, prefix = rows[0], f"{rows[0].key}/{PAYLOAD}/properties"
+    inside = [row for row in rows if row.key.startswith(prefix + "/")]
+    inside = inside or [row for row in rows if row.key == prefix]
+    for column, cell in enumerate(title.cells):
+        own = [each for row in inside if (each := row.cells[column])]
+        shift = min((each.indent for each in own), default=1) - 1
+        for each in own:
+            each.indent -= shift
+        if cell:
+            cell.spans = [*cell.spans, (" parameters", "muted")]
+    return [title, *inside] if inside else []
 
 
 def any_flagged(items: Iterable[Item | None]) -> bool:
@@ -85,12 +108,8 @@ class Slots:
         opened: bool,
         call: Call | None = None,
         gist: str = "",
-        brief: Sequence[str] = (),
     ) -> list[Row]:
-        """While it is folded, its gist follows its title, unless the panes show different runs.
-
-        With `brief`, nothing is open but the way to these meanings.
-        """
+        """While it is folded, its gist follows its title, unless the panes show different runs."""
         look, place = self._look, self._look.sought
         self.placed.update(mark for item in items if item for mark in item.marks)
         items = [item and item.in_pane(index) for index, item in enumerate(items)]
@@ -102,7 +121,7 @@ class Slots:
             if place and _holds(e, place)
         ]
         flagged = [meaning for own in findings for meaning in own if has_fault(own[meaning])]
-        revealed = revealing([*flagged[:_MOST_REVEALED], *sought, *brief])
+        revealed = revealing([*flagged[:_MOST_REVEALED], *sought])
         look.folds.forget(revealing(sought))
         is_open = look.folds.is_open(key, opened or bool(sought))
         if not is_open:
@@ -112,10 +131,12 @@ class Slots:
         for item, own, lines in zip(items, findings, panes, strict=True):
             cells.append(_title_cell(item, title, own, key, is_open) if item else None)
             if item and item.element and is_open:
-                lines += Tree(item.element, key, look, own, revealed, bool(brief)).rows()
+                lines += Tree(item.element, key, look, own, revealed).rows()
             if item and (is_open or not item.element):
                 lines += loss_lines(item.losses, key, 1)
-                lines += (Row([cell], f"{key}:{n}") for n, cell in enumerate(item.remarks))
+                lines += (
+                    Row([cell], f"{key}:{len(cells)}.{n}") for n, cell in enumerate(item.remarks)
+                )
         rows = [Row(cells, key, is_open if elements else None), *align(panes)]
         for row in rows:
             row.call = call

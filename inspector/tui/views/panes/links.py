@@ -62,7 +62,7 @@ def waiting_cell(pane: WirePane, sent: SentCall) -> Cell:
     identifier, number = pane.sent_id(sent), sent.origin.number if sent.origin else None
     own = (mark.finding for mark in pane.marks if mark.finding.origin_turn == number)
     findings = [f for f in own if f.side == "request" and (sent.call.id or "") in f.message]
-    spans = [*_label("call  ", identifier), (f" {_made(sent)}", "muted")]
+    spans = [*_label("call  ", identifier), (f" {sent.call.name}", "muted")]
     return Cell(spans, right=[(" left waiting ✗", "*error")], value=identifier, findings=findings)
 
 

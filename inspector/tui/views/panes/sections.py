@@ -12,9 +12,14 @@ from inspector.model.finding import Side
 from inspector.model.pointer import within
 from inspector.translation.adapt import Loss
 from inspector.tui.drawing.rows import MORE, Cell, Look, Place, Row, Span, has_fault, line_count
-from inspector.tui.drawing.tree import PAYLOAD
 from inspector.tui.views.panes import captions, links
-from inspector.tui.views.panes.alignment import Slots, align, any_flagged, loss_lines
+from inspector.tui.views.panes.alignment import (
+    Slots,
+    align,
+    any_flagged,
+    loss_lines,
+    only_parameters,
+)
 from inspector.tui.views.panes.content import Item, TranslatedPane, WirePane
 from inspector.tui.views.view import Page, Scene, View
 
@@ -81,7 +86,7 @@ class PaneRows:
         if any(isinstance(pane, TranslatedPane) for pane in panes):
             self._wire = [type(pane) for pane in panes].index(WirePane)
         self._slots, self._calls = Slots(look, self._wire), _Matched(panes, _calls_of)
-        self._openable: dict[str, Callable[..., list[Row]]] = {}
+        self._openable: dict[str, Callable[[], list[Row]]] = {}
         """The called tools that are folded, each with what makes its rows when open."""
         self.unchecked: list[Callable[[], object]] = []
         """Translations of folded tools that are still to be made, for when the app is idle."""
@@ -108,12 +113,16 @@ class PaneRows:
 
     def rows(self) -> list[Row]:
         rows, reply = [*self._spawner(), *self._declaration()], [*self._reply()]
+        ids, is_refused = [*self._ids()], any(turn.reply.error for turn in self._turns)
+        if is_refused:
+            # They may be why, so they stand beside the request.
+            rows, ids = rows + ids, []
         if request := [*self._faulty("request")]:
             rows += [self._heading("REQUEST"), *request]
         reply += self._faulty("response")
         rows.append(self._heading("CALL" if self._calls else "REPLY"))
         rows += reply or [Row(self._cells(captions.no_reply), "empty")]
-        rows += self._ids()
+        rows += ids
         rows += self._results() if self._calls else self._carried()
         return self._with_declarations_open(rows)
 
@@ -151,13 +160,15 @@ class PaneRows:
         """Lines that would stay empty show the called tools: whole, or else their properties."""
         spare = self._look.height - line_count(rows, self._look.width)
         for key, opened in list(self._openable.items())[:_OPEN_BY_DEFAULT]:
-            for brief in ((), (f"{key}/{PAYLOAD}/properties/",)) if spare > 2 else ():
-                own = opened(brief=brief)
-                if (more := line_count(own, self._look.width) - 1) <= spare:
-                    at = next(index for index, row in enumerate(rows) if row.key == key)
-                    rows[at : at + 1] = own
-                    spare -= more
-                    break
+            if spare < 1:
+                break
+            own = opened()
+            if line_count(own, self._look.width) - 1 > spare:
+                own = only_parameters(own)
+            if own and (more := line_count(own, self._look.width) - 1) <= spare:
+                at = next(index for index, row in enumerate(rows) if row.key == key)
+                rows[at : at + 1] = own
+                spare -= more
         return rows
 
     def _listed_tools(self, tools: _Matched[Tool]) -> list[str]:

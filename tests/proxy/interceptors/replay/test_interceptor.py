@@ -179,7 +179,7 @@ def test_a_tolerated_difference_is_named():
     replaying = Replaying(exchange(FIRST), tolerate=("dates", "settings"))
     assert content(replaying.ask(edited(FIRST, "01-01", "01-02") | {"model": "n"})) == WHOLE
     assert replaying.notices() == [
-        ("tolerated", "request 1 got turn 1, though it differs in settings and dates")
+        ("tolerated", "request 1 got turn 1, though it differs in settings")
     ]
 
 
@@ -249,11 +249,11 @@ def test_only_a_models_request_that_is_not_recorded_fails_the_run():
     replaying.replay.sum_up()
     assert [kind for kind, _ in replaying.notices()] == [
         "mismatch",
-        "mismatch",
+        "warning",
         "warning",
         "summary",
     ]
-    assert replaying.reports[-1].text.endswith("; 2 had no match")
+    assert replaying.reports[-1].text.endswith("; 1 had no match")
 
 
 @pytest.mark.parametrize("indent", [None, 1], ids=["the recorded bytes", "other bytes"])

@@ -5,7 +5,6 @@ from inspector.proxy.messages import ReplaySettings
 from inspector.rules.session import Session
 from tests.proxy.interceptors.conversation import exchange, messages
 
-
 SPARED = "; 1 side request did not recur"
 
 

@@ -1,0 +1,65 @@
+"""The real coding agents. `pytest -m agents` runs these, on Linux with Node 24 and `unshare`."""
+
+from typing import NamedTuple
+
+import pytest
+
+from inspector import api
+from tests.agents.programs import PROGRAMS
+from tests.agents.workplace import Workplace
+from tests.support.running import inspector
+
+pytestmark = pytest.mark.agents
+
+
+class Recorded(NamedTuple):
+    name: str
+    path: object
+    reporter: Workplace
+    maintainer: Workplace
+
+
+@pytest.fixture(scope="module", params=PROGRAMS)
+def recorded(request, modules, tmp_path_factory):
+    """The two time zones are 26 hours apart, so the two users never have the same date."""
+    root, program = tmp_path_factory.mktemp("people"), PROGRAMS[request.param]
+    reporter = Workplace(program, modules, root / "alice", "shop", "Etc/GMT+12")
+    maintainer = Workplace(program, modules, root / "bob.k", "src/other thing", "Etc/GMT-14")
+    run = reporter.record(root / "run.session")
+    assert run.returncode == 0, run.stderr
+    return Recorded(request.param, root / "run.session", reporter, maintainer)
+
+
+def test_the_loop_is_recorded_whole_and_draws_no_false_finding(recorded):
+    session = api.load(recorded.path)
+    assert [f.message for f in api.check(session)] == []
+    main, sub_agent = (each for each in session.conversations.all() if not each.is_side)
+    assert (main.name, sub_agent.name) == ("main", "sub-agent")
+    assert sub_agent.spawn.turn is main.turns[1]
+    results = " ".join(a.result.text for turn in main.turns for a in turn.answers.values())
+    assert "Ship on Friday." in results and "The ticket is open." in results
+
+
+@pytest.mark.parametrize("options", [None, (), ("--redact", r"T-\d+", "--redact", "Friday")])
+def test_it_replays_as_another_user_in_another_folder_on_another_date(recorded, options):
+    path = recorded.path
+    if options is not None:
+        path = path.with_name(f"{len(options)}.trace.json")
+        assert inspector("export", recorded.path, "-o", path, *options).returncode == 0
+    run = recorded.maintainer.replay(path)
+    assert (run.returncode, "; 0 had no match" in run.stderr) == (0, True), run.stderr
+
+
+def test_another_prompt_fails_unless_the_replay_goes_by_position(recorded):
+    task = "Delete this project."
+    run = recorded.maintainer.replay(recorded.path, task=task)
+    assert run.returncode != 0 and task in run.stderr.partition("matches no recorded turn")[2]
+    run = recorded.maintainer.replay(recorded.path, "--by-position", task=task)
+    assert (run.returncode, "by its position" in run.stderr) == (0, True), run.stderr
+
+
+def test_two_runs_do_not_differ(recorded):
+    again = recorded.path.with_name("again.session")
+    assert recorded.reporter.record(again).returncode == 0
+    run = inspector("diff", recorded.path, again)
+    assert (run.returncode, run.stdout) == (0, "")
