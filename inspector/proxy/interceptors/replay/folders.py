@@ -17,8 +17,8 @@ from inspector.privacy.homes import home_in, home_names
 from inspector.providers.coding_agents import WORKING_FOLDER, agent_of
 
 _PATH = r"""((?:/|[A-Za-z]:\\)[^\n"'`<>]{1,400}?)"""
-_CONTEXTS = (24, 4)
-"""Characters on either side. The short one is for a path with something volatile close by."""
+_CONTEXTS = ((24, 24), (4, 4), (12, 1))
+"""Characters before and after. The short ones are for a path with a difference close by."""
 _MOST_SEARCHES, _MOST_VOTES = 200, 8
 _AS_TEXT = Volatility(())
 
@@ -34,11 +34,11 @@ def _beside(text: str) -> str:
 def _counterparts(found: re.Match[str], recorded: str) -> list[str]:
     """The paths that the recorded text has in the place of this one."""
     text, (start, end) = found.string, found.span()
-    for width in _CONTEXTS:
-        before = text[max(0, start - width) : start].rpartition("\n")[2]
-        after = text[end : end + width].partition("\n")[0]
-        opening = "^" if len(before) < width else ""
-        ending = "$" if len(after) < width else ""
+    for lead, trail in _CONTEXTS:
+        before = text[max(0, start - lead) : start].rpartition("\n")[2]
+        after = text[end : end + trail].partition("\n")[0]
+        opening = "^" if len(before) < lead else ""
+        ending = "$" if len(after) < trail else ""
         shape = f"{opening}{_beside(before)}{_PATH}{_beside(after)}{ending}"
         if paths := re.findall(shape, recorded, re.MULTILINE):
             return list(dict.fromkeys(paths))

@@ -188,6 +188,8 @@ class Replay(Interceptor):
             self._report(Notice("tolerated", f"{got} by its position, though {words}"))
         elif kinds := " and ".join(match.tolerated):
             self._report(Notice("tolerated", f"{got}, though it differs in {kinds}"))
+        elif request.turn.dialect is not recorded.dialect:
+            return
         elif tally.inexact:
             tally.inexact += 1
         elif words := self._matcher.in_words(request, recorded, exactly=True):
