@@ -52,6 +52,8 @@ PLACES = {
     "call-id": "1 response error /content/1/id",
     "repeated-call": "1 response warning /output/0",
     "calls-ignored": "3 response warning /output/0",
+    "script-unknown-tool": "1 response error /output/0/input",
+    "script-failed": "1 request warning /input/2/output",
     "provider-error": "1 response error /error",
     "reply-failed": "1 response error /candidates/0/finishReason",
     "refusal": "1 response warning /stop_reason",

@@ -98,7 +98,7 @@ def test_an_id_that_a_tool_made_is_mapped_in_later_calls():
 def test_a_mismatch_names_the_real_change_and_not_the_volatile_one(here):
     replaying = Replaying(*exchanges(*loop(prompt="On 2027-01-01 in /srv/app, read it")))
     sent = loop(prompt=f"On 2027-02-03 in {here}, drop it")[0]["request"]
-    assert 'in <folder>, read it" → "On <time> in <folder>, drop' in error(replaying.ask(sent))[1]
+    assert 'in <folder>, read it" → "…<time> in <folder>, drop' in error(replaying.ask(sent))[1]
 
 
 def test_ignored_text_may_differ_or_be_absent_in_prompts_and_results():
