@@ -11,6 +11,7 @@ from inspector.analysis.turn import Turn
 from inspector.model.canonical import Call, Other, Text
 from inspector.model.exchange import header
 from inspector.model.jsontext import as_list, as_object, as_text
+from inspector.model.pointer import resolve
 from inspector.providers.coding_agents import CodingAgent, agent_of
 
 SideJob: TypeAlias = Literal["warm-up", "title", "router", "compaction", "side"]
@@ -20,7 +21,9 @@ _SIDE_JOBS: dict[SideJob, re.Pattern[str]] = {
         rf"title generator|(generat|writ|creat|com\w+ up with).{{0,60}}\btitle\b.{{0,90}}{_TALK}",
         re.I,
     ),
-    "router": re.compile(r"\byou are (an?|the) [\w ]{0,24}\brout(er|ing)\b", re.I),
+    "router": re.compile(
+        r"\byou are (an?|the) [\w ]{0,24}\b(router[.,]|routing (ai|model|agent)\b)", re.I
+    ),
     "compaction": re.compile(
         rf"summar(y of|i[sz]e) (the|this|our) {_TALK}|context summarization|distilling chat", re.I
     ),
@@ -49,14 +52,12 @@ class Conversation(Struct, eq=False):
     number: int
     kind: SideJob | Literal["main", "sub-agent", "other"]
     turns: list[Turn] = field(default_factory=list)
+    is_side: bool = False
+    """The loop is whole without it."""
     spawn: Spawn | None = None
     depth: int = 0
     ordinal: int = 0
     """Among the sub-agents."""
-
-    @property
-    def is_side(self) -> bool:
-        return self.kind not in ("main", "sub-agent", "other")
 
     @property
     def name(self) -> str:
@@ -131,14 +132,15 @@ class Conversations:
         headers = turn.exchange.request_headers
         agent = agent_of(headers)
         thread = header(headers, agent.thread_header) if agent else ""
-        known = self._by_thread.get((turn.conversation, thread))
+        known = self._by_thread.get(key := (turn.conversation, thread))
         if side := self._side_job(turn, agent, is_opening=known is None):
             self._was_compacted |= side == "compaction"
-            return self._new(Conversation(turn.conversation, side))
+            # In any other client, routing or summarizing may well be the loop's own work.
+            is_side = agent is not None or side in ("warm-up", "title")
+            named = self._new(Conversation(turn.conversation, side, is_side=is_side))
+            return named if is_side else self._by_thread.setdefault(key, named)
         if known is None:
-            known = self._by_thread[turn.conversation, thread] = self._new(
-                self._opened(turn, agent)
-            )
+            known = self._by_thread[key] = self._new(self._opened(turn, agent))
         return known
 
     def _side_job(
@@ -149,6 +151,8 @@ class Conversations:
             return "warm-up"
         if agent and agent.compaction and re.search(agent.compaction, "\n".join(_prompts(turn))):
             return "compaction"
+        if agent and agent.title and agent.title in as_text(resolve(request.raw, agent.notes_at)):
+            return "title"
         if _has_own_tools(turn) or not (is_opening or agent):
             return None
         openings = [part.text for part in request.system if isinstance(part, Text)]
@@ -167,7 +171,7 @@ class Conversations:
             spawn = next((each for each in free if each.call.name in spawning_tools), None)
         if spawn:
             depth = self._of[spawn.turn.number].depth + 1
-            conversation = Conversation(turn.conversation, "sub-agent", [], spawn, depth)
+            conversation = Conversation(turn.conversation, "sub-agent", spawn=spawn, depth=depth)
             self._spawned.setdefault(spawn.turn.number, []).append(conversation)
             return conversation
         if says_so:

@@ -1,25 +1,31 @@
 """What differs between two runs of one loop, and says nothing about the loop."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from inspector.analysis.turn import Turn
 from inspector.model.jsontext import Json, encode
 from inspector.providers.coding_agents import agent_of
 
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
-_WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}"
+_MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|Sep(?:t|tember)?|Oct(?:ober)?|(?:Nov|Dec)(?:ember)?)\.?"
+)
+_WEEKDAY = (
+    r"(?:(?:Mon|Fri|Sun)(?:day)?|Tue(?:s|sday)?|Wed(?:nesday)?|Thu(?:rs|rsday)?|Sat(?:urday)?)"
+)
+_YEAR = r"(?:19|20)\d\d"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _ZONE = r"(?:\s?[AaPp][Mm]\b)?(?:Z|[ ]?[+-]\d\d(?::?\d\d)?\b|[ ](?:UTC|[A-Z]{2,3}T)\b(?:[+-]\d+)?)?"
 _CLOCK = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?{_ZONE}"
 _SECONDS = r"(?:[mµun]s|s|secs?|(?:milli)?seconds?)\b"
-_IS = r"""["']?(?:[:=]| is| of)? {0,4}["']?"""
+_IS = r"""\\{0,3}["']?(?:[:=]| is| of)? {0,4}\\{0,3}["']?"""
 _TIMES = re.compile(
     rf"""(?<![A-Za-z\d])(?=[\dA-Z])(?:
         (?:{_WEEKDAY},?[ ])?
-        (?: {_MONTH}[ ]+\d\d?[ ]+(?:{_CLOCK}(?:[ ]\d{{4}})?|\d{{4}})  # date, ls
-          | (?: \d{{4}}[-/.]\d\d[-/.]\d\d | \d\d?[-/.]\d\d?[-/.]\d{{4}} | \d+年\d+月\d+日
-              | (?:{_MONTH}[ ]{_DAY},?|{_DAY}[ ](?:of[ ])?{_MONTH},?|{_MONTH})[ ]\d{{4}} )
+        (?: {_MONTH}[ ]+\d\d?[ ]+(?:{_CLOCK}(?:[ ]{_YEAR})?|{_YEAR})  # date, ls
+          | (?: {_YEAR}[-/.]\d\d[-/.]\d\d | \d\d?[-/.]\d\d?[-/.]{_YEAR} | \d+年\d+月\d+日
+              | (?:{_MONTH}[ ]{_DAY},?|{_DAY}[ ](?:of[ ])?{_MONTH},?|{_MONTH})[ ]{_YEAR} )
             (?:(?:T|,?[ ]|[ ]at[ ]){_CLOCK})? (?:,?[ ]\(?{_WEEKDAY}\b\)?)? )
       | (?=\d\d?:\d\d:\d\d){_CLOCK}
       | 20\d\d[01]\d[0-3]\d[T_-]\d{{6}}Z?
@@ -30,7 +36,7 @@ _TIMES = re.compile(
 )
 _LABELLED_TIMES = re.compile(
     rf"(?:[Tt]ime|[Nn]ow|[Ii]t is|[Ii]t's){_IS}({_CLOCK})"
-    rf"|(?:Today is|[Cc]urrent (?:year|day){_IS}) ?({_WEEKDAY}|\d{{4}})\b"
+    rf"|(?:Today is|[Cc]urrent (?:year|day){_IS}) ?({_WEEKDAY}|{_YEAR})\b"
     r"|(?:[Dd]uration|[Ee]lapsed|[Ll]atency|[Tt]ook|[Uu]ptime|(?:[Ww]all|[Ee]xecution|[Rr]un)"
     rf"[_ ]?[Tt]ime)(?:_?(?i:time|[mun]?s|sec|seconds))?{_IS}(\d[\d.]*(?:e-\d+)?(?: ?{_SECONDS})?)"
     r"| in (\d+s)\b"
@@ -48,13 +54,13 @@ _IDS = re.compile(
 )
 _LABELLED_IDS = re.compile(
     r"\b(?i:(?:request|trace|span|run|correlation|process)[_ -]?id|p[gp]?id|nonce)"
-    rf"{_IS}((?=[\w-]*\d)[\w-]+)"
+    rf"{_IS}((?=[\w-]{{0,64}}\d)[\w-]+)"
     r"|(?:localhost|127\.0\.0\.1):(\d{5})"
 )
 _FILE_OWNER = re.compile(r"[-dl][-r][-w][-xsS][-rwxsStT]{6}[.+@]? +\d+ +(\S+ +\S+ +)(?=\d)")
 """In the output of `ls -l`."""
-_ESCAPE = re.compile(r'\\+([nt"])')
-_ESCAPED = {"n": "\n", "t": "\t", '"': '"'}
+_ESCAPED_BREAK = re.compile(r"(?<=\\[nt])")
+"""In JSON a line break is a letter, which would run into the word after it."""
 _BLANK_LINES = re.compile(r"\n\s*\n")
 
 
@@ -82,13 +88,18 @@ class Volatility:
         kinds: Collection[str],
         turns: Iterable[Turn] = (),
         ignore: Sequence[str] = (),
-        folders: Iterable[str] = (),
+        folders: Mapping[str, str] = {},
     ) -> None:
-        """`kinds` may hold `dates`, `ids`, `folders`, and `clients` for those that sent `turns`."""
+        """`kinds` may hold `dates`, `ids`, `folders`, and `clients` for those that sent `turns`.
+
+        `folders` has a token for each path.
+        """
         senders = {agent_of(turn.exchange.request_headers) for turn in turns}
         agents = sorted(filter(None, senders)) if "clients" in kinds else []
         self._ignored = [re.compile(pattern, re.MULTILINE) for pattern in ignore]
-        self._folders = folder_pattern(folders)
+        self._folders = [
+            (folder_pattern([path]), folders[path]) for path in sorted(folders, key=len)
+        ]
         self.item_notes = {name for agent in agents for name in agent.fields}
         self._generated = [re.compile(each) for agent in agents for each in agent.generated]
         if "ids" in kinds:
@@ -122,7 +133,9 @@ class Volatility:
         value = self._pruned(value)
         if type(value) is not str:
             value = self.without_ignored(encode(value, sort=True).decode(errors="replace"))
-        return _ESCAPE.sub(lambda found: _ESCAPED[found[1]], self._folders.sub("<folder>", value))
+        for folder, token in reversed(self._folders):
+            value = folder.sub(token, value)
+        return _ESCAPED_BREAK.sub("\n", value) if "\\" in value else value
 
     def steady(self, value: Json) -> str:
         text = self.spelled(value)

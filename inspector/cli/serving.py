@@ -19,6 +19,7 @@ from inspector.model.errors import InspectorError
 from inspector.providers import vendors
 from inspector.providers.coding_agents import CODING_AGENTS
 from inspector.proxy.child import Child
+from inspector.proxy.daemons import without_daemon
 from inspector.proxy.env_files import model_base_urls, read_env_files
 from inspector.proxy.environment import ClientEnvironment, Via, local_origins
 from inspector.proxy.messages import Breakpoints, ReplaySettings, Settings, check_breakpoints
@@ -123,7 +124,9 @@ def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
                 recorder.warn(overruled)
             variables = _replay_keys() if settings.offline else {}
             variables |= environment.for_command(serving.via)
-            child = Child(serving.command, variables, capture=serving.has_app)
+            if (command := without_daemon(serving.command)) != list(serving.command):
+                recorder.warn(f"running it with {command[1]}, since its daemon would go unread")
+            child = Child(command, variables, capture=serving.has_app)
         lines = [] if child else _paste_lines(environment.for_pasting(serving.via))
         if lines and not serving.has_app:
             click.echo("\n".join(lines))

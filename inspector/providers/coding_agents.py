@@ -27,6 +27,10 @@ class CodingAgent(NamedTuple):
     sub_agent_header: str = ""
     key_variable: str = ""
     """Where it looks for a key, if that is not its provider's variable."""
+    notes_at: str = ""
+    """Where a request says what it is for."""
+    title: str = ""
+    """In those notes, for a request that asks for a title."""
     compaction: str = ""
     """Asks for a summary of a history, in its last items."""
 
@@ -58,6 +62,8 @@ CODING_AGENTS = (
         ),
         generated=(
             r"(?:agentId: |with to: '|background with ID: |<task-id>)(\w+)",
+            r"(?:/tasks|/tool-results)/(\w+)\.(?:output|txt|json)",
+            r"(?:\b(?:task|shell|bash)_id|[Ss]topped task)\W{1,6}(\w+)",
             r"(/claude-\d+/[\w\[\]:-]+)/",
             r"\.claude/projects/([^/\s]+)",
         ),
@@ -72,17 +78,22 @@ CODING_AGENTS = (
         context=(
             _element("environment_context"),
             _element("skills_instructions"),
+            _element("command_sessions"),
+            # Where it cuts a long output depends on the times and paths before that point.
+            r"\A(?s:.*?…\d+ tokens truncated….*)",
             r'(?:Chunk ID: |"chunk_id":")\w+',
             r'(?:Original token count: |"original_token_count":)\d+',
         ),
-        generated=(r'(?:with session ID |"session_id":)(\d+)',),
+        generated=(r"(?:with session ID|\bsession_id)\W{1,4}(\d+)\b",),
         fields=("id", "internal_chat_message_metadata_passthrough"),
         home=r"`([^`\n]+)/\.codex/skills",
         spawning_tools=("spawn_agent",),
         key_variable="CODEX_API_KEY",
+        notes_at="/client_metadata/x-codex-turn-metadata",
+        title='"thread_title"',
         thread_header="thread-id",
         sub_agent_header="x-codex-parent-thread-id",
-        compaction="performing a CONTEXT CHECKPOINT COMPACTION|compaction_trigger$",
+        compaction="performing a CONTEXT CHECKPOINT COMPACTION|(?m:^compaction_trigger$)",
     ),
     CodingAgent(
         "GeminiCLI",
@@ -92,7 +103,7 @@ CODING_AGENTS = (
             _section("# Git Repository"),
             _element("available_skills"),
         ),
-        generated=(r"\.gemini/tmp/([^/\s]+)",),
+        generated=(r"\.gemini/tmp/([^/\s]+)", r"_(\d{13})_\d"),
         home=r"directory is: (.+)/\.gemini/tmp/",
         spawning_tools=("invoke_agent",),
         compaction="generate the (updated )?<state_snapshot>",
@@ -110,6 +121,21 @@ CODING_AGENTS = (
         sub_agent_header="x-opencode-parent-session-id",
     ),
 )
+
+
+class DaemonOption(NamedTuple):
+    option: str
+    """It keeps the agent from using a shared background process."""
+    not_with: tuple[str, ...]
+    """Arguments that refuse it, or do not need it."""
+
+
+DAEMON_OPTIONS = {
+    "codex": DaemonOption(
+        "--no-daemon", ("exec", "app-server", "queue", "remote-control", "--remote")
+    )
+}
+"""By the program's name."""
 
 
 class CodeMode(NamedTuple):

@@ -6,22 +6,26 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import islice
 
-_LEAST_LIKENESS = 0.6
+_LEAST_LIKENESS = 0.8
+_LONGEST_ABBREVIATION = 4
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
 _LONGEST_NAME = 64
 _MOST_NAMES = 64
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name[:_LONGEST_NAME]).lower()
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name[:_LONGEST_NAME])]
 
 
 @lru_cache(maxsize=1024)
 def _likeness(one: str, other: str) -> float:
-    shorter, longer = sorted((_plain(one), _plain(other)), key=len)
+    """A slip of the pen is near, and so are `path` for `file_path` and `cmd` for `command`."""
+    fewer, more = sorted((set(_words(one)), set(_words(other))), key=len)
+    shorter, longer = sorted(("".join(_words(one)), "".join(_words(other))), key=len)
+    is_short = 0 < len(shorter) <= min(_LONGEST_ABBREVIATION, len(longer) - 2)
+    is_abbreviation = is_short and re.match(".*".join(shorter), longer)
     ratio = SequenceMatcher(None, shorter, longer).ratio()
-    is_part = len(shorter) > 2 and (longer.startswith(shorter) or longer.endswith(shorter))
-    is_initial = len(shorter) == 1 and longer.startswith(shorter)
-    return max(ratio, _LEAST_LIKENESS) if is_part or is_initial else ratio
+    return max(ratio, _LEAST_LIKENESS) if is_abbreviation or (fewer and fewer <= more) else ratio
 
 
 def likeliest(name: str, candidates: Iterable[str]) -> str | None:

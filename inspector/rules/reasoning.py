@@ -117,7 +117,8 @@ REASONING_NOT_STORED = Rule(
 
 
 def _item_not_stored(step: Step, _context: TurnContext) -> Iterator[Fault]:
-    if step.is_reference and (origin := step.origin) and not _is_stored(origin):
+    is_by_id = step.is_reference and not resolve(step.message.raw, "/encrypted_content")
+    if is_by_id and (origin := step.origin) and not _is_stored(origin):
         message = f"the item {quote(step.message.item_id)} of turn {origin.number} was not stored"
         yield Fault(step.pointer + "/id", message, origin_turn=origin.number)
 

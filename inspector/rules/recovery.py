@@ -8,6 +8,7 @@ from inspector.model.canonical import Call
 from inspector.model.finding import Finding, Mark
 from inspector.model.jsontext import as_object
 from inspector.model.pointer import within
+from inspector.rules.misnamed import likeliest
 
 _MOST_FOLLOWED = 32
 
@@ -21,12 +22,14 @@ class BadCall(NamedTuple):
         answer = self.turn.answers.get(self.call)
         if answer is None or answer.outcome != "answered":
             return False
-        old, new = as_object(self.call.arguments).values(), as_object(call.arguments).values()
-        # With one argument, that is the bad one, and nothing else can be the same.
-        is_same_tool = call.name == self.call.name
-        if any(value in new for value in old):
-            return is_same_tool or self.turn.tool_for(self.call) is None
-        return is_same_tool and len(old) <= 1
+        old, new = as_object(self.call.arguments), as_object(call.arguments)
+        is_known = self.turn.tool_for(self.call) is not None
+        if call.name != self.call.name and (is_known or not likeliest(self.call.name, [call.name])):
+            return False
+        # Each fault explains one changed argument. With one argument, nothing else can be the same.
+        changed = sum(old[key] != new[key] for key in old.keys() & new.keys())
+        shares_a_value = any(value in new.values() for value in old.values())
+        return changed <= len(self.findings) and (shares_a_value or len(old) <= 1)
 
 
 def note_recoveries(turn: Turn, marks: Sequence[Mark], earlier: Sequence[BadCall]) -> list[BadCall]:

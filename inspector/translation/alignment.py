@@ -6,9 +6,12 @@ from itertools import zip_longest
 
 from inspector.analysis.conversations import Conversation
 from inspector.analysis.turn import Turn
+from inspector.analysis.volatile import Volatility
 from inspector.model.canonical import Text
 from inspector.model.jsontext import encode
 from inspector.rules.session import Session
+
+_VOLATILE = Volatility(("dates", "ids"))
 
 
 def _task(conversation: Conversation) -> Hashable:
@@ -16,7 +19,7 @@ def _task(conversation: Conversation) -> Hashable:
         return encode(conversation.spawn.call.arguments, sort=True)
     steps = (step for step in conversation.turns[0].step.backwards() if step.is_prompt)
     texts = (p.text for step in steps for p in reversed(step.message.parts) if isinstance(p, Text))
-    return next(texts, "")
+    return _VOLATILE.steady(next(texts, ""))
 
 
 def _by_task(session: Session) -> dict[Hashable, Conversation]:

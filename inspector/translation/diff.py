@@ -34,6 +34,7 @@ def differences(first: Session, second: Session) -> Iterator[Difference]:
     # A coding agent stamps its results with times and ids, so no two runs would be the same.
     is_stamped = any(agent_of(turn.exchange.request_headers) for turn in both)
     stamps = Volatility(("dates", "ids", "clients"), both) if is_stamped else None
+    names = Volatility(("ids", "clients"), both) if is_stamped else None
     for left, right in aligned([first, second]):
         turns = left.number if left else None, right.number if right else None
         if not (left and right):
@@ -49,7 +50,9 @@ def differences(first: Session, second: Session) -> Iterator[Difference]:
         if not same_calls or left.failed != right.failed:
             yield Difference(turns, "calls", "", _summary(left, first), _summary(right, second))
         for one, other in pairs:
-            found.append(("arguments", one.name, one.arguments_or_text, other.arguments_or_text))
+            arguments = one.arguments_or_text, other.arguments_or_text
+            if not (names and names.steady(arguments[0]) == names.steady(arguments[1])):
+                found.append(("arguments", one.name, *arguments))
             found.append(
                 ("result", one.name, _result(left, one, stamps), _result(right, other, stamps))
             )

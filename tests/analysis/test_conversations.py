@@ -88,6 +88,7 @@ def test_a_fork_is_told_by_its_headers_though_it_resends_its_parents_history():
         ("Write a brief title for the chat below.", "title"),
         ("You are a task routing model.", "router"),
         ("Summarize the conversation so far.", "compaction"),
+        ("You are a helpful router support agent.", "#1"),
         ("Write a title for this poem.", "#1"),
         ("What is the title of the next session?", "#1"),
     ],

@@ -50,6 +50,8 @@ def test_what_differs_in_every_run_does_not_count(one, other):
         ({"n": 1}, {"n": "1"}),
         ("get_weatherforecasttoday", "get_weatherforecastlater"),
         ("-rw-r--r-- 1 ann ann 16 Jan  4 03:31 a", "-rw-r--r-- 1 ann ann 17 Jan  4 03:31 a"),
+        ("Marketing 2000", "Margin 2001"),
+        ('print("a\\nb")', 'print("a\nb")'),
         ("Platform: 4", "Platform: 5"),
     ],
 )
@@ -58,7 +60,9 @@ def test_what_a_person_or_a_tool_meant_counts(one, other):
 
 
 def test_folders_count_as_one_only_as_whole_paths():
-    folders = Volatility((), folders=["/a/b", "/a/b/c d", "C:\\new"]).steady
+    folders = Volatility(
+        (), folders=dict.fromkeys(["/a/b", "/a/b/c d", "C:\\new"], "<folder>")
+    ).steady
     assert folders("/a/b/c d/e, /a/b. file:///a/b") == "<folder>/e, <folder>. file://<folder>"
     assert folders("/a/bc /x/a/b /a/b.txt") == "/a/bc /x/a/b /a/b.txt"
     assert folders({"path": "C:\\new"}) == '{"path":"<folder>"}'

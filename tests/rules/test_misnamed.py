@@ -24,6 +24,11 @@ def test_an_unrelated_key_is_a_fault_of_its_own():
     ]
 
 
+@pytest.mark.parametrize(("key", "name"), [("username", "filename"), ("max_price", "min_price")])
+def test_a_name_that_only_looks_alike_is_not_suggested(key, name):
+    assert "did you mean" not in str(messages(closed(**{name: STRING}), **{key: "a"}))
+
+
 def test_an_optional_name_is_suggested_only_if_it_is_absent():
     schema = closed(command=STRING) | {"required": []}
     assert messages(schema, cmd="a")[0].endswith('is closed; did you mean "command"?')

@@ -35,7 +35,8 @@ def recoveries(*calls, answer=tool_result):
     [
         ([("f", BAD), ("f", GOOD)], [2]),
         ([("f", BAD), ("f", BAD | {"unit": "x"}), ("g", GOOD), ("f", GOOD)], [4, 4]),
-        ([("unknown", GOOD), ("f", GOOD)], [2]),
+        ([("functions.f", GOOD), ("f", GOOD)], [2]),
+        ([("delete", GOOD), ("f", GOOD)], [None]),
         ([("f", BAD), ("f", GOOD | {"city": "Rome"})], [None]),
         ([("f", BAD), ("g", GOOD)], [None]),
     ],

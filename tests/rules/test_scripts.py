@@ -42,6 +42,13 @@ def test_a_list_that_leaves_tools_out_proves_less():
     )
 
 
+def test_a_compaction_that_is_resent_whole_need_not_have_been_stored():
+    item = {"type": "compaction", "id": "cmp_1", "encrypted_content": "abc"}
+    assert (
+        found(responses(store=False, reply=response(item)), responses(item, HI, store=False)) == []
+    )
+
+
 def test_a_failed_script_is_named_with_its_reason():
     assert run("a.b", script_output(FAILED.format("ReferenceError: a is not defined"))) == [
         "turn 2 request warning script-failed /input/2/output from turn 1",

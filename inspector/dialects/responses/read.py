@@ -37,6 +37,12 @@ _REQUEST_KEYS = {
 }
 _CLIENT_CALLS = ("computer_call", "shell_call", "local_shell_call", "apply_patch_call")
 _PAYLOAD_KEYS = ("arguments", "action", "actions", "operation", "code", "queries")
+_ITEM_ROLES: dict[str, Role] = {
+    **dict.fromkeys(("additional_tools", "configuration_update", "compaction_trigger"), "system"),
+    **dict.fromkeys(("current_time_reminder", "reasoning_deadline"), "system"),
+    "agent_message": "user",
+}
+"""Of the items with no canonical meaning that are not the model's."""
 _STOPS: dict[str, Stop] = {
     "completed": "end",
     "incomplete": "length",
@@ -131,7 +137,7 @@ def _item(raw: Object, at: str, notes: Notes) -> tuple[Role, list[Part]]:
     if kind.endswith("_output") or kind == "mcp_approval_response":
         result = _result(raw, kind, at, notes)
         return "assistant" if result.server else "tool", [result]
-    return "system" if kind == "additional_tools" else "assistant", [Other(kind, pointer=at)]
+    return _ITEM_ROLES.get(kind, "assistant"), [Other(kind, pointer=at)]
 
 
 def _message(raw: Object, at: str, notes: Notes) -> tuple[Role, list[Part]]:

@@ -56,6 +56,11 @@ def _changes(old: Json, new: Json, digests: Digests) -> Iterator[tuple[str, str]
 
 def differences_in_words(recorded: Turn, sent: Turn, digests: Digests) -> Iterator[str]:
     old, new = _said(recorded, digests), _said(sent, digests)
+    # Results may come in any order.
+    both = {_identity(each) for each in old if each.name.endswith("result")} & set(
+        map(_identity, new)
+    )
+    old, new = ([each for each in said if _identity(each) not in both] for said in (old, new))
     for run in differing_runs(old, new, _identity, attrgetter("name")):
         for was, now in run.edited:
             for inner, change in _changes(was.value, now.value, digests):

@@ -7,7 +7,7 @@ recorded request has its own between the same words.
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, permutations
 from pathlib import Path
 
 from inspector.analysis.comparison import newest_values
@@ -45,6 +45,15 @@ def _counterparts(found: re.Match[str], recorded: str) -> list[str]:
     return []
 
 
+def _may_be(recorded: str, present: str, text: str) -> bool:
+    """A path with more words after it, or a part of the present folder, is a changed prompt."""
+    if recorded == present or any(found[1] == recorded for found in WORKING_FOLDER.finditer(text)):
+        return True
+    has_words = " " in re.split(r"[/\\]", recorded)[-1] or " /" in recorded
+    is_related = any(folder_pattern([a]).match(b) for a, b in permutations((recorded, present)))
+    return not is_related and (not has_words or text.count(recorded) > 1)
+
+
 class Folders:
     def __init__(self, *, is_on: bool) -> None:
         self.present_of: dict[str, str] = {}
@@ -52,8 +61,15 @@ class Folders:
         self._working, self._home = str(Path.cwd()), str(Path.home())
         self._unpaired = {"working", "home"} if is_on else set()
         self._searches_left = _MOST_SEARCHES if is_on else 0
-        self.known: set[str] = set()
-        """The present and the recorded ones."""
+        self._roles: dict[str, set[str]] = {"working": set(), "home": set()}
+
+    @property
+    def tokens(self) -> dict[str, str]:
+        """For the present and the recorded ones. A run in the home folder has one for both."""
+        working, home = self._roles.values()
+        return dict.fromkeys(home, "<folder>" if working & home else "<home>") | dict.fromkeys(
+            working, "<folder>"
+        )
 
     def learn(self, turn: Turn, recorded: Iterable[Turn]) -> bool:
         """From a request and the recorded ones that it may mean. True if more is known now."""
@@ -67,12 +83,11 @@ class Folders:
         wanted = {present[role] for role in self._unpaired}
         if not (mentions := [found for found in mentions if found[0] in wanted]):
             return False
-        other = "\n".join(map(_text_of, recorded))
+        before, other = self.tokens, "\n".join(map(_text_of, recorded))
         for role, path in present.items():
             if role in self._unpaired:
                 self._pair(role, path, (found for found in mentions if found[0] == path), other)
-        before, self.known = self.known, {*self.present_of, *self.present_of.values()}
-        return self.known != before
+        return self.tokens != before
 
     def _take_at_its_word(self, turn: Turn, text: str) -> None:
         """The agent may have been started elsewhere, or by someone else, than the replay."""
@@ -89,14 +104,16 @@ class Folders:
         votes: Counter[str] = Counter()
         for found in islice(mentions, _MOST_VOTES):
             self._searches_left -= 1
-            votes.update(
-                each for each in _counterparts(found, other) if each not in self.present_of
-            )
-        if not votes:
-            return
+            votes.update(each for each in _counterparts(found, other) if _may_be(each, path, other))
+        if role == "working" and (stated := WORKING_FOLDER.search(other)) and stated[1] in votes:
+            votes = Counter([stated[1]])
+        if votes:
+            recorded = path if path in votes else votes.most_common(1)[0][0]
+            self._note(role, recorded, path)
+            if "home" in self._unpaired and (home := home_in(recorded)) and home != recorded:
+                self._note("home", home, self._home)
+
+    def _note(self, role: str, recorded: str, present: str) -> None:
         self._unpaired.discard(role)
-        recorded = path if path in votes else votes.most_common(1)[0][0]
-        self.present_of[recorded] = path
-        if "home" in self._unpaired and (home := home_in(recorded)) and home != recorded:
-            self._unpaired.discard("home")
-            self.present_of[home] = self._home
+        self.present_of.setdefault(recorded, present)
+        self._roles[role] = {recorded, present}

@@ -26,10 +26,11 @@ from inspector.providers.coding_agents import agent_of
 from inspector.proxy.capture import Capture
 from inspector.proxy.interceptors.chain import Interceptor
 from inspector.proxy.interceptors.replay.matching import Asked, Match, Matcher
+from inspector.proxy.interceptors.replay.order import RecordedOrder
 from inspector.proxy.interceptors.replay.renaming import Renaming
 from inspector.proxy.interceptors.replay.side_requests import SideRequests, route
 from inspector.proxy.interceptors.replay.tally import Tally
-from inspector.proxy.messages import VOLATILE, Notice, ReplaySettings, Report
+from inspector.proxy.messages import Notice, ReplaySettings, Report
 from inspector.proxy.origins import is_this_machine, try_split_url
 from inspector.proxy.wire import LocalReply, error_reply
 from inspector.rules.session import Session
@@ -99,6 +100,12 @@ class Replay(Interceptor):
         self._first_urls = {turn.dialect: turn.exchange.url for turn in reversed(recorded.turns)}
         self._incoming = _Incoming(answerable, recorded)
         self._pool = BodyPool()
+        conversations = recorded.conversations
+        has_sub_agents = any(each.kind == "sub-agent" for each in conversations.all())
+        ordered = [
+            turn for turn in answerable if has_sub_agents and not conversations.of(turn).is_side
+        ]
+        self._order = RecordedOrder(ordered)
         self._tally = Tally(answerable, recorded, settings)
 
     def _as_if_recorded(self, capture: Capture) -> Exchange:
@@ -121,10 +128,10 @@ class Replay(Interceptor):
             return error_reply(426, f"{_NAME}: turns are replayed over HTTP", capture.url)
         exchange = self._as_if_recorded(capture)
         if request := self._incoming.read(exchange):
-            return self._turn(request, capture)
+            return await self._turn(request, capture)
         return self._recorded_other(exchange, capture) or self._unrecorded_other(capture)
 
-    def _turn(self, request: Asked, capture: Capture) -> LocalReply | None:
+    async def _turn(self, request: Asked, capture: Capture) -> LocalReply | None:
         tally, turn, settings = self._tally, request.turn, self._settings
         tally.requests += 1
         asked = f"request {tally.requests}"
@@ -135,13 +142,10 @@ class Replay(Interceptor):
             is_optional = bool(agent_of(turn.exchange.request_headers) and request.side_job)
             if is_optional or settings.by_position:
                 match = self._matcher.match_by_position(request) or match
-        if match is None:
+        if match is None and is_optional:
+            why = f"{asked} is a side request ({request.side_job}) that was not recorded"
+        elif match is None:
             why = f"{asked} matches no recorded turn; {self._matcher.explain(request)}"
-            why = (
-                f"{asked} is a side request ({request.side_job}) that was not recorded"
-                if is_optional
-                else why
-            )
         elif settings.until is not None and match.turn.number > settings.until:
             why = f"{asked} comes after turn {settings.until}"
         elif _was_not_kept(match.turn.exchange):
@@ -153,7 +157,9 @@ class Replay(Interceptor):
                 "--tolerate repeats would accept it"
             )
         else:
-            return self._serve(request, match, capture)
+            reply = self._serve(request, match, capture)
+            await self._order.wait_for_turn(match.turn.number)
+            return reply
         if not settings.live:
             return self._refuse(400, why, capture, turn.dialect, fails=not is_optional)
         if not tally.forwarded:
@@ -195,8 +201,8 @@ class Replay(Interceptor):
         elif words := self._matcher.in_words(request, recorded, exactly=True):
             # Every request of a coding agent differs so. The first stands for them all.
             tally.inexact = 1
-            volatile = (kind for kind in VOLATILE if kind in self._settings.tolerate)
-            what = ", ".join((*volatile, "ignored or redacted text"))
+            volatile = self._matcher.volatile_kinds(request.turn, recorded)
+            what = " and ".join(volatile) or "what is ignored, redacted or a client's own"
             self._report(Notice("tolerated", f"{got}, though it differs in {what}: {words}"))
 
     def _refuse(

@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from inspector.analysis.comparison import newest_values
 from inspector.analysis.turn import Turn
 from inspector.analysis.volatile import Volatility
 from inspector.proxy.interceptors.replay.differences import differences_in_words
 from inspector.proxy.interceptors.replay.digests import Digests, SteadyDigests
 from inspector.proxy.interceptors.replay.folders import Folders
-from inspector.proxy.messages import ReplaySettings
+from inspector.proxy.messages import VOLATILE, ReplaySettings
 from inspector.rules.registry import RULES
 from inspector.rules.session import Session
 
@@ -115,13 +115,19 @@ class Matcher:
                 self._after[self._replies(turn)].append(group)
             group.turns.append(turn)
         self.folders = Folders(is_on="folders" in self._tolerate)
+        self._built: _Index | None = None
 
-    @cached_property
+    def _volatility(self, kinds: set[str]) -> Volatility:
+        folders = self.folders.tokens if "folders" in kinds else {}
+        return Volatility(kinds, self._recorded, self._settings.ignore, folders)
+
+    @property
     def _index(self) -> _Index:
         """A run that repeats the recording exactly never needs it."""
-        ignore, folders = self._settings.ignore, self.folders.known
-        volatility = Volatility(self._tolerate, self._recorded, ignore, folders)
-        return _Index(self._groups.values(), SteadyDigests(volatility, self._recorded))
+        if self._built is None:
+            digests = SteadyDigests(self._volatility(self._tolerate), self._recorded)
+            self._built = _Index(self._groups.values(), digests)
+        return self._built
 
     @property
     def steady(self) -> SteadyDigests:
@@ -145,7 +151,7 @@ class Matcher:
         if twin and not twin.is_used_up:
             return self._take(twin, [], is_exact=True)
         if self.folders.learn(turn, (group.first for group in self._as_far_along(turn))):
-            self.__dict__.pop("_index", None)
+            self._built = None
         ranked = []
         for group in self._groups_for(turn):
             if self._tolerate.issuperset(differences := self._differences(asked, group.first)):
@@ -243,6 +249,17 @@ class Matcher:
         own = conversations.of(nearest).turns
         reached = [each for each in own if self._replies(each) <= self._replies(turn)]
         return reached[-1] if reached else nearest
+
+    def volatile_kinds(self, turn: Turn, recorded: Turn) -> list[str]:
+        """Those without which the newest values of the two would differ more."""
+
+        def differing(kinds: set[str]) -> int:
+            steady = self._volatility(kinds).steady
+            old, new = (set(map(steady, newest_values(each))) for each in (recorded, turn))
+            return len(new - old)
+
+        least = differing(self._tolerate)
+        return [kind for kind in VOLATILE if differing(self._tolerate - {kind}) > least]
 
     def in_words(self, asked: Asked, recorded: Turn, *, exactly: bool = False) -> str:
         digests = self._exact if exactly else self.steady

@@ -1,13 +1,18 @@
 """Reads a text as a redacted recording has it: a placeholder stands for what was removed."""
 
 import re
+from collections import Counter, defaultdict
+from functools import cached_property
+from itertools import chain
 
 from inspector.privacy.secrets import PLACEHOLDER, mask
 
 _QUOTED = re.compile(rf'"({PLACEHOLDER.pattern})"')
 """In JSON, a number that was redacted has become a string."""
 _ANY_TEXT, _ONE_WORD = re.compile(r".+", re.DOTALL), re.compile(r"\S+")
-_STANDS_FOR = {"custom": _ANY_TEXT, "private-key": _ANY_TEXT, "user": re.compile(r"[^/\\\n]+")}
+_STANDS_FOR = dict.fromkeys(("custom", "private-key", "binary"), _ANY_TEXT)
+_STANDS_FOR["user"] = re.compile(r"[^/\\\n]+")
+_WORD, _INNER_WORD = re.compile(r"\w+"), re.compile(r"(?<=\W)\w+(?=\W)")
 _MOST_WORDS_AT_EDGE = 3
 """At either end of a prompt, more than this would be an added sentence and no removed name."""
 
@@ -26,12 +31,27 @@ class RedactedTexts:
         if "[redacted:" in text:
             self._redacted[text] = PLACEHOLDER.split(_QUOTED.sub(r"\1", text))
 
+    @cached_property
+    def _by_rarest_word(self) -> dict[str, list[str]]:
+        """A text can only fit those whose words it has. One with no whole word is under ""."""
+        words = {
+            text: {word for kept in parts[::2] for word in _INNER_WORD.findall(kept)}
+            for text, parts in self._redacted.items()
+        }
+        uses = Counter(chain.from_iterable(words.values()))
+        index = defaultdict(list)
+        for text, own in words.items():
+            index[min(own, key=uses.__getitem__, default="")].append(text)
+        return index
+
     def as_recorded(self, text: str, *, is_prompt: bool = False) -> str:
         """Of several recorded texts that fit, the one that keeps the most of it."""
         if not self._redacted or hash(text) in self._known:
             return text
         fits, masked = [], mask(text)
-        for recorded, parts in self._redacted.items():
+        words = {"", *_WORD.findall(text)}
+        for recorded in (each for word in words for each in self._by_rarest_word.get(word, ())):
+            parts = self._redacted[recorded]
             # A secret of several words is one placeholder once it is masked.
             values = _removed(text, parts) or _removed(masked, parts)
             if values and not (is_prompt and _hides_a_sentence(parts, values)):

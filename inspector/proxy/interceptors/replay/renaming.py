@@ -16,7 +16,8 @@ from inspector.proxy.interceptors.replay.digests import SteadyDigests
 from inspector.proxy.interceptors.replay.folders import Folders
 
 _SHORTEST_ID = 4
-_NAME = re.compile(r"(?:\[redacted:[a-z-]+\]|[\w-])+")
+_WHOLE = r"(?:(?<![A-Za-z\d])|(?=\[))(?:{})(?:(?<=\])|(?![A-Za-z\d]))"
+"""An id that is no part of a longer word or number, or a placeholder anywhere."""
 
 
 class Renaming:
@@ -55,8 +56,9 @@ class Renaming:
 
         def rename(text: str) -> str:
             text = paths.sub(lambda found: folders.get(found[0], found[0]), text)
-            if self._names:
-                text = _NAME.sub(lambda found: self._present(found[0]), text)
+            if names := sorted(filter(text.__contains__, self._names), key=len, reverse=True):
+                whole = _WHOLE.format("|".join(map(re.escape, names)))
+                text = re.sub(whole, lambda found: self._names[found[0]], text)
             return text.replace(USER, user or Path.home().name)
 
         body = None
@@ -74,10 +76,6 @@ class Renaming:
                 new = _renamed(loads(node) if is_json_text else node, rename)
                 body = replaced(body, at, dumps(new) if is_json_text else new)
         return body
-
-    def _present(self, name: str) -> str:
-        custom = placeholder("custom")
-        return self._names.get(name) or name.replace(custom, self._names.get(custom, custom))
 
 
 def _renamed(value: Json, rename: Callable[[str], str]) -> Json:

@@ -48,12 +48,12 @@ class SideRequests:
             return None
         sent = _content(exchange)
         found = next((entry for entry in queue if entry[0] == sent), None)
-        if found is None:
-            steady = self._steady(sent)
-            found = next((entry for entry in queue if self._is_like(entry[0], steady)), None)
         # The embedding of another text would be a wrong answer. A token count is near enough.
         if found is None and not carries_work(exchange.method, exchange.url):
             found = queue[0]
+        elif found is None:
+            steady = self._steady(sent)
+            found = next((entry for entry in queue if self._is_like(entry[0], steady)), None)
         if found is None:
             return None
         queue.remove(found)

@@ -43,14 +43,14 @@ class Tally:
         # A run that went live has left the recording.
         if unplayed and not (self.forwarded or self.mismatches):
             yield self._fault("unplayed", f"the run never asked for {_named(unplayed)}")
-        live = f", {self.forwarded:,} sent upstream" if self._settings.live else ""
         spared = side.difference(due, self.played)
         total = plural(len(self._recorded) - len(spared), "recorded turn")
-        played = f"{len(self.played):,} of {total}"
-        live += f"; {self.inexact:,} differed only in what is disregarded" if self.inexact else ""
-        live += f"; {plural(len(spared), 'side request')} did not recur" if spared else ""
-        asked = f"{plural(self.requests, 'request')}; {self.mismatches:,} had no match{live}"
-        yield Notice("summary", f"replayed {played} for {asked}")
+        said = f"replayed {len(self.played):,} of {total} for {plural(self.requests, 'request')}"
+        said += f"; {self.mismatches:,} had no match"
+        said += f", {self.forwarded:,} sent upstream" if self._settings.live else ""
+        said += f"; {self.inexact:,} differed only in what is disregarded" if self.inexact else ""
+        said += f"; {plural(len(spared), 'side request')} did not recur" if spared else ""
+        yield Notice("summary", said)
 
     def _fault(self, kind: str, text: str) -> Notice:
         if kind in self._settings.tolerate:

@@ -8,6 +8,7 @@ from inspector.dialects import DIALECTS
 from inspector.dialects.replies import read_reply
 from inspector.model.body import Body
 from inspector.model.exchange import Exchange
+from inspector.proxy.interceptors import replay
 from tests.proxy.interceptors.conversation import ASK, exchange, messages
 from tests.proxy.interceptors.replay.test_interceptor import Replaying, content, error
 from tests.rules.wire import events, exchanges, tool_use
@@ -62,6 +63,28 @@ def test_folders_are_mapped_in_requests_and_in_the_calls_served(here, folder, ho
     ]
 
 
+@pytest.mark.parametrize(
+    ("recorded", "sent"),
+    [
+        ("Delete {0}/build now", "Delete {0} now"),
+        ("Clean up /srv/app but ask me first", "Clean up {0}"),
+        ("In /home/ann/app. Delete /home/ann/app/data", "In {0}. Delete /Users/bob/data"),
+    ],
+)
+def test_another_path_or_a_lost_sentence_is_no_other_folder(here, recorded, sent):
+    replaying = Replaying(*exchanges(*loop(prompt=recorded.format(here))))
+    assert replaying.ask(loop(prompt=sent.format(here))[0]["request"]).status == 400
+
+
+def test_another_clients_summary_is_the_loops_own_work():
+    summary = agent_loop("Summarize this conversation.", [], system="s")[0]
+    del summary["request"]["tools"]
+    replaying = Replaying(*exchanges(*loop(), summary))
+    for turn in loop():
+        replaying.ask(turn["request"])
+    assert verdict(replaying)[0].startswith("the run never asked for turn 4;")
+
+
 def test_a_path_that_was_streamed_in_pieces_is_mapped(here):
     start = {"type": "content_block_start", "index": 0, "content_block": tool_use()}
     deltas = (
@@ -84,7 +107,10 @@ def test_a_path_that_was_streamed_in_pieces_is_mapped(here):
 
 
 def test_an_id_that_a_tool_made_is_mapped_in_later_calls():
-    old, new = "7e363726-3efe-477e-bead-969cfa85fc9b", "01a2e152-7ffa-70a0-bdc0-30cb7d5a59c7"
+    old, new = (
+        "job-7e363726-3efe-477e-bead-969cfa85fc9b",
+        "job-01a2e152-7ffa-70a0-bdc0-30cb7d5a59c7",
+    )
 
     def run(order):
         calls = [tool_use("t1", "Bash"), tool_use("t2", "Bash", input={"order": order})]
@@ -138,9 +164,10 @@ def bodies(recorded):
     return [json.loads(bytes(each.request)) for each in recorded]
 
 
-def test_a_title_need_not_recur_but_a_sub_agents_turn_must():
+def test_a_title_need_not_recur_but_a_sub_agents_turn_must(monkeypatch):
+    monkeypatch.setattr(replay.order, "_SPARE_SECONDS", -1)
     whole, partial = Replaying(*delegating()), Replaying(*delegating())
-    for replaying, order in ((whole, "mmsms"), (partial, "mmsm")):
+    for replaying, order in ((whole, "mssmm"), (partial, "msmm")):
         for body in bodies(delegating(order)):
             assert replaying.ask(body, headers=CLAUDE).status == 200
     assert verdict(whole)[0].endswith("0 had no match; 1 side request did not recur")
