@@ -44,6 +44,11 @@ def _section(opening: str) -> str:
     return rf"^{opening}.*\n*(?:.+\n?)*+"
 
 
+def _cut_output(mark: str) -> str:
+    """All of it, since where it is cut depends on the ids, times and paths in it."""
+    return rf"\A(?s:.*?{mark}.*)"
+
+
 _MACHINE = r"^[ -]*(?:Is a git repository|Is directory a git repo|Platform|Shell|OS Version): .*"
 
 CODING_AGENTS = (
@@ -79,8 +84,7 @@ CODING_AGENTS = (
             _element("environment_context"),
             _element("skills_instructions"),
             _element("command_sessions"),
-            # Where it cuts a long output depends on the times and paths before that point.
-            r"\A(?s:.*?…\d+ tokens truncated….*)",
+            _cut_output(r"…\d+ tokens truncated…"),
             r'(?:Chunk ID: |"chunk_id":")\w+',
             r'(?:Original token count: |"original_token_count":)\d+',
         ),
@@ -101,6 +105,7 @@ CODING_AGENTS = (
             r"^(?:Today's date is|My operating system is:) .*",
             r"^Showing up to \d+ items.*\n+.*\n(?:[├└│ ].*\n?)*+",
             _section("# Git Repository"),
+            _cut_output(r"\[[\d,]+ characters omitted\]"),
             _element("available_skills"),
         ),
         generated=(r"\.gemini/tmp/([^/\s]+)", r"_(\d{13})_\d"),
