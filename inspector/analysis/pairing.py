@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from inspector.analysis.id_index import IdIndex
 from inspector.analysis.lineage import Lineage, source_of
 from inspector.analysis.turn import Link, SentCall, Step, Waiting
-from inspector.dialects.constraints import ResultWindow
+from inspector.dialects.constraints import Constraints
 from inspector.model.canonical import Call, Result, Role
 
 
@@ -30,9 +30,13 @@ class Pairing:
     Waiting calls are in groups, one for each reply. Steps share them, so a change makes a copy.
     """
 
-    def __init__(self, step: Step, window: ResultWindow, ids: IdIndex, lineage: Lineage) -> None:
+    def __init__(
+        self, step: Step, constraints: Constraints, ids: IdIndex, lineage: Lineage
+    ) -> None:
         """`step` has everything but those. `ids` is of the history before it."""
-        self._step, self._window, self._ids, self._lineage = step, window, ids, lineage
+        self._step, self._ids, self._lineage = step, ids, lineage
+        self._window = window = constraints.result_window
+        self._by_name = "results-by-name" in constraints.traits
         self._role_before = step.before.message.role if step.before else "system"
         self.calls: list[SentCall] = []
         self.links: list[Link] = []
@@ -44,7 +48,9 @@ class Pairing:
             if isinstance(part, Call) and not part.server:
                 self._add_call(part)
             elif isinstance(part, Result) and not part.server:
-                self.links.append(self._link(part))
+                # A hosted shell's output looks like a local one's. Only its call tells.
+                if window != "anywhere" or not ids.with_id("server-call", part.id):
+                    self.links.append(self._link(part))
             elif window == "next-user-turn" and role == "user":
                 self._cut_off(step.pointer + part.pointer)
 
@@ -134,7 +140,7 @@ class Pairing:
         """By id, or by name and order where either side has no id. Overdue calls come last."""
         if same_id := self._waiting_with_id(result.id):
             return min(same_id, key=lambda each: each.group.cut_off_at is not None)
-        by_name = self._window == "next-message"
+        by_name = self._by_name
         if result.id and not by_name:
             return None
         fits_any_id = by_name and not result.id

@@ -11,7 +11,7 @@ from inspector.analysis.pairing import Pairing
 from inspector.analysis.turn import SentCall, Step, Turn, Waiting
 from inspector.dialects.base import Dialect
 from inspector.model.body import BodyPool, History
-from inspector.model.canonical import Layout, Message, Request, Result
+from inspector.model.canonical import EVERY_TOOL, Layout, Message, Request, Result
 from inspector.model.chains import new_links
 from inspector.model.jsontext import encode
 from inspector.model.pointer import replaced, resolve
@@ -38,7 +38,9 @@ class StepBuilder:
         parent = None
         state = request.previous_id or request.conversation_id
         if holder := state and self._lineage.holder_of(state):
-            parent, step = holder, _stored(holder)
+            parent, step = holder, _stored(holder, request.inherits_tools)
+            if request.inherits_tools:
+                request = replace(request, hides_tools=holder.request.hides_tools)
             meaning = hash((meaning, holder.number))
         elif request.state_at or not request.raw:
             step = _BLIND_ROOT
@@ -115,12 +117,15 @@ class StepBuilder:
             waiting=before.waiting,
             has_shared_ids=before.has_shared_ids,
             tools=tools,
+            replaced_at=len(before.tools)
+            if EVERY_TOOL in message.removed_tools
+            else before.replaced_at,
             removed_tools=removed,
         )
 
     def _paired(self, step: Step, dialect: Dialect, ids: IdIndex) -> Step:
         """With what the ids in the history before it tell."""
-        pairing = Pairing(step, dialect.constraints.result_window, ids, self._lineage)
+        pairing = Pairing(step, dialect.constraints, ids, self._lineage)
         message = step.message
         return replace(
             step,
@@ -162,7 +167,7 @@ def _shared_step(
     return ROOT
 
 
-def _stored(holder: Turn) -> Step:
+def _stored(holder: Turn, keeps_tools: bool) -> Step:
     """The history that the provider keeps after a turn: its request, then its reply."""
     before, reply = holder.step, holder.reply
     depth = before.depth + 1
@@ -172,6 +177,7 @@ def _stored(holder: Turn) -> Step:
     calls = tuple(SentCall(call, "", depth, n, holder, call, blind=blind) for n, call in made)
     earlier = new_links(before.waiting, ())[1]
     waiting = (*(sent for link in earlier for sent in link.calls if sent.call.may_wait), *calls)
+    tools = holder.tools if keeps_tools else before.tools + reply.tools
     return Step(
         before,
         Message("assistant", reply.parts),
@@ -182,5 +188,7 @@ def _stored(holder: Turn) -> Step:
         origin_is_sure=True,
         calls=calls,
         waiting=Waiting(None, waiting) if waiting else None,
-        tools=tuple(replace(t.moved_to(""), layout=Layout()) for t in before.tools + reply.tools),
+        tools=tuple(replace(t.moved_to(""), layout=Layout()) for t in tools),
+        removed_tools=before.removed_tools,
+        replaced_at=before.replaced_at,
     )

@@ -103,6 +103,16 @@ class Step(Struct, frozen=True, eq=False):
     tools: tuple[Tool, ...] = ()
     """Those that the history up to here declares."""
     removed_tools: tuple[str, ...] = ()
+    replaced_at: int | None = None
+    """If the history has replaced every tool: the first of `tools` that is still offered."""
+
+    def has_removed(self, call: Call) -> bool:
+        names = {call.name, call.namespace} - {""}
+        if self.replaced_at is not None and names.isdisjoint(
+            t.name for t in self.tools[self.replaced_at :]
+        ):
+            return True
+        return not names.isdisjoint(self.removed_tools)
 
     def backwards(self) -> Iterator["Step"]:
         step = self

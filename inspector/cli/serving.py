@@ -22,10 +22,17 @@ from inspector.proxy.child import Child
 from inspector.proxy.daemons import without_daemon
 from inspector.proxy.env_files import model_base_urls, read_env_files
 from inspector.proxy.environment import ClientEnvironment, Via, local_origins
-from inspector.proxy.messages import Breakpoints, ReplaySettings, Settings, check_breakpoints
+from inspector.proxy.messages import (
+    Breakpoints,
+    Listening,
+    ReplaySettings,
+    Settings,
+    check_breakpoints,
+)
 from inspector.proxy.origins import is_loopback
 from inspector.proxy.recorder import Recorder
 from inspector.proxy.routes import base_urls_by_route, exported_base_urls, parse_upstreams
+from inspector.proxy.signing import stand_in_credentials
 from inspector.storage.folders import create_session_file
 
 DEFAULT_PORT = 8787
@@ -95,11 +102,13 @@ def _paste_lines(variables: dict[str, str]) -> list[str]:
     return [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
 
 
-def _replay_keys() -> dict[str, str]:
+def _replay_keys(listening: Listening) -> dict[str, str]:
     """An SDK refuses to start with no key, though a replay needs none."""
-    names = [each.authentication.variables for each in vendors() if each.authentication]
+    needed = (each.authentication for each in vendors())
+    names = [a.variables for a in needed if a and not (a.is_optional or a.signs_for)]
     names += ((agent.key_variable,) for agent in CODING_AGENTS if agent.key_variable)
-    return {group[0]: "replay" for group in names if not any(map(os.environ.get, group))}
+    keys = {group[0]: "replay" for group in names if not any(map(os.environ.get, group))}
+    return keys | stand_in_credentials() if listening.needs_signing else keys
 
 
 def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
@@ -122,7 +131,7 @@ def serve(serving: Serving, replay: ReplaySettings | None = None) -> int:
         if serving.command:
             for overruled in environment.overruled(serving.via):
                 recorder.warn(overruled)
-            variables = _replay_keys() if settings.offline else {}
+            variables = _replay_keys(recorder.listening) if settings.offline else {}
             variables |= environment.for_command(serving.via)
             if (command := without_daemon(serving.command)) != list(serving.command):
                 recorder.warn(f"running it with {command[1]}, since its daemon would go unread")

@@ -6,13 +6,18 @@ from itertools import chain
 from inspector.dialects.anthropic import ANTHROPIC
 from inspector.dialects.base import Dialect
 from inspector.dialects.chat import CHAT
+from inspector.dialects.cohere import COHERE
+from inspector.dialects.converse import CONVERSE
 from inspector.dialects.field_roles import COMMON_ROLES, FieldRoles
 from inspector.dialects.gemini import GEMINI
 from inspector.dialects.interactions import INTERACTIONS
+from inspector.dialects.ollama import OLLAMA
 from inspector.dialects.responses import RESPONSES
 from inspector.model.errors import InspectorError
 
-DIALECTS = {d.name: d for d in (CHAT, RESPONSES, ANTHROPIC, GEMINI, INTERACTIONS)}
+DIALECTS = {
+    d.name: d for d in (CHAT, RESPONSES, ANTHROPIC, GEMINI, INTERACTIONS, CONVERSE, OLLAMA, COHERE)
+}
 
 
 def dialects_of(vendor: str) -> list[Dialect]:

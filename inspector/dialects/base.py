@@ -53,6 +53,8 @@ class Dialect:
     label: str
     path: re.Pattern[str]
     """Matches the end of the path of a turn."""
+    owns_path: Callable[[Object], bool] | None = None
+    """Given a request without its history, where other services have that path too."""
     default_model: str
     constraints: Constraints = field(default_factory=Constraints)
     roles: FieldRoles = field(default_factory=FieldRoles)

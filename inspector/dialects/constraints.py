@@ -32,6 +32,9 @@ Trait: TypeAlias = Literal[
     "call-signatures",  # A call may carry the signature of the reasoning before it.
     "echoed-results",  # A result repeats fields of its call besides the id.
     "plain-built-in-calls",  # A built-in tool's calls look like those of undeclared functions.
+    "results-by-name",  # A result with no id answers the call of its name, or else the first.
+    "many-vendors",  # What holds for thinking and strict mode is known only of Claude.
+    "truncates",  # The server cuts a history that does not fit, and says nothing.
     # What it requires
     "needs-max-tokens",
     "needs-history",
@@ -46,6 +49,11 @@ Trait: TypeAlias = Literal[
     "needs-result-names",
     "needs-call-signatures",
     "needs-well-formed-ids",
+    "needs-tools-for-history",
+    "needs-results-together",
+    "needs-visible-text",
+    "needs-error-text",
+    "needs-object-output",
     "strict-mode",
     "strict-requires-all",
     "strict-budget",  # The strict tools of a request share limits.
@@ -55,6 +63,8 @@ Trait: TypeAlias = Literal[
     "takes-duplicate-tools",
     "takes-duplicate-results",
     "takes-calls-without-ids",
+    "takes-broken-pairs",
+    "takes-any-names",
     "takes-some-long-ids",
     "takes-any-case-types",
     "takes-loose-schemas",  # Only a strict tool's root and arrays are known to be checked.
@@ -94,6 +104,11 @@ class Constraints:
     result_advice: str = ""
     unique_call_ids: Literal["history", "message"] | None = None
     """Within what the vendor refuses two calls with one id."""
+    modes: tuple[str, ...] = ("auto", "none", "required")
+    """Those that a tool choice can state."""
+    names_a_tool: bool = True
+    """A tool choice can force one tool."""
+    least_max_tokens: int = 1
     legal_id: re.Pattern[str] | None = None
     id_lengths: tuple[int, int] | None = None
     """The longest id that a translation keeps: from another vendor, and from this one."""

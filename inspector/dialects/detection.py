@@ -15,8 +15,9 @@ from inspector.model.jsontext import Object, as_object, try_loads
 _NOT_TURNS = (
     *("count_tokens", "count-tokens", "counttokens", "input_tokens", "/compact", "/embeddings"),
     *("embedcontent", "/moderations", "/speech", "/batches", "/cachedcontents", "/tokenize"),
-    *("/threads", "/api/chat", "/api/embed", "/converse", "/converse-stream"),
+    *("/threads", "/api/embed"),
 )
+_MODEL_KEYS = {"model", "tools", "toolConfig", "anthropic_version"}
 _HISTORY_KEY = re.compile(rb'"(?:input|messages|contents)"')
 
 
@@ -58,7 +59,11 @@ def dialect_of(exchange: Exchange) -> Dialect | None:
     if not may_be_turn(exchange.method, exchange.url):
         return None
     if dialect := by_path(exchange.url):
-        return dialect
+        # A request that is lost or broken cannot tell, and is itself the fault to report.
+        envelope = dialect.owns_path and as_object(try_loads(exchange.request.envelope()))
+        return (
+            dialect if not (envelope and dialect.owns_path) or dialect.owns_path(envelope) else None
+        )
     reply = exchange.response
     samples = (data for _, data, _ in read_events(reply)) if codec_of(reply) else [reply]
     for sample in islice(samples, 3):
@@ -67,7 +72,7 @@ def dialect_of(exchange: Exchange) -> Dialect | None:
     body = as_object(try_loads(bytes(exchange.request)))
     by_shape = by_request(body)
     # Plenty of other APIs take `messages` or `input`.
-    return by_shape if not exchange.url or {"model", "tools"} & body.keys() else None
+    return by_shape if not exchange.url or _MODEL_KEYS & body.keys() else None
 
 
 def _has_history(body: Body) -> bool:

@@ -12,12 +12,11 @@ from inspector.dialects.detection import by_path, host_and_path
 from inspector.model.exchange import Exchange, header
 
 _UNREAD_APIS = {
-    "Bedrock Converse": re.compile(r"/model/.+/converse(-stream)?$"),
     "Bedrock InvokeModel": re.compile(r"/model/.+/invoke(-with-response-stream)?$"),
-    "Ollama's own API": re.compile(r"/api/(chat|generate)$"),
+    "Ollama's generate": re.compile(r"/api/generate$"),
     "OpenAI Completions": re.compile(r"/v1/completions$"),
     "OpenAI Assistants": re.compile(r"/threads(/[^/]+)?/runs(/[^/]+/submit_tool_outputs)?$"),
-    "Cohere Chat": re.compile(r"/v[12]/chat$"),
+    "Cohere Chat v1": re.compile(r"/v1/chat$"),
     "a batch API": re.compile(r"/v1/(messages/)?batches$|:batchGenerateContent$"),
     "OpenAI Realtime": re.compile(r"/v1/realtime$"),
     "Gemini Live": re.compile(r"BidiGenerateContent\w*$"),

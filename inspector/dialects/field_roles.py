@@ -30,6 +30,10 @@ class FieldRoles(NamedTuple):
 
     results: tuple[tuple[str, str], ...] = ()
     """A result's type or role, and the field with its content."""
+    blocks: tuple[str, ...] = ()
+    """Keys that make an object a block, where blocks have no `type`."""
+    inputs: tuple[str, ...] = ()
+    """Fields that are a call, whose `input` is its arguments."""
     result_holders: tuple[str, ...] = ()
     """Fields that are a result as a whole."""
     fragments: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Blocks that a stream opens and then extends by index, as Anthropic and Interactions do."""
+"""Blocks that a stream opens and then extends by index."""
 
 from collections import defaultdict
 
@@ -22,6 +22,14 @@ class IndexedBlocks:
             self._misnumbered(f"{self._pointer}/{len(self.blocks)}", message)
         self._positions[as_count(index)] = len(self.blocks)
         self.blocks.append(block)
+
+    def has(self, index: Json) -> bool:
+        return as_count(index) in self._positions
+
+    def release(self, index: Json) -> Object | None:
+        """A block whose index the next one may take."""
+        position = self._positions.pop(as_count(index), None)
+        return None if position is None else self.blocks[position]
 
     def position(self, index: Json) -> int | None:
         position = self._positions.get(as_count(index))

@@ -1,9 +1,11 @@
-"""Tool choice, which OpenAI's two dialects spell alike but for Chat's extra nesting."""
+"""The choice of tool and of output, which OpenAI's dialects spell alike but for Chat's nesting."""
 
+from inspector.dialects.declarations import output_format
 from inspector.dialects.reading import Notes, as_flag
-from inspector.model.canonical import Mode, Request, ToolChoice
+from inspector.model.canonical import Mode, Request, Tool, ToolChoice
 from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text, present
+from inspector.model.pointer import resolve
 
 _MODES: dict[str, Mode] = {"auto": "auto", "none": "none", "required": "required"}
 
@@ -47,6 +49,12 @@ def read_choice(body: Object, notes: Notes, *, nested: bool) -> ToolChoice:
     parallel_at = "" if parallel is None else "/parallel_tool_calls"
     names, names_at = tuple(name for name, _ in named), tuple(where for _, where in named)
     return ToolChoice(mode or "auto", names, parallel, at, names_at, parallel_at)
+
+
+def read_output(body: Object, at: str, inner: str = "") -> Tool | None:
+    is_strict = resolve(body, f"{at}{inner}/strict") is True
+    is_json = resolve(body, at + "/type") in ("json_object", "json_schema")
+    return output_format(body, f"{at}{inner}/schema", strict=is_strict, any_json=is_json)
 
 
 def _named(tool: Object, at: str, nested: bool) -> list[tuple[str, str]]:

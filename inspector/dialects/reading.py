@@ -1,13 +1,26 @@
 """What the dialects' readers share. Nothing here raises on bad input."""
 
+import re
 from collections.abc import Callable, Iterator, Set
 from typing import Any
+from urllib.parse import unquote
 
-from inspector.model.canonical import Call, Message, Part, ProviderError, Role, Text, Tool, Toolset
+from inspector.model.canonical import (
+    EVERY_TOOL,
+    Call,
+    Message,
+    Part,
+    ProviderError,
+    Role,
+    Text,
+    Tool,
+    Toolset,
+)
 from inspector.model.finding import Defect, Fault, Severity
 from inspector.model.jsontext import Json, Object, as_object, as_text, dumps, loads, type_name
 from inspector.model.pointer import child
 
+_BEDROCK_MODEL = re.compile(r"/model/([^?]+)/(?:converse|invoke)")
 _EMPTY: tuple[Json, ...] = (None, "", [], {})
 
 
@@ -20,12 +33,21 @@ def unknown_fields(node: Object, at: str, known: Set[str]) -> list[str]:
 class Notes:
     """Collects what is wrong with, or unknown in, the nodes being read."""
 
-    __slots__ = ("extras", "faults", "tools")
+    __slots__ = ("extras", "faults", "removed_tools", "tools")
 
     def __init__(self) -> None:
         self.faults: list[Fault] = []
         self.extras: list[str] = []
         self.tools: list[Tool] = []
+        self.removed_tools: list[str] = []
+
+    def refer_to_tool(self, name: str, at: str) -> None:
+        """It is offered again, or is one that the provider holds."""
+        self.tools.append(Tool(name=name, kind="reference", pointer=at))
+
+    def remove_tool(self, name: str) -> None:
+        self.removed_tools.append(name)
+        self.tools = [tool for tool in self.tools if name not in (tool.name, EVERY_TOOL)]
 
     def fault(self, rule: Defect, at: str, message: str, fix: str = "") -> None:
         self.faults.append(Fault(at, message, fix, rule))
@@ -89,7 +111,7 @@ class Notes:
 
     def message(self, role: Role, parts: list[Part], raw: Json) -> Message:
         faults, extras, tools = tuple(self.faults), tuple(self.extras), tuple(self.tools)
-        return Message(role, tuple(parts), raw, faults, extras, tools)
+        return Message(role, tuple(parts), raw, faults, extras, tools, tuple(self.removed_tools))
 
     def not_a_message(self, raw: Json) -> Message:
         self.bad_field("", f"this history item is {type_name(type(raw))}, but must be an object")
@@ -142,6 +164,12 @@ def as_flag(value: Json) -> bool | None:
 
 def stringified(value: Json, at: str) -> Text:
     return Text(value if type(value) is str else dumps(value), pointer=at)
+
+
+def bedrock_model(url: str) -> str:
+    """From the path. Of an ARN only the last part, since the rest names an account."""
+    found = _BEDROCK_MODEL.search(url)
+    return unquote(found[1]).rpartition("/")[2] if found else ""
 
 
 def read_error(body: Object) -> ProviderError | None:

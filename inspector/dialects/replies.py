@@ -3,7 +3,8 @@
 from inspector.dialects.base import Dialect, Folded
 from inspector.dialects.reading import read_error
 from inspector.dialects.streams import codec_of
-from inspector.dialects.streams.codec import StreamCodec
+from inspector.dialects.streams.aws_frames import AWS_FRAMES
+from inspector.dialects.streams.codec import DAMAGED, StreamCodec
 from inspector.dialects.streams.sse import DONE
 from inspector.model.canonical import ProviderError, Reply
 from inspector.model.errors import MAX_EVENT_BYTES, MEGABYTE, InspectorError
@@ -28,9 +29,11 @@ def read_reply(dialect: Dialect, status: int, data: bytes) -> tuple[Reply, Json]
     fields = as_object(body)
     reply.error = reply.error or read_error(fields)
     if status >= 300 and not reply.error:
-        said = as_text(fields.get("message") or fields.get("detail"))
+        said = as_text(fields.get("message") or fields.get("Message") or fields.get("detail"))
         page = data[:_ERROR_PAGE_BYTES].decode(errors="replace").strip()
-        reply.error = ProviderError(said or page)
+        reply.error = ProviderError(
+            said or page, pointer="/message" if fields.get("message") else ""
+        )
     return reply, body
 
 
@@ -51,6 +54,8 @@ def _fold(dialect: Dialect, codec: StreamCodec, data: bytes) -> Folded:
     done = False
     for number, (name, text, end) in enumerate(codec.read(data), 1):
         try:
+            if name == DAMAGED:
+                raise ValueError(text.decode())
             if len(text) > MAX_EVENT_BYTES:
                 raise ValueError(f"it is over the limit of {MAX_EVENT_BYTES // MEGABYTE} MiB")
             event = loads(text)
@@ -60,7 +65,8 @@ def _fold(dialect: Dialect, codec: StreamCodec, data: bytes) -> Folded:
             lines = text.split(b"\n") if b"\n" in text else []
             run_together = [found for line in lines if type(found := try_loads(line)) is dict]
             events += run_together
-            cut_off = end == len(data) and not data.endswith((b"\n\n", b"\n\r\n"))
+            is_framed = codec is AWS_FRAMES or data.endswith((b"\n\n", b"\n\r\n"))
+            cut_off = end == len(data) and not is_framed
             if text and not (done or run_together or cut_off or faults):
                 faults.append(unreadable(f"event {number} of the stream is unreadable: {problem}"))
             continue

@@ -4,12 +4,14 @@ from inspector.dialects import DIALECTS
 from inspector.dialects.declarations import tool_shape_of
 from inspector.model.canonical import Request
 from inspector.model.jsontext import Json, Object, as_list, as_object, present
+from inspector.model.pointer import keys
 
 _TOOL_DIALECTS = {
     "Chat Completions": "openai-chat",
     "Responses": "openai-responses",
     "Anthropic": "anthropic",
     "Gemini": "gemini",
+    "Converse": "bedrock-converse",
     "MCP": "openai-responses",
 }
 
@@ -35,4 +37,7 @@ def tool_list_request(document: Json) -> Object | None:
         shape, tools = "Gemini", [{"functionDeclarations": tools}]
     dialect = DIALECTS[_TOOL_DIALECTS[shape]]
     request = Request(model=dialect.default_model, max_tokens=4096)
-    return dialect.opening_request(request, "Hello") | {"tools": tools}
+    declared: Json = tools
+    for key in reversed(keys(dialect.tool_fields[0])):
+        declared = {key: declared}
+    return dialect.opening_request(request, "Hello") | as_object(declared)

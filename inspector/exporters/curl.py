@@ -16,17 +16,18 @@ _END = "END_OF_BODY"
 
 def command(turn: Turn) -> str:
     vendor, exchange = vendor_of(turn.dialect), turn.exchange
-    variables, key_header, key_prefix, *_ = authentication_for(turn.dialect)
+    access = authentication_for(turn.dialect, exchange.url)
     own, target = recorded_target(turn.dialect, exchange.url, turn.model, turn.request.stream)
     # In the shell, ${NAME:-text} gives a default, and ${NAME:?text} stops with a message.
-    origin = f"-{vendor.origin}" if own else "?set UPSTREAM to the origin that this was sent to"
+    origin = f"-{own}" if own else "?set UPSTREAM to the origin that this was sent to"
     sent = [(k.lower(), value) for k, value in exchange.request_headers if is_feature_header(k)]
     sent += (pair for pair in vendor.headers if pair[0] not in dict(sent))
     headers = [f"{name}: {printable(value)}" for name, value in sent]
     path = shlex.quote(quote(target, safe="/?&=:%@,+", errors="replace"))
+    if_unset = ":-" if access.is_optional else ":?"
     lines = [
         f'curl -sS -N -g "${{UPSTREAM:{origin}}}"{path}',
-        f'-H "{key_header}: {key_prefix}${{{variables[0]}:?}}"',
+        f'-H "{access.header}: {access.prefix}${{{access.variables[0]}{if_unset}}}"',
         *(f"-H {shlex.quote(line)}" for line in ("content-type: application/json", *headers)),
     ]
     if turn.request.raw:

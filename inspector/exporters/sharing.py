@@ -18,7 +18,7 @@ from inspector.model.exchange import Exchange
 from inspector.model.figures import plural
 from inspector.model.finding import SEVERITIES, Finding
 from inspector.privacy.redaction import Redactor, count_redactions, describe_redactions
-from inspector.providers import locate
+from inspector.providers import locate, vendor_of
 from inspector.providers.limits import Profile
 from inspector.rules.registry import RULES
 from inspector.rules.replies import PROVIDER_ERROR
@@ -125,7 +125,9 @@ def _selected(exchanges: Sequence[Exchange], options: Options) -> tuple[list[Exc
 
 def _is_vendors_api(url: str) -> bool:
     """A client may list models on another of its vendor's hosts, and do so again in a replay."""
-    return is_model_api(url) and any(locate(each, url)[1] for each in DIALECTS.values())
+    return is_model_api(url) and any(
+        locate(each, url)[1] for each in DIALECTS.values() if not vendor_of(each).is_self_hosted
+    )
 
 
 def _rules(findings: Iterable[Finding]) -> Counter[tuple[str, int]]:

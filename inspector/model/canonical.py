@@ -4,6 +4,7 @@ Every node remembers where it came from. In a history message, pointers are rela
 message, because one message is read once however often and wherever it is resent.
 """
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
@@ -15,6 +16,7 @@ from inspector.model.jsontext import Json, Object
 Role: TypeAlias = Literal["system", "user", "assistant", "tool"]
 Mode: TypeAlias = Literal["auto", "none", "required", "validated"]
 Stop: TypeAlias = Literal["end", "calls", "length", "refusal", "failed", "paused", "pending"]
+EVERY_TOOL = "*"
 
 
 class Layout(Struct, frozen=True):
@@ -124,12 +126,20 @@ class Result(Part):
         return "\n".join(part.text for part in self.content if isinstance(part, Text))
 
 
+def before_fallback(parts: Sequence[Part]) -> Sequence[Part]:
+    """Those of a reply that a model made before the last one took over from it."""
+    marks = (
+        n for n, part in enumerate(parts) if isinstance(part, Other) and part.kind == "fallback"
+    )
+    return parts[: max(marks, default=0)]
+
+
 class Tool(Struct, eq=False, kw_only=True):
     """One declaration. Equal declarations in a session are one object."""
 
     name: str
     kind: str = "function"
-    """`function`, `custom` for free text, or the wire type of a built-in."""
+    """`function`, `custom` for free text, `output` for a reply's format, or a built-in's type."""
     description: str = ""
     schema: Json = None
     openapi: bool = False
@@ -141,6 +151,8 @@ class Tool(Struct, eq=False, kw_only=True):
     layout: Layout = Layout()
     raw: Json = None
     extras: tuple[str, ...] = ()
+    output_at: str = ""
+    """Where in `raw` the schema of its results is, if it has one."""
 
     @property
     def user_defined(self) -> bool:
@@ -192,6 +204,7 @@ class Message(Struct, eq=False, gc=False):
     tools: tuple[Tool, ...] = ()
     """Tools declared in the middle of the history."""
     removed_tools: tuple[str, ...] = ()
+    """Names of tools or namespaces, or EVERY_TOOL."""
     item_id: str = ""
     hides_history: bool = False
     """It stands for earlier items that the provider holds."""
@@ -216,8 +229,15 @@ class Request(Struct, eq=False, kw_only=True):
     system: tuple[Part, ...] = ()
     toolset: Toolset = field(default_factory=Toolset)
     choice: ToolChoice = ToolChoice()
+    output: Tool | None = None
+    """The format that the reply's text must have. With no schema, any JSON will do."""
     stream: bool = False
     max_tokens: int | None = None
+    max_tokens_at: str = ""
+    """Only where a provider refuses a low figure."""
+    context_size: int = 0
+    """If the request sets one, and lets the server cut what does not fit."""
+    thinking_at: str = "/thinking"
     temperature: float | None = None
     top_p: float | None = None
     previous_id: str = ""
@@ -226,6 +246,8 @@ class Request(Struct, eq=False, kw_only=True):
     state_at: str = ""
     """The field that refers to history held by the provider."""
     hides_tools: bool = False
+    inherits_tools: bool = False
+    """It has the tools of the stored reply that it continues."""
     is_warm_up: bool = False
     """It prepares a connection or a cache, and asks for no reply."""
     history_at: str = ""

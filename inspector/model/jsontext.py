@@ -100,6 +100,11 @@ def encode(value: Json, *, sort: bool = False) -> bytes:
         return json.dumps(value, separators=(",", ":"), sort_keys=sort).encode()
 
 
+def without_surrogates(value: Json) -> Json:
+    """With `?` for each lone surrogate, which no UTF-8 can hold."""
+    return loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
 def dumps(value: Json) -> str:
     return encode(value).decode()
 

@@ -20,7 +20,9 @@ _ONE = {
 }
 _MANY = {"anyOf", "oneOf", "allOf", "prefixItems", "items", "any_of"}
 NAMED = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "defs"}
-_NESTING = _ONE | _MANY | NAMED
+_MIXED = "dependencies"
+"""Each of its members is a schema or a list of names."""
+_NESTING = _ONE | _MANY | NAMED | {_MIXED}
 COUNTS = {
     *("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"),
     *("minContains", "maxContains"),
@@ -48,6 +50,9 @@ def subschemas(schema: Object, pointer: str) -> Iterator[tuple[str, str, Json]]:
             yield from ((keyword, f"{at}/{index}", item) for index, item in enumerate(value))
         elif type(value) is dict and keyword in NAMED:
             yield from ((keyword, child(at, name), item) for name, item in value.items())
+        elif keyword == _MIXED:
+            inner = as_object(value).items()
+            yield from ((keyword, child(at, k), item) for k, item in inner if type(item) is dict)
         elif keyword in _ONE:
             yield keyword, at, value
 
@@ -77,7 +82,7 @@ def rewrite(schema: Json, change: Callable[[Object, str], Object], pointer: str 
         value, at = schema[keyword], f"{pointer}/{keyword}"
         if type(value) is list and keyword in _MANY:
             copy[keyword] = [rewrite(item, change, f"{at}/{n}") for n, item in enumerate(value)]
-        elif type(value) is dict and keyword in NAMED:
+        elif type(value) is dict and (keyword in NAMED or keyword == _MIXED):
             copy[keyword] = {k: rewrite(item, change, child(at, k)) for k, item in value.items()}
         elif keyword in _ONE:
             copy[keyword] = rewrite(value, change, at)

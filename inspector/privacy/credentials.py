@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from inspector.dialects.detection import by_path, host_and_path
 from inspector.dialects.endpoints import is_generation_path
+from inspector.dialects.streams.aws_frames import as_text_stream, edited_as_text
 from inspector.model.body import Body, BodyPool
 from inspector.model.exchange import Failure, Headers, header
 from inspector.model.jsontext import Json, as_list, as_object, encode, try_loads
@@ -50,13 +51,14 @@ _TOKEN_ENDPOINT = re.compile(
     r"|vaults?|realtime/\w*sessions)(/|$)|:(generate\w+Token|sign\w+)$",
     re.IGNORECASE,
 )
+_AWS_SIGNER = re.compile(r"^AWS4-\S+ Credential=([^/]+)/")
 _TOKEN_HOSTS = ("sts.", "oauth2.", "login.", "auth.", "accounts.", "iamcredentials.")
 _TOOL_SETTINGS = (b"mcp", b"domain_secrets", b"uthConfig", b"auth_config", b"api_key", b"apiKey")
 _OWN_KEYS = ("mcp_servers", "data_sources", "api_key", "apiKey")
 _TEXT_FIELD = re.compile(r'(?<!\\)"([\w-]{1,64})"\s*:\s*"([^"\\]+)"')
 _SCHEMA_KEYS = (
     *("parameters", "input_schema", "functionDeclarations", "function_declarations", "function"),
-    *("tools", "input_examples", "output_schema", "filters"),
+    *("toolSpec", "tools", "input_examples", "output_schema", "filters"),
 )
 
 
@@ -109,6 +111,9 @@ def _clean_header(name: str, value: str) -> tuple[tuple[str, str], tuple[str, ..
         return (name, REDACTED), tuple(v for v in values if len(v) >= 16 and looks_random(v))
     words = value.split()
     found = tuple(word for word in words[-1:] if _is_credential(name, word))
+    if signer := _AWS_SIGNER.search(value):
+        # AWS repeats the key's id, and the whole signed request, when it refuses a signature.
+        found = (signer[1], value.rpartition("=")[2])
     if len(words) == 2 and words[0].lower() == "basic":
         with suppress(ValueError):
             found += (b64decode(words[1]).decode().partition(":")[2],)
@@ -205,16 +210,17 @@ class Scrubber:
             return REDACTED.encode() if data else b""
         if not self.secrets:
             return data
-        text = searchable(data)
-        if text is data:
+        return edited_as_text(data, self._without_echoes)
+
+    def _without_echoes(self, data: bytes) -> bytes:
+        if searchable(data) is not None:
             return self._echoes.removed_from_reply(data)
         is_download = is_media(self._content_type) and not is_generation_path(self.url)
-        text = data if text is None and is_download else text
-        if text is None or self._echoes.removed_from_reply(text) != text:
+        if not is_download or self._echoes.removed_from_reply(data) != data:
             self.failure = _UNSEARCHABLE
             return b""
         return data
 
     def may_end_in_secret(self, data: bytes) -> bool:
         """Whether more of a reply must arrive before this much can be saved."""
-        return self.issues_tokens or self._echoes.may_continue(data)
+        return self.issues_tokens or self._echoes.may_continue(as_text_stream(data))

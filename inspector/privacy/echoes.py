@@ -1,7 +1,7 @@
 """Finds known credentials where a body repeats them: whole, re-encoded, or split across events."""
 
 import re
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import quote
@@ -10,8 +10,6 @@ from inspector.model.jsontext import encode
 
 _CONTROL = re.compile(rb"[\x00-\x07\x0e-\x1a]")
 _SAMPLE_BYTES = 1024
-_AWS_FRAME = b"\x0d:message-type\x07"
-_AWS_PAYLOAD = re.compile(rb'"bytes":"((?:[A-Za-z\d+/]{4})*(?:[A-Za-z\d+/=]{4})?)"')
 _MEDIA = re.compile(r"(audio|image|video)/|application/(pdf|octet-stream|binary)")
 _LABEL = re.compile(rb'"[\w-]{1,40}"\s?:\s?"$')
 _OPENING_BYTES = 6
@@ -24,9 +22,7 @@ def is_media(content_type: str) -> bool:
 
 
 def searchable(data: bytes) -> bytes | None:
-    """The body itself if it is text, what it carries if that can be had, and else None."""
-    if _AWS_FRAME in data[:_SAMPLE_BYTES]:
-        return b"\n".join((data, *map(b64decode, _AWS_PAYLOAD.findall(data))))
+    """The body itself if it is text, and else None."""
     sample = data[:_SAMPLE_BYTES]
     # Text may have a stray control character or be cut inside a letter. Compressed bytes have many.
     odd = len(_CONTROL.findall(sample)) + sample.decode(errors="replace").count("\ufffd")

@@ -3,15 +3,24 @@
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate
 
 from inspector.dialects import field_roles
 from inspector.dialects.streams import codec_of, read_events
+from inspector.dialects.streams.aws_frames import edited_as_text
 from inspector.model.jsontext import Json, Object, encode, try_loads
 from inspector.privacy.secrets import Spans, find_secrets
 
-_PLACE_KEYS = ("index", "output_index", "content_index", "summary_index", "jsonPath", "thought")
+_PLACE_KEYS = (
+    "index",
+    "output_index",
+    "content_index",
+    "summary_index",
+    "jsonPath",
+    "thought",
+    "contentBlockIndex",
+)
 _WHOLE_ITEMS = ("item", "part", "interaction")
 """Closing events repeat these, or the whole response. They are no fragments."""
 
@@ -104,7 +113,11 @@ def redact_fragments(data: bytes, find: Callable[[str], Spans]) -> bytes:
 @lru_cache(2)
 def masked_stream(data: bytes) -> bytes:
     """For the screen, which masks line by line and would miss a secret that events share."""
-    return redact_fragments(data, find_secrets) if codec_of(data) else data
+    return (
+        edited_as_text(data, partial(redact_fragments, find=find_secrets))
+        if codec_of(data)
+        else data
+    )
 
 
 def refit_chunks(chunks: "array[int]", old: bytes, new: bytes) -> "array[int]":

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -11,6 +11,7 @@ from inspector.dialects.base import Dialect
 from inspector.dialects.detection import dialect_of
 from inspector.dialects.endpoints import is_model_api
 from inspector.dialects.streams import codec_of
+from inspector.dialects.streams.aws_frames import as_text_stream, edited_as_text
 from inspector.model.body import Body, BodyPool, BodyRewriter, history_pointer
 from inspector.model.exchange import Edit, Exchange, Failure, header
 from inspector.model.jsontext import Json, encode, try_loads
@@ -56,7 +57,10 @@ class Redactor:
     def _exchange(self, exchange: Exchange) -> Exchange:
         failure = exchange.failure
         if (dialect := dialect_of(exchange)) or is_model_api(exchange.url):
-            request, response = self._request(exchange.request, dialect), self._reply(exchange)
+            request, response = (
+                self._request(exchange.request, dialect),
+                edited_as_text(exchange.response, partial(self._reply, exchange)),
+            )
         else:
             # Settings, profiles and usage: a client's dealings with its account.
             request = Body(self._blanked(bytes(exchange.request)))
@@ -71,7 +75,10 @@ class Redactor:
             chunks=refit_chunks(exchange.chunks, exchange.response, response),
             compressed=b"",
             failure=failure and Failure(failure.kind, self._outside_content(failure.detail)),
-            edits=tuple(Edit(edit.side, self._body(edit.original)) for edit in exchange.edits),
+            edits=tuple(
+                Edit(edit.side, edited_as_text(edit.original, self._body))
+                for edit in exchange.edits
+            ),
         )
 
     def _outside_content(self, text: str) -> str:
@@ -105,9 +112,8 @@ class Redactor:
         return replace_spans(text, self._spans(text))
 
     def _piece(self, data: bytes) -> bytes:
-        if (readable := searchable(data)) is not data:
-            is_safe = readable and not self._spans(readable.decode(errors="replace"))
-            return data if is_safe else _UNSEARCHABLE
+        if searchable(data) is None:
+            return _UNSEARCHABLE
         original = data.decode(errors="surrogateescape")
         text = replace_spans(original, self._known_spans(original))
         is_json = text.lstrip()[:1] in '{[]"' or codec_of(data)
@@ -137,8 +143,7 @@ class Redactor:
             body = replace(cleaned_body, history=body.history or cleaned_body.history)
         return self._bodies.body(body)
 
-    def _reply(self, exchange: Exchange) -> bytes:
-        data = exchange.response
+    def _reply(self, exchange: Exchange, data: bytes) -> bytes:
         if is_media(header(exchange.response_headers, "content-type")) and not searchable(data):
             return _UNSEARCHABLE if dialect_of(exchange) else data
         lists_models = exchange.url.partition("?")[0].endswith("/models")
@@ -173,7 +178,7 @@ def count_redactions(exchanges: Iterable[Exchange]) -> dict[str, int]:
     seen: set[object] = set()
     for exchange in exchanges:
         body, headers = exchange.request, (*exchange.request_headers, *exchange.response_headers)
-        pieces, node = [exchange.response], body.history
+        pieces, node = [as_text_stream(exchange.response)], body.history
         while node and node not in seen:
             seen.add(node)
             pieces.append(node.item)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from inspector.dialects import DIALECTS
 from inspector.dialects.base import Dialect
 from inspector.dialects.detection import host_and_path
-from inspector.providers import anthropic, google, openai
+from inspector.providers import amazon, anthropic, google, openai, others
 from inspector.providers.record import Provider, Quirk, Route
 
 PROVIDERS = {
@@ -14,7 +14,8 @@ PROVIDERS = {
     for provider in (
         *(openai.OPENAI, anthropic.ANTHROPIC, google.GEMINI, openai.AZURE, google.VERTEX),
         *(anthropic.ANTHROPIC_VERTEX, anthropic.FOUNDRY, google.CODE_ASSIST),
-        *(openai.CHATGPT, anthropic.BEDROCK),
+        *(openai.CHATGPT, anthropic.ON_CLOUDS, amazon.BEDROCK, others.OLLAMA, others.COHERE),
+        *others.COMPATIBLE,
     )
 }
 
@@ -26,6 +27,15 @@ def vendor_of(dialect: Dialect) -> Provider:
 def vendors() -> list[Provider]:
     """The providers that own a dialect."""
     return list(dict.fromkeys(map(vendor_of, DIALECTS.values())))
+
+
+def main_vendors() -> list[Provider]:
+    """The three of the panes, and of `--target all`."""
+    return vendors()[:3]
+
+
+def _has_host(provider: Provider, host: str) -> bool:
+    return bool(provider.hosts and re.search(provider.hosts, host))
 
 
 def routes() -> dict[str, Route]:
@@ -41,7 +51,7 @@ def locate(dialect: Dialect, url: str) -> tuple[Provider | None, bool]:
     """
     host, path = host_and_path(url)
     known = PROVIDERS.values()
-    at_host = [each for each in known if each.hosts and re.search(each.hosts, host)]
+    at_host = [each for each in known if each.is_self_hosted or _has_host(each, host)]
     by_path = [each for each in known if each.told_by_path and re.search(each.told_by_path, path)]
     speaking = [each for each in at_host if dialect.name in each.native + each.compatible]
     is_native = not host or any(dialect.name in each.native for each in speaking)

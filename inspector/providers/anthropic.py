@@ -54,6 +54,8 @@ ANTHROPIC = Provider(
     limits=_LIMITS,
     quirks={
         "never-forced": r"(opus|sonnet)-5[-.]5(?!\d)|(fable|mythos)-5[-.][12](?!\d)|mythos-preview",
+        "no-prefill": r"(opus|sonnet|haiku|fable|mythos)-(4[-.][6-9]|[5-9])(?!\d)|mythos-preview",
+        "is-claude": "claude",
         "bound-thinking": r"(opus|sonnet|haiku)-5[-.]5(?!\d)|(fable|mythos)-5[-.][1-9](?!\d)",
     },
     volatile_system=("x-anthropic-billing-header",),  # Claude Code sends it.
@@ -68,9 +70,11 @@ FOUNDRY = Provider(
     decrypted=("*.services.ai.azure.com",),
     route=Route("ANTHROPIC_FOUNDRY_BASE_URL"),
 )
-BEDROCK = Provider(
-    name="bedrock",
-    hosts=r"^bedrock-.*\.(amazonaws\.com|api\.aws)$",
+# Source: anthropic 2.25.0, its clients for Claude's own platform on each cloud.
+ON_CLOUDS = Provider(
+    name="anthropic-cloud",
+    hosts=r"^(claude\.googleapis\.com|aws-external-anthropic\.[\w-]+\.api\.aws)$",
     native=_MESSAGES,
-    public_hosts=r"bedrock-runtime\.[a-z]{2}-[a-z]+-\d\.amazonaws\.com",
+    decrypted=("claude.googleapis.com", "aws-external-anthropic.*.api.aws"),
+    public_hosts=r"claude\.googleapis\.com|aws-external-anthropic\.[a-z]{2}-[a-z]+-\d\.api\.aws",
 )

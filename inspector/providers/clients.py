@@ -6,7 +6,7 @@ KNOWN_CLIENT = re.compile(
     r"(?<![\w/-])(?:(?:Async)?(?:Azure)?(?:OpenAI|Anthropic(?:Vertex|Bedrock)?)"
     r"/(?:Python|JS|Go|Java|Ruby) "
     r"|(?:google-genai-sdk|claude-cli|codex_(?:cli_rs|exec)|GeminiCLI(?:-tui)?|"
-    r"opencode|pydantic-ai|litellm"
+    r"opencode|pydantic-ai|litellm|Boto3|Botocore|ollama-python|cohere"
     r"|ai|ai-sdk/(?:openai|anthropic|google)|curl|python-httpx|python-requests)/)"
     r"\d{1,4}(?:\.\d{1,4}){1,2}(?!\d)"
 )
@@ -14,7 +14,7 @@ KNOWN_CLIENT = re.compile(
 
 MODEL_VARIABLE = re.compile(
     r"OPENAI|OPENROUTER|ANTHROPIC|CLAUDE|GEMINI|VERTEX|LLM|LLAMA|MODEL|INFERENCE|GROQ|DEEPSEEK"
-    r"|MISTRAL|TOGETHER|MOONSHOT|DASHSCOPE|(^|_)X?AI_",
+    r"|MISTRAL|BEDROCK|COHERE|^CO_API|TOGETHER|MOONSHOT|DASHSCOPE|(^|_)X?AI_",
     re.IGNORECASE,
 )
 """In the name of a variable that may hold a model's address."""

@@ -6,6 +6,7 @@ from inspector.providers.record import Authentication, Limit, Provider, Route
 
 _BOTH = ("gemini", "gemini-interactions")
 _REGION = re.compile(r"/locations/([a-z]+-[a-z]+\d+)/")
+_MULTI_REGION = "aiplatform.*.rep.googleapis.com"
 _VERTEX_KEYWORDS = frozenset({"ref", "defs", "additionalProperties"})
 _LIMITS = (
     Limit("tools", _BOTH, 512, conservative=64).documented(
@@ -21,6 +22,8 @@ _LIMITS = (
 
 
 def _vertex_origin(path: str) -> str:
+    if area := re.search(r"/locations/(us|eu)/", path):
+        return f"https://aiplatform.{area[1]}.rep.googleapis.com"
     region = _REGION.search(path)
     return f"https://{region[1] + '-' if region else ''}aiplatform.googleapis.com"
 
@@ -57,14 +60,14 @@ GEMINI = Provider(
 )
 VERTEX = Provider(
     name="vertex",
-    hosts=r"aiplatform\.googleapis\.com$",
+    hosts=r"aiplatform\.((us|eu)\.rep\.)?googleapis\.com$",
     native=(*_BOTH, "anthropic"),
     told_by_path="/publishers/",
-    decrypted=("aiplatform.googleapis.com", "*-aiplatform.googleapis.com"),
-    public_hosts=r"([a-z]+-[a-z]+\d+-)?aiplatform\.googleapis\.com",
+    decrypted=("aiplatform.googleapis.com", "*-aiplatform.googleapis.com", _MULTI_REGION),
+    public_hosts=r"([a-z]+-[a-z]+\d+-)?aiplatform\.((us|eu)\.rep\.)?googleapis\.com",
     route=Route(
         "GOOGLE_VERTEX_BASE_URL",
-        hosts=("*aiplatform.googleapis.com",),
+        hosts=("*aiplatform.googleapis.com", _MULTI_REGION),
         paths="/publishers/",
         implied=_vertex_origin,
     ),

@@ -14,6 +14,9 @@ Quirk: TypeAlias = Literal[
     "fixed-sampling",  # It refuses a temperature.
     "bound-thinking",  # Its thinking is void once what came before has changed.
     "signs-calls",
+    "no-prefill",  # It refuses a history that ends with its own words.
+    "is-claude",
+    "results-alone",  # It refuses text in the message that holds results.
     "narrow-strict-mode",
 ]
 
@@ -53,6 +56,9 @@ class Authentication(NamedTuple):
     """An expression for a path or a `name: value` header that only this vendor's clients send."""
     key_shape: str = ""
     """One for an authorization that is likely this vendor's, though others copy it."""
+    is_optional: bool = False
+    signs_for: str = ""
+    """The AWS service to sign a request for, where no key is set."""
 
 
 class Route(NamedTuple):
@@ -83,6 +89,8 @@ class Provider:
     label: str = ""
     hosts: str = ""
     """An expression that finds the hosts at which it answers."""
+    is_self_hosted: bool = False
+    """It answers at any host, and is the same there."""
     native: tuple[str, ...] = ()
     """The dialects that it checks as their vendor does. Elsewhere most errors are warnings."""
     compatible: tuple[str, ...] = ()

@@ -23,6 +23,7 @@ from inspector.proxy.origins import Origin, split_url
 from inspector.proxy.proxy_variables import proxy_for
 from inspector.proxy.request import Request
 from inspector.proxy.server import KEEP_AWAY, Entrance, Server
+from inspector.proxy.signing import is_signed, signed_again
 from inspector.proxy.upstream import Upstream
 from inspector.proxy.wire import HEAD_END, LONGEST_HEAD, error_reply, parse_head
 
@@ -260,6 +261,13 @@ class Client(asyncio.Protocol):
         capture, self._close_after_held = request.capture, False
         headers = without(capture.request_headers, "expect")
         request.pieces = request.pieces if passage.body is None else [passage.body]
+        if passage.body is not None and is_signed(headers):
+            try:
+                headers = await asyncio.to_thread(signed_again, capture.url, headers, passage.body)
+            except InspectorError as problem:
+                said = f"inspector (recorder): the edit needs a new signature; {problem}"
+                return Flow.of(error_reply(400, said, capture.url), capture)
+            self._server.warn_once("an edited request is signed with your own AWS credentials")
         socket_chain = [each for each in request.chain if each.takes_socket_turns]
         is_socket = request.head.is_websocket
         if not (socket_chain if is_socket else passage.readers):

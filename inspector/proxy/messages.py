@@ -110,6 +110,8 @@ class Listening(_Message):
     """The port of each relayed origin."""
     recorded_by_proxy: bool = False
     """The client of the recording that is replayed used a proxy, and no base URL."""
+    needs_signing: bool = False
+    """That client cannot send a request without AWS credentials."""
 
 
 class Notice(_Message):

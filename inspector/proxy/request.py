@@ -14,6 +14,7 @@ from inspector.proxy.framing import BodyFramer
 from inspector.proxy.origins import Origin, split_url
 from inspector.proxy.scope import Relevance
 from inspector.proxy.server import Entrance, Server
+from inspector.proxy.signing import is_signed
 from inspector.proxy.wire import Head, write_head
 
 _FOR_THE_PROXY = ("proxy-authorization", "proxy-connection")
@@ -70,6 +71,10 @@ class Request:
             return _Destination(*found, "api")
         if server.settings.offline:
             return _Destination(Origin("http", "localhost", 80), target, "api")
+        if is_signed(head.headers):
+            raise RefusedError(
+                502, "a signed request cannot be sent on from a base URL; record it --via proxy"
+            )
         raise RefusedError(502, f"{head.method} {target.partition('?')[0][:80]}: {_NO_ROUTE}")
 
     def _warn_if_not_diverted(self, named: Origin, chosen: Origin) -> None:
@@ -91,7 +96,8 @@ class Request:
         """The client's own, in its order and spelling, less what was meant for a proxy."""
         origin, path, head = self.origin, self.path, self.head
         headers = without(headers, *_FOR_THE_PROXY)
-        if not self._is_own:
+        # A signature covers the host, so whatever stands in for it must be told the same.
+        if not (self._is_own or is_signed(headers)):
             headers = headers if "host" in head.fields else (("Host", ""), *headers)
             headers = tuple((k, origin.authority if k.lower() == "host" else v) for k, v in headers)
         if origin.credentials and not (self._is_own and "authorization" in head.fields):

@@ -30,6 +30,7 @@ from inspector.proxy.messages import Settings
 from inspector.proxy.origins import split_url
 from inspector.proxy.proxy_variables import proxy_for
 from inspector.proxy.routes import Routes, exported_base_urls, parse_upstreams
+from inspector.proxy.signing import own_region, region_in, signed
 from inspector.proxy.tls import upstream_context
 from inspector.rules.session import Session
 from inspector.storage.codings import TOO_LARGE
@@ -48,6 +49,7 @@ class Draft(Struct):
     text: str
     number: int
     """Of the turn that it was made from."""
+    is_translated: bool = False
 
     @classmethod
     def of(cls, turn: Turn, dialect: Dialect | None = None, model: str | None = None) -> "Draft":
@@ -73,7 +75,14 @@ class Draft(Struct):
             if is_feature_header(name) and value.isascii() and value.isprintable()
         }
         headers = dict(request_headers(dialect)) | kept
-        return cls(dialect, exchange.url, tuple(headers.items()), pretty(body), turn.number)
+        return cls(
+            dialect,
+            exchange.url,
+            tuple(headers.items()),
+            pretty(body),
+            turn.number,
+            dialect is not turn.dialect,
+        )
 
     def body(self) -> bytes:
         try:
@@ -97,6 +106,12 @@ class Draft(Struct):
             host = clip(self.url.partition("?")[0], 80)
             reason = f"the turn went to {host}, and a URL from a file gets no key"
             raise InspectorError(f"{reason}; name it with --upstream")
+        if authentication_for(self.dialect, self.url).signs_for:
+            # A translated turn has no region of its own.
+            origin = own.replace(region_in(own), own_region()) if self.is_translated else own
+            if not (everything or origin):
+                raise InspectorError("name the Bedrock endpoint with --upstream URL")
+            return (everything or origin).rstrip("/") + target
         # A base URL that ends in a version takes the vendor's path, whatever the recording's was.
         if PROVIDERS[provider].route.version and not everything:
             target = recorded_target(self.dialect, "", request.model, request.stream)[1]
@@ -104,17 +119,22 @@ class Draft(Struct):
         return "".join(map(str, routes.addressed(f"/_{provider}{target}", ()) or ()))
 
 
-def send(draft: Draft, upstream: str | None = None) -> Exchange:
-    """Send a draft with the key from the environment. The exchange that returns holds no key."""
-    url, origin = draft.destination(upstream), vendor_of(draft.dialect).origin
-    access = authentication_for(draft.dialect)
+def _with_credentials(draft: Draft, url: str, body: bytes) -> Headers:
+    access, origin = authentication_for(draft.dialect, draft.url), vendor_of(draft.dialect).origin
     key = next(filter(None, (os.environ.get(name, "").strip() for name in access.variables)), None)
-    if key is None and url.startswith(origin + "/"):
+    if key is None and access.signs_for:
+        return signed(url, draft.headers, body, access.signs_for, region_in(url))
+    if key is None and url.startswith(origin + "/") and not access.is_optional:
         raise InspectorError(f"set {access.variables[0]} to send to {origin}")
     if key and not (key.isascii() and key.isprintable()):
         raise InspectorError(f"{access.variables[0]} has characters that no key has")
-    headers = (*draft.headers, (access.header, access.prefix + key)) if key else draft.headers
-    scrubber, body = Scrubber(url), draft.body()
+    return (*draft.headers, (access.header, access.prefix + key)) if key else draft.headers
+
+
+def send(draft: Draft, upstream: str | None = None) -> Exchange:
+    """Send a draft with the key from the environment. The exchange that returns holds no key."""
+    url, body = draft.destination(upstream), draft.body()
+    headers, scrubber = _with_credentials(draft, url, body), Scrubber(url)
     exchange = Exchange(request_headers=scrubber.headers(headers), url=scrubber.url)
     exchange.request = scrubber.request(body, BodyPool())
     exchange.started, clock = time.time(), time.perf_counter()

@@ -96,7 +96,7 @@ class Routes:
         if base is None and settings.upstream:
             return self._to_single_upstream(path)
         implied = route.implied(path) if route.implied else provider.default_base_url
-        if (base := base or settings.exported.get(name) or implied) is None:
+        if not (base := base or settings.exported.get(name) or implied):
             return None
         return _under(base, _without(route.version, path))
 

@@ -11,7 +11,6 @@ from typing import TypeAlias
 from msgspec.structs import replace
 
 from inspector.dialects.streams import codec_of, read_events
-from inspector.dialects.streams.json_values import JSON_ARRAY
 from inspector.dialects.streams.sse import SSE
 from inspector.model.body import BodyPool
 from inspector.model.errors import MEGABYTE
@@ -27,6 +26,7 @@ from inspector.storage.records import ResponseRecord, pack
 from inspector.storage.writer import SessionWriter
 
 _INTERVAL = 0.1
+_OPENING_BYTES = 4_096
 _LARGEST_BACKLOG = 256 * MEGABYTE
 
 
@@ -129,7 +129,7 @@ class _Saving:
 
     def _whole_events(self) -> int:
         """How much of an unfinished reply can be saved without cutting through a credential."""
-        if (codec := codec_of(bytes(self._unsaved[:64]), (SSE, JSON_ARRAY))) is None:
+        if (codec := codec_of(bytes(self._unsaved[:_OPENING_BYTES]))) is None:
             return 0
         data = bytes(self._unsaved)
         if codec is SSE:

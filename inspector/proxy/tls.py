@@ -4,6 +4,8 @@ import os
 import ssl
 import sys
 from collections.abc import Mapping
+from configparser import ConfigParser
+from configparser import Error as ConfigError
 from contextlib import suppress
 from functools import cache, lru_cache
 from hashlib import sha256
@@ -18,11 +20,11 @@ from inspector.storage.folders import data_folder, write_atomically
 if TYPE_CHECKING:
     import trustme
 
-_REPLACING = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_REPLACING = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE")
 """Variables whose file replaces a client's roots."""
 _ADDING = ("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE")
 _OVERRIDING = (
-    *("AWS_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "HTTPLIB2_CA_CERTS", "NIX_SSL_CERT_FILE"),
+    *("GIT_SSL_CAINFO", "PIP_CERT", "HTTPLIB2_CA_CERTS", "NIX_SSL_CERT_FILE"),
     *("DENO_CERT", "CARGO_HTTP_CAINFO"),
 )
 """Variables that one tool prefers to the common ones. They are set only if the user has them."""
@@ -79,7 +81,16 @@ def server_context(*hosts: str) -> ssl.SSLContext:
 def _own_roots(environment: Mapping[str, str]) -> list[Path]:
     """The files of certificates that the user has told any client to trust."""
     paths = (Path(environment.get(name, "")) for name in (*_REPLACING, *_ADDING, *_OVERRIDING))
-    return [path for path in dict.fromkeys(paths) if path.is_file()]
+    return [path for path in dict.fromkeys((*paths, *_aws_roots(environment))) if path.is_file()]
+
+
+def _aws_roots(environment: Mapping[str, str]) -> list[Path]:
+    """AWS's SDKs take a bundle from their own configuration, which our variable overrules."""
+    config = ConfigParser(interpolation=None, strict=False)
+    with suppress(ConfigError, UnicodeError, RuntimeError):
+        config.read(Path(environment.get("AWS_CONFIG_FILE") or "~/.aws/config").expanduser())
+    bundles = (config.get(name, "ca_bundle", fallback="") for name in config.sections())
+    return [Path(os.path.expanduser(each)) for each in bundles]  # noqa: PTH111  It never raises.
 
 
 @cache

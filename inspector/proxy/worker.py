@@ -88,7 +88,8 @@ async def _serve(server: Server) -> None:
     commands.obey(messages.Breakpoints(settings.breakpoints))
     listener = Listener(server)
     gc.freeze()
-    server.report(Listening(settings.port, listener.relays, bool(replay and replay.by_proxy)))
+    of_replay = (replay.by_proxy, replay.needs_signing) if replay else ()
+    server.report(Listening(settings.port, listener.relays, *of_replay))
     while line := await asyncio.to_thread(sys.stdin.buffer.readline):
         commands.obey(_decode(line))
     await listener.close()

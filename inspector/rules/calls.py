@@ -161,10 +161,14 @@ ARGUMENTS_DOUBLE_ENCODED = Rule(
 )
 
 
-def _keyword(tool: Tool, pointer: str) -> str:
+def broken_keyword(tool: Tool, pointer: str) -> str:
     """With its value. Empty where the pointer is to a whole schema."""
     value = resolve(tool.schema, pointer)
-    return "" if type(value) is dict else f"{quote(keys(pointer)[-1])}: {quote(value, 120)}"
+    return (
+        ""
+        if type(value) is dict or not pointer
+        else f"{quote(keys(pointer)[-1])}: {quote(value, 120)}"
+    )
 
 
 def _violations(kind: str, call: Call, context: TurnContext) -> Iterator[Fault]:
@@ -189,8 +193,10 @@ def _violations(kind: str, call: Call, context: TurnContext) -> Iterator[Fault]:
             f"{call.name}{dotted(violation.path)}: {violation.message}{more}",
             f"{_RETURN_ERROR} The server did not enforce `strict`." if tool.strict else "",
             inner=violation.path if in_text else None,
-            schema_pointer=tool.schema_at + violation.schema_pointer if in_request else None,
-            keyword=_keyword(tool, violation.schema_pointer),
+            schema_pointer=tool.schema_at + violation.schema_pointer
+            if in_request and tool.pointer
+            else None,
+            keyword=broken_keyword(tool, violation.schema_pointer),
         )
 
 
@@ -224,7 +230,8 @@ SCHEMA_UNCHECKABLE = Rule(
     "The arguments were not checked in full, because part of the schema is not valid or takes too "
     "long. A `pattern` that cannot be run is skipped, and the rest is checked.",
     "Simplify the schema's patterns and references.",
-    "A pattern gets 0.1 s; a call gets 5,000 branches and one more for each byte.",
+    "A pattern may backtrack 100,000 times. A schema may have 5,000 references, and where they "
+    "branch, take 2,000,000 steps for one value.",
     on_call=partial(_violations, "uncheckable"),
 )
 
@@ -277,7 +284,7 @@ def _is_undeclared(call: Call, turn: Turn) -> bool:
 def may_be_declared_unseen(call: Call, context: TurnContext) -> bool:
     """Its tool is not declared, but the request has tools whose names only the provider knows."""
     turn = context.turn
-    if not _is_undeclared(call, turn) or call.name in turn.step.removed_tools:
+    if not _is_undeclared(call, turn) or turn.step.has_removed(call):
         return False
     toolsets = any("toolset" in t.kind or "computer" in t.kind.lower() for t in turn.tools)
     searched = turn.step.blind and any(tool.kind == "tool_search" for tool in turn.tools)
@@ -287,7 +294,11 @@ def may_be_declared_unseen(call: Call, context: TurnContext) -> bool:
 
 def _unknown(call: Call, context: TurnContext) -> Iterator[Fault]:
     turn = context.turn
-    if call.name in turn.step.removed_tools and call.kind in ("function", "custom"):
+    if (
+        call.kind in ("function", "custom")
+        and turn.step.has_removed(call)
+        and not _is_undeclared(call, turn)
+    ):
         yield Fault(call.name_at, f"{quote(call.name)} is called after it was removed")
     elif _is_undeclared(call, turn) and not may_be_declared_unseen(call, context):
         fix = suggestion(call.name, (tool.name for tool in turn.tools))

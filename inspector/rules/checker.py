@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.turn import SentCall, Step
 from inspector.dialects.base import Dialect
+from inspector.dialects.constraints import Trait
 from inspector.model.canonical import Tool, Toolset
 from inspector.model.finding import Fault, Finding, Severity, Side
 from inspector.privacy.secrets import mask
@@ -29,14 +30,18 @@ class Checker:
         dialect: Dialect,
         provider: Provider | None = None,
         rules: Iterable[Rule] | None = None,
+        lacking: frozenset[Trait] = frozenset(),
     ) -> None:
+        """`lacking` are traits of the dialect that the model does not have."""
         traits = dialect.constraints.traits | (provider.traits if provider else frozenset())
+        traits -= lacking
         self.context = Context(profile, dialect, provider, traits, SchemaCache())
         self.failures: list[tuple[Rule, Exception]] = []
         """For the caller to take."""
         rules = RULES.values() if rules is None else rules
         own = [rule for rule in rules if rule.holds_for(traits) and rule.id not in profile.disabled]
         self._on_tool = [(rule, rule.on_tool) for rule in own if rule.on_tool]
+        self._on_output = [(rule, check) for rule, check in self._on_tool if rule.covers_output]
         self._on_toolset = [(rule, rule.on_toolset) for rule in own if rule.on_toolset]
         self._on_step = [(rule, rule.on_step) for rule in own if rule.on_step]
         self._on_waiting = [(rule, rule.on_waiting) for rule in own if rule.on_waiting]
@@ -57,8 +62,13 @@ class Checker:
         return found
 
     def tools(self, tools: Iterable[Tool]) -> list[Fault]:
-        own = (tool for tool in tools if tool.user_defined)
-        return [fault for tool in own for fault in self._run(self._on_tool, tool, self.context)]
+        faults, context = [], self.context
+        for tool in tools:
+            if tool.user_defined:
+                faults += self._run(self._on_tool, tool, context)
+            if tool.output_at:
+                faults += self._run(self._on_output, context.schemas.of_results(tool), context)
+        return faults
 
     def toolset(self, toolset: Toolset) -> list[Fault]:
         whole = self._run(self._on_toolset, toolset, self.context)
@@ -75,7 +85,9 @@ class Checker:
         return [fault for sent in calls for fault in self._run(self._on_waiting, sent, context)]
 
     def request(self, context: TurnContext) -> list[Fault]:
-        return self._run(self._on_request, context.turn, context)
+        output = context.turn.request.output
+        faults = self._run(self._on_output, output, self.context) if output else []
+        return faults + self._run(self._on_request, context.turn, context)
 
     def reply(self, context: TurnContext) -> list[Fault]:
         turn, reply = context.turn, context.turn.reply

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from inspector.analysis.turn import Turn
 from inspector.model.finding import Defect, Fault
-from inspector.model.pointer import parent, resolve
+from inspector.model.pointer import keys, parent, resolve
 from inspector.privacy.display import quote, quote_all
 from inspector.providers import quirks_of
 from inspector.rules.calls import suggestion
@@ -48,7 +48,7 @@ def _without_tools(turn: Turn, context: TurnContext) -> Iterator[Fault]:
         return
     if "needs-tools-for-choice" in context.traits:
         for at in filter(None, (choice.pointer, choice.parallel_at)):
-            yield Fault(at, f"`{at[1:]}` is set, but there are no tools")
+            yield Fault(at, f"`{keys(at)[-1]}` is set, but there are no tools")
     elif choice.mode == "required":
         yield Fault(choice.pointer, "a call is forced, but there are no tools")
 
@@ -56,8 +56,8 @@ def _without_tools(turn: Turn, context: TurnContext) -> Iterator[Fault]:
 CHOICE_WITHOUT_TOOLS = Rule(
     "choice-without-tools",
     "error",
-    "A request with no tools has a tool choice. Chat refuses any; the others, one that forces a "
-    "call.",
+    "A request with no tools has a tool choice. Chat and Converse refuse any; the others, one that "
+    "forces a call.",
     "Leave the setting out when there are no tools.",
     "OpenAI's error message.",
     signatures=(
@@ -90,8 +90,13 @@ CHOICE_NAMES_MODE = Rule(
 
 def _with_thinking(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     request = turn.request
-    if request.choice.mode == "required" and resolve(request.raw, "/thinking/type") == "enabled":
-        yield Fault("/tool_choice/type", "a call is forced while `thinking.type` is `enabled`")
+    if (
+        request.choice.mode == "required"
+        and resolve(request.raw, request.thinking_at + "/type") == "enabled"
+    ):
+        yield Fault(
+            request.choice.pointer + "/type", "a call is forced while `thinking.type` is `enabled`"
+        )
 
 
 CHOICE_WITH_THINKING = Rule(
@@ -109,7 +114,9 @@ CHOICE_WITH_THINKING = Rule(
 def _model(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     model = turn.request.model
     if turn.request.choice.mode == "required" and "never-forced" in quirks_of(model):
-        yield Fault("/tool_choice/type", f"{quote(model)} cannot be forced to call a tool")
+        yield Fault(
+            turn.request.choice.pointer + "/type", f"{quote(model)} cannot be forced to call a tool"
+        )
 
 
 CHOICE_MODEL = Rule(

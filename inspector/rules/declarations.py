@@ -40,6 +40,8 @@ STRICT_MISPLACED = Rule(
 def _name(tool: Tool, context: Context) -> Iterator[Fault]:
     if not tool.name:
         yield Fault(tool.name_at, "this tool has no name", "Give it a name.", elsewhere="error")
+    elif "takes-any-names" in context.traits:
+        return
     elif illegal := context.dialect.constraints.illegal_in_name.search(tool.name):
         place = "start with" if illegal.start() == 0 else "hold"
         message = f"the name {quote(tool.name)} may not {place} {quote(illegal[0])}"

@@ -31,6 +31,7 @@ class Example(Struct):
 
     `«bad¦good»` marks where the two forms differ. `⟨text⟩×3` repeats, with `#` counting.
     """
+    model: str = ""
 
     def _form(self, good: bool) -> list[str]:
         return _CHOICE.sub(r"\2" if good else r"\1", self.lines.strip()).split("\n")
@@ -59,8 +60,8 @@ class Example(Struct):
 
     def _request(self, text: str, pool: BodyPool) -> Exchange:
         dialect = DIALECTS[self.dialect]
-        body = dialect.opening_request(Request(model=dialect.default_model), "Hi")
-        url = dialect.url(dialect.default_model, False)
+        model = self.model or dialect.default_model
+        body, url = dialect.opening_request(Request(model=model), "Hi"), dialect.url(model, False)
         return Exchange(url=url, request=pool.split(encode(body | loads(text))))
 
 

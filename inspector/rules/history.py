@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from inspector.analysis.turn import SentCall, Step, Turn
 from inspector.dialects.base import Dialect
 from inspector.model.canonical import Call, Result
@@ -20,6 +22,10 @@ def number_of(turn: Turn | None) -> int | None:
     return turn.number if turn else None
 
 
+def _pairing_severity(context: TurnContext) -> Severity | None:
+    return "warning" if "takes-broken-pairs" in context.traits else None
+
+
 def _missing(sent: SentCall, context: TurnContext) -> Iterator[Fault]:
     turn, call, origin = context.turn, sent.call, sent.origin
     if call.may_wait:
@@ -36,7 +42,7 @@ def _missing(sent: SentCall, context: TurnContext) -> Iterator[Fault]:
     yield Fault(
         turn.request.history_at if stored else sent.step_at + call.pointer,
         message,
-        severity="warning" if unsure else None,
+        severity="warning" if unsure else _pairing_severity(context),
         origin_turn=number_of(origin),
         subject=f"{describe(call)} {number_of(origin)} {call.pointer}",
     )
@@ -45,7 +51,7 @@ def _missing(sent: SentCall, context: TurnContext) -> Iterator[Fault]:
 MISSING_RESULT = Rule(
     "missing-result",
     "error",
-    "A call in the history has no result.",
+    "A call in the history has no result. Ollama takes that, so there it is a warning.",
     "Answer every call, with an error result if it failed or was interrupted.",
     "BerriAI/litellm#10083; anthropics/claude-code#8210; google-gemini/gemini-cli#16543.",
     signatures=(
@@ -53,6 +59,7 @@ MISSING_RESULT = Rule(
         "No tool output found",
         "ids were found without",
         "number of function response parts",
+        "Expected toolResult blocks at",
     ),
     any_host=True,
     is_portable=True,
@@ -61,7 +68,8 @@ MISSING_RESULT = Rule(
 
 
 def _label(result: Result) -> str:
-    return f"the result for {quote(result.id or result.name)}"
+    name = result.id or result.name
+    return f"the result for {quote(name)}" if name else "this result"
 
 
 def _wrong_id(result: Result, meant: SentCall, step: Step, dialect: Dialect) -> Fault:
@@ -82,7 +90,8 @@ def _wrong_id(result: Result, meant: SentCall, step: Step, dialect: Dialect) -> 
 def _orphans(step: Step, context: TurnContext) -> Iterator[Fault]:
     for link in step.links:
         if link.kind == "wrong-id" and link.sent:
-            yield _wrong_id(link.result, link.sent, step, context.dialect)
+            fault = _wrong_id(link.result, link.sent, step, context.dialect)
+            yield replace(fault, severity=_pairing_severity(context))
         elif link.kind == "orphan" and not step.blind:
             label, maker = _label(link.result), number_of(link.dropped_from)
             message, fix = f"{label} has no call before it", ""
@@ -91,7 +100,8 @@ def _orphans(step: Step, context: TurnContext) -> Iterator[Fault]:
                 message += f": the call was in turn {maker}; {dropped}"
                 fix = "Keep a call and its result together when you trim or rebuild the history."
             at = step.pointer + link.result.id_at
-            yield Fault(at, message, fix, origin_turn=maker, subject=label)
+            severity = _pairing_severity(context)
+            yield Fault(at, message, fix, severity=severity, origin_turn=maker, subject=label)
     if not step.blind:
         for result in step.stray_results:
             message = f"the server's result for {quote(result.id)} has no call before it"
@@ -111,6 +121,7 @@ ORPHAN_RESULT = Rule(
         "unexpected tool_use_id",
         "comes immediately after a function call turn",
         "not found in 'tool_calls'",
+        "exceeds the number of toolUse blocks",
         *MISSING_RESULT.signatures,
     ),
     any_host=True,
@@ -139,6 +150,7 @@ DUPLICATE_RESULT = Rule(
     signatures=(
         "must have a single result",
         "Duplicate value for 'tool_call_id'",
+        "duplicate Ids",
         "number of function response parts",
     ),
     any_host=True,
@@ -149,8 +161,13 @@ DUPLICATE_RESULT = Rule(
 
 def _order(step: Step, context: TurnContext) -> Iterator[Fault]:
     by_assistant = step.message.role == "assistant"
+    is_apart = "needs-results-together" in context.traits and step.before and step.before.links
     for link in step.links:
-        if link.kind != "answer" or not link.sent or not (by_assistant or link.cut_off_at):
+        if (
+            link.kind != "answer"
+            or not link.sent
+            or not (by_assistant or link.cut_off_at or is_apart)
+        ):
             continue
         at = step.pointer + link.result.pointer
         result = f"the result of the {describe(link.sent.call)}"
@@ -158,6 +175,8 @@ def _order(step: Step, context: TurnContext) -> Iterator[Fault]:
             message = f"{result} is in an assistant message"
         elif link.cut_off_at and link.cut_off_at.startswith(step.pointer + "/"):
             at, message = link.cut_off_at, f"this block stands before {result}"
+        elif not link.cut_off_at:
+            message = f"{result} is not in the same message as the results before it"
         else:
             message = f"{result} does not directly follow the call"
         advice = context.dialect.constraints.result_advice
@@ -199,7 +218,7 @@ DUPLICATE_CALL_ID = Rule(
     "OpenAI; otherwise a warning.",
     "Give each call its own id.",
     "trycua/cua#524.",
-    signatures=("ids must be unique",),
+    signatures=("ids must be unique", "duplicate Ids"),
     any_host=True,
     on_step=_shared_ids,
 )
@@ -281,19 +300,25 @@ RESULT_ECHO = Rule(
 
 
 def _running(step: Step, context: TurnContext) -> Iterator[Fault]:
-    for result in (link.result for link in step.links if link.result.running):
-        at = step.pointer + result.pointer
-        label = f"the result for {quote(result.id)}"
-        if resolve(step.message.raw, result.pointer + "/is_error") is not None:
+    for result in (link.result for link in step.links):
+        block = resolve(step.message.raw, result.pointer)
+        if "status" not in block:
+            continue
+        at, label = step.pointer + result.pointer, _label(result)
+        if block.get("is_error") is not None:
             yield Fault(at + "/is_error", f"{label} has both `status` and `is_error`")
-        if not any(tool.kind.startswith("wait_") for tool in context.turn.request.toolset.tools):
+        can_wait = context.turn.request.hides_tools or any(
+            tool.kind.startswith("wait_") for tool in context.turn.tools
+        )
+        if result.running and not can_wait:
             yield Fault(at + "/status", f"{label} is running, but no wait tool is declared")
 
 
 RUNNING_RESULT = Rule(
     "running-result",
     "error",
-    "A result with the status `running` needs the wait tool, and cannot have `is_error`.",
+    "A result with the status `running` needs the wait tool, and one with any status cannot have "
+    "`is_error`.",
     "Declare the `wait_20261101` tool, and leave `is_error` out.",
     "anthropic 2.25.0.",
     needs="running-results",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from inspector.analysis.turn import Step, Turn
-from inspector.model.canonical import Call, Part, Reasoning, Text
+from inspector.model.canonical import Call, Part, Reasoning, Text, before_fallback
 from inspector.model.finding import Fault, Severity
 from inspector.model.pointer import resolve
 from inspector.privacy.display import quote
@@ -170,8 +170,8 @@ THINKING_SIGNATURE = Rule(
 
 def _needs_thinking(turn: Turn, origin: Turn, run: list[Step]) -> bool:
     """The request answers the calls of `run`, and thinking is still on."""
-    setting = turn.request.raw.get("thinking")
-    was_left_out = origin.request.raw.get("thinking") and not setting
+    setting = resolve(turn.request.raw, turn.request.thinking_at)
+    was_left_out = resolve(origin.request.raw, origin.request.thinking_at) and not setting
     if was_left_out or resolve(setting, "/type") == "disabled":
         return False
     later = takewhile(lambda step: step is not run[-1], turn.step.backwards())
@@ -183,7 +183,7 @@ def _thinking_altered(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     if not (latest and latest.origin and latest.origin_is_sure) or latest.depth <= turn.step.stored:
         return
     origin, number = latest.origin, latest.origin.number
-    made = _reasoning(origin.reply.parts)
+    made = _reasoning(origin.reply.parts[len(before_fallback(origin.reply.parts)) :])
     if not made or origin.dialect is not turn.dialect or origin.request.model != turn.request.model:
         return
     run = _assistant_run(latest)

@@ -5,11 +5,13 @@ from inspector.rules import (
     choice,
     declarations,
     history,
+    output,
     reasoning,
     replies,
     resent,
     schema,
     scripts,
+    shape,
     strict,
 )
 
@@ -21,7 +23,9 @@ GROUPS = {
     "Calls": calls.RULES,
     "Code mode": scripts.RULES,
     "Replies": replies.RULES,
+    "Structured output": output.RULES,
     "History": history.RULES,
+    "The conversation as a whole": shape.RULES,
     "Resent content": resent.RULES,
     "Reasoning state": reasoning.RULES,
 }

@@ -7,16 +7,22 @@ from functools import partial
 from msgspec import Struct
 
 from inspector.analysis.turn import Step, Turn, TurnNodes, Waiting
+from inspector.dialects.constraints import Trait
 from inspector.model.canonical import Toolset
 from inspector.model.chains import fold_chain
 from inspector.model.finding import SEVERITIES, Fault, Finding, Mark, Side
 from inspector.model.jsontext import Json
 from inspector.model.pointer import nearest, parent
+from inspector.providers import quirks_of
 from inspector.providers.limits import Profile
 from inspector.rules.carried import Carried, Carriers, after_prompt, with_faults
 from inspector.rules.checker import Checker, finding_of, severity_of
 from inspector.rules.recovery import BadCall, note_recoveries
 from inspector.rules.rule import Rule, TurnContext
+
+_CLAUDES_OWN: frozenset[Trait] = frozenset(
+    ("thinking-budget", "kept-thinking", "signed-thinking", "strict-mode")
+)
 
 
 class _TurnMarks(Struct):
@@ -142,10 +148,14 @@ class Report:
     def _prepare(self, turn: Turn, own: _TurnMarks) -> tuple[_Checked, TurnContext]:
         """Turns share what has been checked only if every rule would judge it alike for them."""
         unused = tuple(rule for rule, applies in self._conditions if not applies(turn.request))
-        key = turn.dialect, turn.provider, turn.on_vendor_host, turn.step.blind, unused
+        is_other_vendors = turn.dialect.has("many-vendors") and "is-claude" not in quirks_of(
+            turn.request.model
+        )
+        lacking = _CLAUDES_OWN if is_other_vendors else frozenset()
+        key = turn.dialect, turn.provider, turn.on_vendor_host, turn.step.blind, unused, lacking
         if key not in self._checked:
             rules = (rule for rule in self._rules if rule not in unused)
-            checker = Checker(self._profile, turn.dialect, turn.provider, rules)
+            checker = Checker(self._profile, turn.dialect, turn.provider, rules, lacking)
             self._checked[key] = _Checked(checker)
         checked = self._checked[key]
         base = checked.checker.context

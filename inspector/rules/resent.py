@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from inspector.analysis.turn import Step, Turn
 from inspector.dialects.writing import arguments_text
-from inspector.model.canonical import Call
+from inspector.model.canonical import Call, Result, Text
 from inspector.model.finding import Defect, Fault, Severity
 from inspector.model.jsontext import Json, as_object, as_text
 from inspector.model.pointer import resolve
@@ -26,6 +26,9 @@ FIELD_TYPE = Rule(
         "Field required",
         "Proto field is not repeating",
         "Invalid value",
+        "toolUse.input is invalid",
+        "cannot unmarshal",
+        "unknown field",
     ),
 )
 
@@ -37,13 +40,36 @@ def _no_history(turn: Turn, context: TurnContext) -> Iterator[Fault]:
         yield Fault(request.history_at, "the history is empty", "Send at least one user message.")
 
 
+def _blank(step: Step, context: TurnContext) -> Iterator[Fault]:
+    for part in step.message.parts:
+        at = step.pointer + part.pointer
+        if isinstance(part, Text) and "needs-visible-text" in context.traits:
+            is_noted = any(fault.pointer == part.pointer for fault in step.message.faults)
+            is_last_word = step.message.role == "assistant" and step.message.raw["content"] == ""
+            if not (part.text.strip() or is_noted or is_last_word):
+                yield Fault(at, "this text is blank", "Leave it out, or put some words in it.")
+        elif isinstance(part, Result) and part.is_error and "needs-error-text" in context.traits:
+            has_media = any(not isinstance(each, Text) for each in part.content)
+            if not (part.text or has_media or part.server):
+                yield Fault(at, "this error result is empty", "Say what went wrong in its content.")
+
+
 EMPTY_CONTENT = Rule(
     Defect.EMPTY_CONTENT.value,
     "error",
-    "The history, or a `tool_calls` array, Anthropic text block or Gemini content in it, is empty.",
+    "The history, or a `tool_calls` array or Gemini content in it, is empty. On Anthropic and "
+    "Converse: a text is blank, or an error result is empty.",
     "Leave it out of the history.",
     "The providers' error messages.",
-    signatures=("empty array", "must be non-empty", "must not be empty"),
+    signatures=(
+        "empty array",
+        "must be non-empty",
+        "must not be empty",
+        "non-whitespace text",
+        "is blank",
+        "cannot be empty",
+    ),
+    on_step=_blank,
     on_request=_no_history,
 )
 
@@ -70,7 +96,7 @@ def _id_form(step: Step, context: TurnContext) -> Iterator[Fault]:
 ID_FORM = Rule(
     "id-form",
     "error",
-    "A call's id has characters that Anthropic refuses, or a Responses item's `id` has the "
+    "A call's id has characters that the API refuses, or a Responses item's `id` has the "
     "wrong prefix.",
     "Rewrite the id the same way in the call and in its result.",
     "Anthropic's API specification; nodetool-ai/nodetool#4252.",

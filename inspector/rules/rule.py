@@ -12,6 +12,7 @@ from inspector.dialects.constraints import Trait
 from inspector.model.canonical import Call, Request, Tool, Toolset
 from inspector.model.finding import Fault, Mark, Severity
 from inspector.model.jsontext import Json
+from inspector.model.pointer import resolve
 from inspector.model.schemas import Node, walk
 from inspector.providers.limits import Profile
 from inspector.providers.record import Provider
@@ -28,6 +29,7 @@ class SchemaCache:
     def __init__(self) -> None:
         self._validators: Validators | None = None
         self._walked: tuple[Tool | None, list[Node]] = None, []
+        self._of_results: dict[Tool, Tool] = {}
         self._validated: tuple[Tool | None, Json, list[Violation]] = None, None, []
 
     def nodes(self, tool: Tool) -> list[Node]:
@@ -35,9 +37,21 @@ class SchemaCache:
             self._walked = tool, walk(tool.schema, tool.schema_at)
         return self._walked[1]
 
+    def of_results(self, tool: Tool) -> Tool:
+        """The schema that a tool declares for its results."""
+        if tool not in self._of_results:
+            self._of_results[tool] = Tool(
+                name=f"the output of {tool.name}",
+                kind="output",
+                schema=resolve(tool.raw, tool.output_at),
+                openapi=tool.output_at.endswith("/response"),
+                pointer=tool.pointer and tool.pointer + tool.output_at,
+            )
+        return self._of_results[tool]
+
     def violations(self, tool: Tool, value: Json) -> "list[Violation]":
         if self._validators is None:
-            # jsonschema takes a tenth of a second to import, and many runs never need it.
+            # The validator takes a while to import, and many runs never need it.
             from inspector.rules.validation import Validators
 
             self._validators = Validators()
@@ -104,6 +118,8 @@ class Rule:
     is_portable: bool = False
     """The fault is the loop's own, so the translated panes show it too."""
     applies: Callable[[Request], bool] | None = None
+    covers_output: bool = False
+    """Its check of a tool is also one of the schema that a reply must fit."""
     lapses_at_prompt: bool = False
     """The provider forgets the fault once the user speaks again."""
     on_tool: Check[Tool] | None = None

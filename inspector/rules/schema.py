@@ -44,20 +44,24 @@ SCHEMA_INVALID = Rule(
         "is not valid under any of the given schemas",
         "is not of type",
     ),
+    covers_output=True,
     on_tool=_invalid,
 )
 
 
 def _root(tool: Tool, context: Context) -> Iterator[Fault]:
     schema, traits = tool.schema, context.traits
-    if tool.kind != "function" or schema is None:
+    wants_object = "needs-object-output" in traits or (
+        tool.strict and "strict-requires-all" in traits
+    )
+    if schema is None or not (tool.kind == "function" or (tool.kind == "output" and wants_object)):
         return
     if type(schema) is not dict:
         yield Fault(tool.schema_at, f"the schema of {tool.name} is {type_name(type(schema))}")
         return
     unverified = "takes-loose-schemas" in traits and not tool.strict
     severity: Severity | None = "warning" if unverified else None
-    needs_type = "needs-root-type" in traits
+    needs_type = "needs-root-type" in traits or tool.kind == "output"
     if banned := [key for key in context.dialect.constraints.root_bans if key in schema]:
         message = f"the schema of {tool.name} has `{banned[0]}` at its root"
         yield Fault(child(tool.schema_at, banned[0]), message, severity=severity)
@@ -82,6 +86,7 @@ SCHEMA_ROOT = Rule(
         "must be a JSON Schema of",
         "input_schema.type",
     ),
+    covers_output=True,
     on_tool=_root,
 )
 
@@ -92,8 +97,14 @@ def _references(tool: Tool, context: Context) -> Iterator[Fault]:
         reference = as_text(node.schema.get("$ref"))
         if not reference or schemas.target_of(reference, tool.schema) is not None:
             continue
-        names = (as_text(each.schema.get(key)) for each in nodes for key in ("$anchor", "$id"))
-        if reference.lstrip("#") not in (name.lstrip("#") for name in names):
+        names = (
+            as_text(each.schema.get(key))
+            for each in nodes
+            for key in ("$anchor", "$dynamicAnchor", "$id")
+        )
+        # Under an `$id`, only the validator can tell where a reference leads.
+        has_ids = any("$id" in each.schema for each in nodes[1:])
+        if not has_ids and reference.lstrip("#") not in (name.lstrip("#") for name in names):
             where = "nowhere" if reference.startswith("#") else "out of the schema"
             message = f"{tool.name}: the reference {quote(reference)} leads {where}"
             yield Fault(node.pointer + "/$ref", message, severity="error" if tool.strict else None)
@@ -106,6 +117,7 @@ SCHEMA_REFERENCE = Rule(
     "Put the definition under `$defs`, or inline it.",
     "Anthropic's schema rules; OpenAI's structured outputs guide.",
     signatures=("reference can only point", "reference to component", "reference to undefined"),
+    covers_output=True,
     on_tool=_references,
 )
 
@@ -132,6 +144,7 @@ REQUIRED_UNKNOWN = Rule(
     "Declare the property, or take it out of `required`.",
     "The providers' error messages.",
     signatures=("property is not defined", "Extra required key"),
+    covers_output=True,
     on_tool=_required,
 )
 
@@ -155,6 +168,7 @@ ARRAY_ITEMS = Rule(
     "sigoden/aichat#1049; cline/cline#7339.",
     needs="needs-array-items",
     signatures=("array schema missing items", "items: missing field"),
+    covers_output=True,
     on_tool=_items,
 )
 
@@ -199,6 +213,7 @@ SCHEMA_DEPTH = Rule(
     "Flatten the schema.",
     "See the limits `schema-depth` and `strict-depth`.",
     signatures=("levels of nesting exceeds limit", "maximum allowed nesting depth"),
+    covers_output=True,
     on_tool=_depth,
 )
 
@@ -240,6 +255,7 @@ OPENAPI_SUBSET = Rule(
         "only allowed for STRING type",
         "(TYPE_STRING)",
     ),
+    covers_output=True,
     on_tool=_subset,
 )
 

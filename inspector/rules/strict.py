@@ -46,6 +46,7 @@ STRICT_OPEN_OBJECT = Rule(
     "Both providers' structured outputs guides; letta-ai/letta#3137.",
     needs="strict-mode",
     signatures=("'additionalProperties' is required", "'additionalProperties' must be"),
+    covers_output=True,
     on_tool=_open_objects,
 )
 
@@ -66,6 +67,7 @@ STRICT_OPTIONAL = Rule(
     "OpenAI's structured outputs guide.",
     needs="strict-requires-all",
     signatures=("including every key in properties",),
+    covers_output=True,
     on_tool=_optional,
 )
 
@@ -116,6 +118,7 @@ STRICT_KEYWORD = Rule(
         "Unsupported regex feature",
         "type, property",
     ),
+    covers_output=True,
     on_tool=_keywords,
     on_request=_fine_tuned,
 )
@@ -155,6 +158,7 @@ STRICT_SIZE = Rule(
     "See the limits whose names start with `strict-`.",
     needs="strict-requires-all",
     signatures=("exceeds limit", "Expected at most"),
+    covers_output=True,
     on_tool=_size,
 )
 

@@ -38,12 +38,15 @@ _FREE_TEXT_SCHEMA = {
     "required": ["input"],
     "additionalProperties": False,
 }
+_NO_REASON = Text("(The tool failed, and gave no reason.)")
 _OUTPUT_FORMATS = {
+    "outputConfig",
     *("response_format", "output_config", "output_format", "format", "responseSchema"),
     *("responseJsonSchema", "response_schema", "response_json_schema"),
 }
 _FIELD_NAMES = {
     "cache_control": "a cache mark",
+    "cachePoint": "a cache mark",
     "thoughtSignature": "reasoning state",
     "thought_signature": "reasoning state",
 }
@@ -138,7 +141,9 @@ class Adapter:
             if at:
                 self.lose(at, "the tool choice, since no tool crosses")
             return ToolChoice()
-        if choice.mode == "validated" and not self.target.has("validated-mode"):
+        if (choice := self._within_modes(choice)).mode == "validated" and not self.target.has(
+            "validated-mode"
+        ):
             what = "the mode VALIDATED becomes auto; strict tools come closest"
             self.change(at, what, material=True)
             choice = replace(choice, mode="auto")
@@ -157,6 +162,17 @@ class Adapter:
             choice = replace(choice, parallel=None)
         return choice
 
+    def _within_modes(self, choice: ToolChoice) -> ToolChoice:
+        rules, at = self.target.constraints, choice.pointer
+        mode = "auto" if choice.mode == "validated" else choice.mode
+        if mode != "auto" and mode not in rules.modes:
+            self.lose(at, f"the tool choice {mode}", material=True)
+            return replace(choice, mode="auto", names=(), pointer="")
+        if choice.names and not (rules.modes and rules.names_a_tool):
+            self.lose(at, "the names in the tool choice", material=True)
+            return replace(choice, names=())
+        return choice
+
     def request(self, request: Request, toolset: Toolset, model: str) -> Request:
         self.extras(request.extras)
         adapted = Request(
@@ -167,6 +183,13 @@ class Adapter:
             stream=request.stream,
             max_tokens=request.max_tokens,
         )
+        if request.max_tokens and request.max_tokens < (
+            least := self.target.constraints.least_max_tokens
+        ):
+            adapted.max_tokens = least
+            self.change(
+                "", f"the token limit rises to {least}, the least that {self.target.label} takes"
+            )
         refused = not self._same_vendor and "fixed-sampling" in quirks_of(model)
         if self.target.has("sampling") and not refused:
             adapted.temperature, adapted.top_p = request.temperature, request.top_p
@@ -230,7 +253,7 @@ class Adapter:
             identifier = self.call_id(link.sent)
         else:
             identifier = self._identifier(result.id or "no_id", result.id_at)
-        content = self.content(result.content)
+        content = self.content(result.content, in_result=len(result.content) == 1)
         moved: list[Part] = []
         if not self.target.has("media-results"):
             moved = [part for part in content if isinstance(part, Media)]
@@ -239,18 +262,23 @@ class Adapter:
                 self.change(part.pointer, "media in a result moves to a user message")
         if result.is_error and not self.target.has("error-results"):
             self.lose(result.pointer, "the mark that this result is an error")
+        if result.is_error and not content and self.target.has("needs-error-text"):
+            content = [_NO_REASON]
+            self.lose(result.pointer, "some words in an empty error result", "added")
         name = call.name if call else result.name or "unknown_tool"
         adapted = Result(identifier, name, tuple(content))
         adapted.is_error = result.is_error and self.target.has("error-results")
         adapted.custom = bool(call and call.kind == "custom" and self.target.has("custom-tools"))
         return adapted, moved
 
-    def content(self, parts: Iterable[Part]) -> list[Part]:
+    def content(self, parts: Iterable[Part], *, in_result: bool = False) -> list[Part]:
         """The text and media that cross. Anything else is lost."""
         kept: list[Part] = []
         for part in parts:
             if isinstance(part, Text):
-                if part.text:
+                if part.text.isspace() and self.target.has("needs-visible-text") and not in_result:
+                    self.lose(part.pointer, "blank text")
+                elif part.text:
                     kept.append(part)
             elif isinstance(part, Media):
                 if part.file_id and not self._same_vendor:

@@ -11,7 +11,7 @@ from inspector.model import schemas
 from inspector.model.figures import plural
 from inspector.model.finding import Finding
 from inspector.privacy.display import quote_all
-from inspector.providers import vendor_of, vendors
+from inspector.providers import main_vendors, vendor_of
 from inspector.providers.limits import Profile
 from inspector.rules import strict
 from inspector.rules.declarations import TOOL_COUNT, counted_tools
@@ -49,7 +49,7 @@ def targets(name: str, session: Session) -> list[Dialect]:
     """The dialects that `--target` means. Of a provider's two, the session's own wins."""
     used = {turn.dialect.provider: turn.dialect for turn in session.turns}
     if name.lower() == "all":
-        return [used.get(vendor.name) or named(vendor.name) for vendor in vendors()]
+        return [used.get(vendor.name) or named(vendor.name) for vendor in main_vendors()]
     return [used.get(name.lower()) or named(name)]
 
 

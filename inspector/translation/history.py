@@ -8,9 +8,12 @@ from inspector.model.body import BodyPool, History
 from inspector.model.canonical import Call, Part, Result, Role, Text
 from inspector.model.chains import fold_chain
 from inspector.model.jsontext import encode
+from inspector.providers import quirks_of
 from inspector.translation.adapt import Adapter
 
 _STILL_RUNNING = Text("(still running)")
+_NO_WORDS = Text("(empty)")
+_GO_ON = Text("Continue.")
 _STAND_IN_PROMPT = Text("(Earlier messages are held by the original provider.)")
 
 
@@ -38,10 +41,25 @@ class HistoryTranslator:
         self._adapter, self._pool = adapter, pool
         self._done: dict[Step, _Progress] = {}
 
-    def translate(self, last: Step) -> tuple[History | None, tuple[Part, ...]]:
+    def translate(self, last: Step, model: str) -> tuple[History | None, tuple[Part, ...]]:
         """The target's history, and any system text that must move out of it."""
         progress = fold_chain(last, self._done, _Progress(), self._advance)
-        return self._write(progress.written, progress.rounds), progress.system
+        rounds = progress.rounds
+        if self._needs_prompt(rounds, model):
+            what = "a user message, since the history may not end without one"
+            self._adapter.lose(last.pointer, what, "added", material=True)
+            rounds += (_Round("user", (_GO_ON,)),)
+        return self._write(progress.written, rounds), progress.system
+
+    def _needs_prompt(self, rounds: tuple[_Round, ...], model: str) -> bool:
+        if not self._adapter.target.has("needs-visible-text"):
+            return False
+        if not rounds:
+            return False
+        is_prefill = rounds[-1].role == "assistant" and not any(
+            isinstance(part, Call) for part in rounds[-1].parts
+        )
+        return is_prefill and "no-prefill" in quirks_of(model)
 
     def _write(self, history: History | None, rounds: tuple[_Round, ...]) -> History | None:
         write = self._adapter.target.write_messages
@@ -108,6 +126,13 @@ class HistoryTranslator:
                 parts += self._place(rounds, links[part], step, fresh=fresh and not rounds)
             else:
                 parts += self._adapter.content([part])
+        if (
+            not (parts or links)
+            and step.is_prompt
+            and self._adapter.target.has("needs-visible-text")
+        ):
+            parts = [_NO_WORDS]
+            self._adapter.lose("", "some words in a message that would be empty", "added")
         if parts:
             role: Role = "system" if step.message.role == "system" else "user"
             rounds.append(_Round(role, tuple(parts)))

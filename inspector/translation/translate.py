@@ -134,7 +134,7 @@ class Translator:
         request = turn.request
         if not request.raw:
             return turn.exchange.request
-        history, system = histories.translate(turn.step)
+        history, system = histories.translate(turn.step, model)
         if request.state_at:
             what = "history that the provider holds"
             if turn.step.blind:

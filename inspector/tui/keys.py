@@ -63,7 +63,7 @@ KEYS = {
         Key("u", showing.unfold_strings, "Unfold JSON inside strings"),
         Key("w", showing.wrap, "Wrap long lines"),
         Key("z", moving.zoom, "Zoom to one pane"),
-        Key("v", showing.switch_dialect, "Switch the pane's dialect"),
+        Key("v", showing.switch_dialect, "Show the pane in another dialect"),
         Key("y", showing.copy_value, "Copy the value"),
         Key("p", showing.copy_pointer, "Copy its pointer"),
         Key("Y", showing.copy_pane, "Copy the pane's request and reply"),

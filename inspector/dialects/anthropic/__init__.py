@@ -6,6 +6,9 @@ from inspector.dialects.anthropic import read, stream, write
 from inspector.dialects.anthropic.constraints import CONSTRAINTS
 from inspector.dialects.base import Dialect
 from inspector.dialects.field_roles import FieldRoles
+from inspector.dialects.streams.aws_frames import AWS_FRAMES
+from inspector.dialects.streams.json_values import JSON_ARRAY
+from inspector.dialects.streams.sse import SSE
 
 ANTHROPIC = Dialect(
     name="anthropic",
@@ -13,7 +16,7 @@ ANTHROPIC = Dialect(
     label="Anthropic",
     path=re.compile(
         r"/v1/messages$|/publishers/anthropic/models/[^/]+:(stream)?[rR]awPredict$"
-        r"|/model/[^/]*anthropic[^/]*/invoke$"
+        r"|/model/.*anthropic[^/]*/invoke(-with-response-stream)?$"
     ),
     default_model="claude-sonnet-5",
     constraints=CONSTRAINTS,
@@ -27,6 +30,8 @@ ANTHROPIC = Dialect(
         fragments=("partial_json", "thinking"),
         required=("messages", "max_tokens", "anthropic_version", "content", "stop_reason"),
     ),
+    codecs=(SSE, JSON_ARRAY, AWS_FRAMES),
+    asked_codec=lambda url: AWS_FRAMES if read.BEDROCK_STREAM in url else None,
     id_fields=("id", "tool_use_id"),
     field_names={
         "tool name": "tools[].name",

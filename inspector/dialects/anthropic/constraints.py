@@ -51,6 +51,7 @@ CONSTRAINTS = Constraints().plus(
     *("thinking-budget", "kept-thinking", "signed-thinking"),
     *("needs-max-tokens", "needs-history", "needs-root-type", "needs-valid-schemas"),
     *("needs-legal-properties", "needs-result-names", "needs-well-formed-ids"),
+    *("needs-visible-text", "needs-error-text"),
     result_window="next-user-turn",
     result_advice="Put every `tool_result` at the start of the next user message, before text.",
     unique_call_ids="history",

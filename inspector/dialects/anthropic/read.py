@@ -4,8 +4,21 @@ import re
 
 from msgspec.structs import replace
 
-from inspector.dialects.declarations import declared, foreign_tool, function_tool, tool_shape_of
-from inspector.dialects.reading import Notes, as_flag, as_id, as_number, set_object_arguments
+from inspector.dialects.declarations import (
+    declared,
+    foreign_tool,
+    function_tool,
+    output_format,
+    tool_shape_of,
+)
+from inspector.dialects.reading import (
+    Notes,
+    as_flag,
+    as_id,
+    as_number,
+    bedrock_model,
+    set_object_arguments,
+)
 from inspector.model.canonical import (
     Call,
     Layout,
@@ -25,6 +38,7 @@ from inspector.model.canonical import (
     ToolChoice,
     Toolset,
     Usage,
+    before_fallback,
 )
 from inspector.model.finding import Defect
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
@@ -37,9 +51,10 @@ _SHAPE = '{"name", "description", "input_schema"}'
 _TOOL_KEYS = {"type", "name", "description", "input_schema", "strict", "defer_loading"}
 _REQUEST_KEYS = {
     *("model", "messages", "system", "tools", "tool_choice", "stream", "max_tokens"),
-    *("temperature", "top_p", "anthropic_version"),
+    *("temperature", "top_p", "anthropic_version", "thread"),
 }
-_MODEL_IN_URL = re.compile(r"/models?/([^/:]+)")
+BEDROCK_STREAM = "/invoke-with-response-stream"
+_MODEL_IN_URL = re.compile(r"/models/([^/:]+)")
 _MODES: dict[str, Mode] = {"auto": "auto", "none": "none", "any": "required", "tool": "required"}
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
 _STOPS: dict[str, Stop] = {
@@ -50,6 +65,7 @@ _STOPS: dict[str, Stop] = {
     "pause_turn": "paused",
     "compaction": "paused",
     "schema_enforcement_failed": "failed",
+    "server_timeout": "failed",
 }
 
 
@@ -98,11 +114,19 @@ def read_request(body: Object, url: str) -> Request:
     system = notes.content(body.get("system") or None, "/system", _block)
     if lead:
         system += read_message(lead[0]).parts_under("/messages/0")
+    previous = as_text(resolve(body, "/thread/previous_message_id"))
+    inherits_tools = bool(previous) and "tools" not in body
+    output = output_format(body, "/output_config/format/schema", strict=True)
     return Request(
-        model=as_text(body.get("model")) or (in_url[1] if in_url else ""),
+        model=as_text(body.get("model")) or (in_url[1] if in_url else bedrock_model(url)),
+        output=output or output_format(body, "/output_format/schema", strict=True),
+        previous_id=previous,
+        state_at="/thread" if previous else "",
+        hides_tools=inherits_tools,
+        inherits_tools=inherits_tools,
         system=tuple(system),
         choice=_choice(body.get("tool_choice"), notes),
-        stream=body.get("stream") is True,
+        stream=body.get("stream") is True or BEDROCK_STREAM in url,
         max_tokens=as_count(body.get("max_tokens")) or None,
         temperature=as_number(body.get("temperature")),
         top_p=as_number(body.get("top_p")),
@@ -144,6 +168,8 @@ def read_message(raw: Json) -> Message:
     elif raw.get("tool_calls"):
         message = "`tool_calls` belongs to Chat Completions"
         notes.bad_field("/tool_calls", message, "Send `tool_use` blocks in `content`.")
+    elif role == "system":  # It may carry nothing but settings.
+        notes.allow(raw, "", "content", str, list)
     else:
         notes.need(raw, "", "content", str, list)
     parts = notes.content(raw.get("content"), "/content", _block)
@@ -154,11 +180,9 @@ def read_message(raw: Json) -> Message:
             fix = "Send it as the assistant's."
             notes.bad_field(part.pointer, "a call is in a user message", fix)
     read = notes.message(role or "user", parts, raw)
-    for part in parts:
-        if isinstance(part, Other) and part.kind == "tool_removal":
-            read.removed_tools += (as_text(resolve(raw, part.pointer + "/tool/name")),)
-        elif isinstance(part, Other) and part.kind == "compaction":
-            read.hides_history = True
+    read.hides_history = any(
+        isinstance(part, Other) and part.kind == "compaction" for part in parts
+    )
     return read
 
 
@@ -177,16 +201,29 @@ def _block(block: Object, at: str, notes: Notes) -> Part:
     if kind in ("image", "document"):
         notes.rest(block, at, {"type", "source"})
         return _media(as_object(block.get("source")), kind, at)
-    if kind == "tool_addition":
-        for where in ("/tool", "/tool/definition"):
-            if (added := as_object(resolve(block, where))).get("input_schema"):
-                notes.tools.append(_tool(added, at + where, notes))
-        if not notes.tools and (name := as_text(resolve(block, "/tool/name"))):
-            notes.tools.append(Tool(name=name, kind="reference", pointer=at + "/tool"))
+    if kind in ("tool_addition", "tool_removal"):
+        _change_tools(block, at, notes)
+    elif kind == "compaction":
+        for where, change in notes.objects(block.get("tool_changes"), at + "/tool_changes"):
+            _change_tools(change, where, notes)
     elif kind in ("", "function_call", "function_call_output", "image_url", "input_text"):
         what = f"a `{kind}` block belongs to another API" if kind else "this block has no `type`"
         notes.bad_field(at, what, "Use Anthropic's block types; send data as text.")
     return Other(kind, pointer=at)
+
+
+def _change_tools(change: Object, at: str, notes: Notes) -> None:
+    tool = as_object(change.get("tool"))
+    if as_text(tool.get("type")).startswith("mcp_"):
+        return  # The server runs those, so no call of the client's depends on it.
+    if change.get("type") == "tool_removal":
+        notes.remove_tool(as_text(tool.get("name")))
+    elif definition := as_object(tool.get("definition")):
+        notes.tools.append(_tool(definition, at + "/tool/definition", notes))
+    elif "input_schema" in tool:
+        notes.tools.append(_tool(tool, at + "/tool", notes))
+    elif name := as_text(tool.get("name")):
+        notes.refer_to_tool(name, at + "/tool")
 
 
 def _call(block: Object, kind: str, at: str, notes: Notes) -> Call:
@@ -209,11 +246,11 @@ def _call(block: Object, kind: str, at: str, notes: Notes) -> Call:
 
 def _result(block: Object, kind: str, at: str, notes: Notes) -> Result:
     result = Result(as_id(block.get("tool_use_id")), layout=_RESULT, pointer=at)
-    result.is_error = block.get("is_error") is True
+    result.is_error = block.get("is_error") is True or block.get("status") == "failed"
     if kind != "tool_result":
         result.server = True
         return result
-    notes.rest(block, at, {"type", "tool_use_id", "content", "is_error"})
+    notes.rest(block, at, {"type", "tool_use_id", "content", "is_error", "status"})
     notes.need(block, at, "tool_use_id", str)
     notes.allow(block, at, "content", str, list)
     notes.allow(block, at, "is_error", bool)
@@ -239,12 +276,18 @@ def read_reply(body: Object) -> Reply:
     reason, usage = as_text(body.get("stop_reason")), as_object(body.get("usage"))
     cached = as_count(usage.get("cache_read_input_tokens"))
     fresh = as_count(usage.get("input_tokens")) + as_count(usage.get("cache_creation_input_tokens"))
+    # What a model made before another took over is not resent, and its calls get no result.
+    for part in before_fallback(parts):
+        if isinstance(part, Call):
+            part.may_wait = True
+    can_resume = reason == "server_timeout" and resolve(body, "/stop_details/resumption/token")
+    stop: Stop = "paused" if can_resume else _STOPS.get(reason, "end")
     return Reply(
         id=as_text(body.get("id")),
         model=as_text(body.get("model")),
         parts=tuple(parts),
         parts_at="/content" if "content" in body else "",
-        stop=_STOPS.get(reason, "end") if "content" in body else None,
+        stop=stop if "content" in body else None,
         stop_text=reason,
         stop_at="/stop_reason",
         usage=Usage(fresh + cached, cached, as_count(usage.get("output_tokens"))),

@@ -24,6 +24,7 @@ _STREAMED_FIELDS = {
 def fold(events: list[Object]) -> Folded:
     body: Object = {}
     content, complete = IndexedBlocks("/content"), False
+    left_out: list[Object] = []
     for event in events:
         kind = event.get("type")
         if kind == "content_block_delta":
@@ -37,6 +38,8 @@ def fold(events: list[Object]) -> Folded:
                 block["citations"] = [*as_list(block.get("citations")), delta["citation"]]
         elif kind == "content_block_start":
             content.open(event.get("index"), as_object(event.get("content_block")))
+        elif kind == "content_block_stop" and event.get("incomplete"):
+            left_out += filter(None, [content.release(event.get("index"))])
         elif kind == "message_start":
             body = as_object(event.get("message"))
         elif kind == "message_delta":
@@ -49,7 +52,10 @@ def fold(events: list[Object]) -> Folded:
             block[key] = as_text(block.get(key)) + text
         elif text.strip():
             block["input"] = parsed_or_text(text)
-    body["content"] = as_list(body.get("content")) + content.blocks
+    whole = (block for block in content.blocks if all(block is not each for each in left_out))
+    body["content"] = [*as_list(body.get("content")), *whole]
+    if left_out:
+        body["incomplete_content"] = left_out
     return Folded(body, complete, content.faults)
 
 

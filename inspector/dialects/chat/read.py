@@ -1,7 +1,7 @@
 """Chat Completions bodies into the canonical model."""
 
 from inspector.dialects.declarations import declared, foreign_tool, function_tool, tool_shape_of
-from inspector.dialects.openai_choice import read_choice
+from inspector.dialects.openai_choice import read_choice, read_output
 from inspector.dialects.openai_constraints import OPENAI_ROLES
 from inspector.dialects.reading import Notes, as_id, as_number, set_text_arguments, unknown_fields
 from inspector.model.canonical import (
@@ -103,6 +103,7 @@ def read_request(body: Object, _url: str) -> Request:
         model=as_text(body.get("model")),
         system=tuple(read_message(lead[0]).parts_under("/messages/0")) if lead else (),
         choice=read_choice(body, notes, nested=True),
+        output=read_output(body, "/response_format", "/json_schema"),
         stream=body.get("stream") is True,
         max_tokens=as_count(body.get("max_completion_tokens") or body.get("max_tokens")) or None,
         temperature=as_number(body.get("temperature")),
@@ -187,6 +188,9 @@ def _block(block: Object, at: str, notes: Notes) -> Part:
     fields = as_object(block.get(kind))
     if kind in ("text", "refusal"):
         return Text(notes.need(block, at, kind, str) or "", pointer=at)
+    if kind == "thinking":  # Mistral's holds further blocks.
+        inner = (as_text(as_object(each).get("text")) for each in as_list(block.get(kind)))
+        return Reasoning(as_text(block.get(kind)) or "".join(inner), pointer=at)
     if kind == "image_url":
         notes.rest(fields, at + "/image_url", {"url"})
         return Media.from_url(as_text(fields.get("url") or block.get(kind)), at, "image/*")

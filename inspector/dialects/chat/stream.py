@@ -19,6 +19,8 @@ class _Choice:
         self.fields: Object = {"finish_reason": None}
         self.message: Object = {"role": "assistant", "content": None}
         self.texts: dict[str, list[str]] = defaultdict(list)
+        self.blocks: list[Object] = []
+        """Of a content that comes as lists, or as lists and strings in turn."""
         self.calls: list[Object] = []
         self.arguments: list[list[str]] = []
         self.by_index: dict[int | None, int] = {}
@@ -34,6 +36,10 @@ class _Choice:
             elif key == "function_call" and any(as_object(value).values()):
                 self.legacy = True
                 self._add_fragment({"index": 0, "function": value})
+            elif key == "content" and type(value) is list:
+                self._close_text()
+                for block in map(as_object, value):
+                    self._add_block(block)
             elif type(value) is str and key != "role":
                 self.texts[key].append(value)
             elif type(value) is list and type(self.message.get(key)) is list:
@@ -43,6 +49,19 @@ class _Choice:
         for key, value in choice.items():
             if value and key not in ("delta", "index", "message"):
                 self.fields[key] = value
+
+    def _close_text(self) -> None:
+        if text := "".join(self.texts.pop("content", ())):
+            self._add_block({"type": "text", "text": text})
+
+    def _add_block(self, block: Object) -> None:
+        """A block of the last one's type continues it."""
+        kind, last = as_text(block.get("type")), self.blocks[-1] if self.blocks else {}
+        is_alike = last.get("type") == kind and type(last.get(kind)) is type(block.get(kind))
+        if is_alike and type(block.get(kind)) in (str, list):
+            last[kind] += block[kind]
+        else:
+            self.blocks.append(block)
 
     def _add_fragment(self, fragment: Object) -> None:
         kind = "custom" if any(as_object(fragment.get("custom")).values()) else "function"
@@ -96,6 +115,9 @@ class _Choice:
         return len(pieces) == 1 and pieces[0].endswith("}") and not self.calls[position].get("id")
 
     def finish(self, index: int) -> Object:
+        if self.blocks:
+            self._close_text()
+            self.message["content"] = self.blocks
         message = self.message | {key: "".join(texts) for key, texts in self.texts.items()}
         for call, pieces in zip(self.calls, self.arguments, strict=True):
             if pieces:
@@ -139,6 +161,7 @@ def unfold(body: Object) -> list[tuple[str, Json]]:
     message = choice["message"]
     deltas = [{k: value for k, value in message.items() if k not in ("content", "tool_calls")}]
     deltas += ({"content": text} for text in fragments(as_text(message.get("content"))))
+    deltas += ({"content": [block]} for block in as_list(message.get("content")))
     for index, call in enumerate(as_list(message.get("tool_calls"))):
         kind, key = ("custom", "input") if "custom" in call else ("function", "arguments")
         pieces = [{**call, kind: {**call[kind], key: ""}}]

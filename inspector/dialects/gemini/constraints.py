@@ -6,6 +6,7 @@ from inspector.dialects.constraints import Constraints
 from inspector.model.schemas import COUNTS
 
 GOOGLE_CONSTRAINTS = Constraints().plus(
+    "results-by-name",
     *("allowed-subset", "validated-mode", "error-results", "media-results", "sampling"),
     *("echoed-results", "plain-built-in-calls", "needs-legal-properties"),
     *("takes-any-case-types", "counts-functions-only"),

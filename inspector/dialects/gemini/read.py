@@ -3,7 +3,12 @@
 import re
 from functools import cache
 
-from inspector.dialects.declarations import foreign_tool, function_tool, tool_shape_of
+from inspector.dialects.declarations import (
+    foreign_tool,
+    function_tool,
+    output_format,
+    tool_shape_of,
+)
 from inspector.dialects.reading import Notes, as_id, as_number, set_object_arguments, stringified
 from inspector.model.canonical import (
     Call,
@@ -44,6 +49,10 @@ _STOPS: dict[str, Stop] = {
     "MAX_TOKENS": "length",
     **dict.fromkeys(("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"), "refusal"),
     **dict.fromkeys(("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "LANGUAGE"), "refusal"),
+    **dict.fromkeys(
+        ("IMAGE_RECITATION", "MODEL_ARMOR", "ESCALATION", "PUP_LIMITED_DISABLED"), "refusal"
+    ),
+    "CONTINUATION": "paused",
 }
 
 
@@ -121,6 +130,16 @@ def _function(raw: Object, at: str, notes: Notes) -> Tool:
     return tool
 
 
+def _output(whole: Object, config: Object, at: str) -> Tool | None:
+    if field(config, "responseMimeType") != "application/json":
+        return None
+    is_openapi = field(config, "responseSchema") is not None
+    key = key_in(config, "responseSchema" if is_openapi else "responseJsonSchema")
+    if output := output_format(whole, f"{at}/{key}", any_json=True):
+        output.openapi = is_openapi
+    return output
+
+
 def read_request(whole: Object, url: str) -> Request:
     body, root = unwrap(whole, "request")
     notes = Notes()
@@ -135,6 +154,7 @@ def read_request(whole: Object, url: str) -> Request:
         model=in_url[1] if in_url else as_text(whole.get("model")).removeprefix("models/"),
         system=tuple(_parts(system, system_at, notes)),
         choice=_choice(body, root, notes),
+        output=_output(whole, config, config_at),
         stream="streamGenerateContent" in url,
         max_tokens=as_count(field(config, "maxOutputTokens")) or None,
         temperature=as_number(config.get("temperature")),

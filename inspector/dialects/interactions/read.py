@@ -1,6 +1,12 @@
 """Interactions bodies into the canonical model."""
 
-from inspector.dialects.declarations import declared, foreign_tool, function_tool, tool_shape_of
+from inspector.dialects.declarations import (
+    declared,
+    foreign_tool,
+    function_tool,
+    output_format,
+    tool_shape_of,
+)
 from inspector.dialects.gemini.read import MODES, google_media
 from inspector.dialects.reading import Notes, as_id, as_number, set_object_arguments, stringified
 from inspector.model.canonical import (
@@ -89,6 +95,7 @@ def read_request(body: Object, _url: str) -> Request:
         model=as_text(body.get("model") or body.get("agent")),
         system=(Text(system, pointer="/system_instruction"),) if system else (),
         choice=_choice(body, config.get("tool_choice"), notes),
+        output=output_format(body, "/response_format/schema"),
         stream=body.get("stream") is True,
         max_tokens=as_count(config.get("max_output_tokens")) or None,
         temperature=as_number(config.get("temperature")),
@@ -179,8 +186,15 @@ def _block(raw: Object, at: str, notes: Notes) -> Part:
             notes.need(raw, at, "call_id", str)
             notes.need(raw, at, "result", str, dict, list)
             result.content = tuple(_content(raw.get("result"), at + "/result", notes))
+        elif kind == "tool_search_result":
+            found = notes.objects(raw.get("result"), at + "/result")
+            notes.tools += [
+                _tool({"type": "function"} | tool, where, notes) for where, tool in found
+            ]
         return result
-    if kind in ("", "function_call_output", "tool_use", "tool_result"):
+    if kind == "function":
+        notes.tools.append(_tool(raw, at, notes))
+    elif kind in ("", "function_call_output", "tool_use", "tool_result"):
         what = f"a `{kind}` step belongs to another API" if kind else "this step has no `type`"
         notes.bad_field(at, what, "Use `function_call` and `function_result` steps.")
     return Other(kind, pointer=at)
@@ -200,6 +214,7 @@ def read_reply(body: Object) -> Reply:
         id=as_text(body.get("id")),
         model=as_text(body.get("model")),
         parts=tuple(parts),
+        tools=tuple(notes.tools),
         parts_at="/" + key if key in body else "",
         stop=_STOPS.get(status, "end") if status or key in body else None,
         stop_text=status,

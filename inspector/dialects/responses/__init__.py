@@ -18,6 +18,7 @@ RESPONSES = Dialect(
     constraints=OPENAI_CONSTRAINTS.plus(
         *("media-results", "item-ids", "stored-replies", "needs-well-formed-ids"),
         *("takes-duplicate-results", "takes-loose-schemas"),
+        least_max_tokens=16,
         item_prefixes={
             "function_call": "fc",
             "custom_tool_call": "ctc",

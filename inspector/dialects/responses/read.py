@@ -1,10 +1,11 @@
 """Responses bodies into the canonical model."""
 
 from inspector.dialects.declarations import foreign_tool, function_tool, tool_shape_of
-from inspector.dialects.openai_choice import read_choice
+from inspector.dialects.openai_choice import read_choice, read_output
 from inspector.dialects.openai_constraints import OPENAI_ROLES
 from inspector.dialects.reading import Notes, as_id, as_number, set_text_arguments, stringified
 from inspector.model.canonical import (
+    EVERY_TOOL,
     Call,
     Layout,
     Media,
@@ -61,17 +62,21 @@ def read_tools(body: Object) -> Toolset:
 
 def _declare(tools: Json, list_at: str, notes: Notes, namespace: str = "") -> None:
     for at, raw in notes.objects(tools, list_at, Defect.TOOL_SHAPE):
-        kind = as_text(raw.get("type"))
-        if kind == "namespace":
-            _declare(raw.get("tools"), at + "/tools", notes, as_text(raw.get("name")))
-        elif not kind or tool_shape_of(raw) not in (None, "Responses"):
-            notes.tools.append(foreign_tool(raw, at, _SHAPE, notes))
-        elif kind in ("function", "custom"):
-            tool = function_tool(raw, at, _TOOL, _TOOL_KEYS, notes)
-            tool.kind, tool.namespace = kind, namespace
-            notes.tools.append(tool)
-        else:
-            notes.tools.append(Tool(name=kind, kind=kind, pointer=at, raw=raw))
+        _declare_one(raw, at, notes, namespace)
+
+
+def _declare_one(raw: Object, at: str, notes: Notes, namespace: str = "") -> None:
+    kind = as_text(raw.get("type"))
+    if kind == "namespace":
+        _declare(raw.get("tools"), at + "/tools", notes, as_text(raw.get("name")))
+    elif not kind or tool_shape_of(raw) not in (None, "Responses"):
+        notes.tools.append(foreign_tool(raw, at, _SHAPE, notes))
+    elif kind in ("function", "custom"):
+        tool = function_tool(raw, at, _TOOL, _TOOL_KEYS, notes)
+        tool.kind, tool.namespace = kind, namespace
+        notes.tools.append(tool)
+    else:
+        notes.tools.append(Tool(name=kind, kind=kind, pointer=at, raw=raw))
 
 
 def read_request(body: Object, _url: str) -> Request:
@@ -91,6 +96,8 @@ def read_request(body: Object, _url: str) -> Request:
         model=as_text(body.get("model")),
         system=tuple(system),
         choice=read_choice(body, notes, nested=False),
+        output=read_output(body, "/text/format"),
+        max_tokens_at="/max_output_tokens",
         stream=body.get("stream") is True,
         max_tokens=as_count(body.get("max_output_tokens")) or None,
         temperature=as_number(body.get("temperature")),
@@ -132,12 +139,28 @@ def _item(raw: Object, at: str, notes: Notes) -> tuple[Role, list[Part]]:
         return "assistant", [Reasoning(text, signature, item_id, pointer=at)]
     if kind in ("additional_tools", "tool_search_output"):
         _declare(raw.get("tools"), at + "/tools", notes)
-    if kind.endswith("_call") or kind == "mcp_approval_request":
+    elif kind == "configuration_update":
+        _change_tools(as_object(raw.get("tools")), at + "/tools", notes)
+    if kind.endswith("_call") or kind in ("mcp_approval_request", "program"):
         return "assistant", [_call(raw, kind, at, notes)]
     if kind.endswith("_output") or kind == "mcp_approval_response":
         result = _result(raw, kind, at, notes)
         return "assistant" if result.server else "tool", [result]
     return _ITEM_ROLES.get(kind, "assistant"), [Other(kind, pointer=at)]
+
+
+def _change_tools(update: Object, at: str, notes: Notes) -> None:
+    if "replace" in update:
+        notes.remove_tool(EVERY_TOOL)
+    for reference in map(as_object, as_list(update.get("remove"))):
+        if reference.get("type") != "mcp":
+            notes.remove_tool(as_text(reference.get("name") or reference.get("type")))
+    for key in ("replace", "add"):
+        for where, entry in notes.objects(update.get(key), f"{at}/{key}"):
+            if definition := as_object(entry.get("definition")):
+                _declare_one(definition, where + "/definition", notes)
+            elif reference := as_object(entry.get("reference")):
+                notes.refer_to_tool(as_text(reference.get("name") or reference.get("type")), where)
 
 
 def _message(raw: Object, at: str, notes: Notes) -> tuple[Role, list[Part]]:
@@ -198,11 +221,12 @@ def _result(raw: Object, kind: str, at: str, notes: Notes) -> Result:
         result.running = kind == "custom_tool_call_output" and "name" in raw
         return result
     id_key = next((key for key in ("call_id", "approval_request_id", "id") if key in raw), "id")
-    key = next((key for key in ("output", "tools", "approve") if key in raw), "output")
+    key = next((key for key in ("output", "tools", "approve", "result") if key in raw), "output")
     result = Result(as_id(raw.get(id_key)), layout=Layout("/" + id_key, "", "/" + key), pointer=at)
     result.content = (stringified(raw.get(key), f"{at}/{key}"),)
     is_hosted_search = kind == "tool_search_output" and not raw.get("call_id")
-    result.server = is_hosted_search or raw.get("execution") == "server"
+    is_hosted = is_hosted_search or kind in ("program_output", "clock_call_output")
+    result.server = is_hosted or raw.get("execution") == "server"
     return result
 
 
@@ -250,6 +274,8 @@ def read_reply(body: Object) -> Reply:
         reply.stop_text, reply.stop_at = reason, "/incomplete_details/reason"
         reply.stop = "refusal" if reason == "content_filter" else "length"
     for part in parts:
-        if isinstance(part, Text) and resolve(body, part.pointer + "/type") == "refusal":
+        if isinstance(part, Result):
+            part.server = True
+        elif isinstance(part, Text) and resolve(body, part.pointer + "/type") == "refusal":
             reply.stop, reply.stop_text, reply.stop_at = "refusal", "refusal", part.pointer
     return reply

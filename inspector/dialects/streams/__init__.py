@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
+from inspector.dialects.streams.aws_frames import AWS_FRAMES
 from inspector.dialects.streams.codec import Event, StreamCodec
 from inspector.dialects.streams.json_values import JSON_ARRAY, NDJSON
 from inspector.dialects.streams.sse import SSE
 
-CODECS = (SSE, JSON_ARRAY, NDJSON)
+CODECS = (AWS_FRAMES, SSE, JSON_ARRAY, NDJSON)
 
 
 def codec_of(data: bytes, among: Iterable[StreamCodec] = CODECS) -> StreamCodec | None:

@@ -5,6 +5,8 @@ from typing import NamedTuple, TypeAlias
 
 Event: TypeAlias = tuple[str, bytes, int]
 """Its name, its data, and the offset at which it ends."""
+DAMAGED = "(damaged)"
+"""The name of an event whose framing is broken. Its data says how."""
 
 
 class StreamCodec(NamedTuple):

@@ -6,7 +6,11 @@ from collections.abc import Iterable, Iterator
 from inspector.dialects.streams.codec import Event, StreamCodec
 
 DONE = b"[DONE]"
-_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:data|event|id|retry)?:")
+_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*+"
+    rb"(?:(?:data|event|id|retry)?:|(?:[\w-]*+(?::.{0,200}+)?\r?\n){1,16}data: ?[{\[])"
+)
+"""Clients skip fields that they do not know, so those may come before the first data."""
 
 
 def _read(data: bytes) -> Iterator[Event]:

@@ -1,9 +1,11 @@
 """An anonymized turn's URL and headers: which API and which SDK, and no more."""
 
 import re
+from urllib.parse import quote
 
 from inspector.analysis.turn import Turn
 from inspector.dialects.detection import host_and_path
+from inspector.dialects.reading import bedrock_model
 from inspector.model.exchange import Headers
 from inspector.privacy.anonymize.vocabulary import is_protocol_name
 from inspector.providers import PROVIDERS
@@ -12,7 +14,9 @@ from inspector.providers.clients import KNOWN_CLIENT
 
 _NAMED_SEGMENTS = ("projects", "deployments", "accounts", "endpoints", "tunedModels")
 _QUERY = re.compile(r"(?<=[?&])(alt=sse|beta=true|api-version=20\d\d-\d\d-\d\d(-preview)?)(?=&|$)")
-_CONTENT_TYPE = re.compile(r"^(application/(json|x-ndjson)|text/event-stream)\b")
+_CONTENT_TYPE = re.compile(
+    r"^(application/(json|x-ndjson|vnd\.amazon\.eventstream)|text/event-stream)\b"
+)
 _DATE = re.compile(r"20\d\d-\d\d-\d\d")
 _DATED_FEATURE = re.compile(r"(?<![\w-])[a-z\d-]+-20\d\d-?\d\d-?\d\d(?![\w-])")
 
@@ -53,6 +57,8 @@ def _anonymous_host(turn: Turn, host: str) -> str:
 
 
 def _anonymous_path(path: str, model: str) -> str:
+    if model and bedrock_model(path) == model:
+        return f"/model/{quote(model, errors='replace')}/{path.rpartition('/')[2]}"
     kept = [""]
     for segment in path.split("/")[1:]:
         name, colon, verb = segment.rpartition(":") if ":" in segment else (segment, "", "")

@@ -92,9 +92,13 @@ class BodyAnonymizer:
     def node(self, node: Json, key: str = "", holder: str = "", *, failed: bool = False) -> Json:
         """`holder` is the kind of the object that has the key. `failed`: this is an error reply."""
         placeholders = self.placeholders
+        if key == "inputSchema" and type(schema := as_object(node).get("json")) is dict:
+            return {"json": self._schemas.schema(schema)}
         if type(node) is dict and self._is_schema(key) and "schema" not in node:
             return self._schemas.schema(node)
-        is_input = key == "input" and holder.endswith("tool_use")
+        is_input = key == "input" and (
+            holder.endswith("tool_use") or holder in field_roles().inputs
+        )
         if is_input or self._is_data(key) or (key == "delta" and "arguments" in holder):
             is_json = type(node) is str and key not in ("stringValue", "action", "operation")
             return placeholders.json_text(node) if is_json else placeholders.value(node)
@@ -108,8 +112,8 @@ class BodyAnonymizer:
         if type(node) is dict:
             if self._is_content(key) and not _is_block(node):
                 return placeholders.value(node)
-            is_result = key in field_roles().result_holders
-            kind = key if is_result else as_text(node.get("type") or node.get("role"))
+            is_own_kind = key in field_roles().result_holders + field_roles().inputs
+            kind = key if is_own_kind else as_text(node.get("type") or node.get("role"))
             return dict(self._member(name, item, kind, failed) for name, item in node.items())
         if type(node) is list:
             if any(type(item) in (int, float) for item in node):
@@ -154,7 +158,8 @@ class BodyAnonymizer:
 def _is_block(node: Json) -> bool:
     """Not a user's own object, sent where a text or a block belongs."""
     is_typed = is_protocol_name(as_text(node.get("type")))
-    return is_typed or bool(_BLOCK_FIELDS & node.keys()) or node.keys() == {"id"}
+    is_keyed = len(node) == 1 and next(iter(node)) in ("text", "thinking", *field_roles().blocks)
+    return is_typed or is_keyed or bool(_BLOCK_FIELDS & node.keys()) or node.keys() == {"id"}
 
 
 def _is_result_data(node: Json, key: str, holder: str) -> bool:

@@ -1,11 +1,9 @@
 """How the view looks, and copying from it."""
 
-from inspector.dialects import dialects_of
 from inspector.model.figures import size
 from inspector.model.jsontext import Json, pretty
 from inspector.privacy.display import escape_unsafe
 from inspector.privacy.secrets import mask
-from inspector.providers import vendors
 from inspector.tui.messages import LARGEST_COPY, Copy
 from inspector.tui.state.session import SessionState
 from inspector.tui.views.panes.content import WirePane
@@ -24,8 +22,7 @@ def switch_dialect(state: SessionState) -> None:
     if state.pane and state.panes.switch_dialect(state.pane):
         state.rebuild()
     else:
-        labels = " and ".join(each.label for each in vendors() if len(dialects_of(each.name)) > 1)
-        state.tell(f"The {labels} panes have two dialects; choose one with ← →")
+        state.tell("Choose a translated pane with ← →, and then v picks its dialect")
 
 
 def copy_value(state: SessionState) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from inspector.analysis.turn import Turn
+from inspector.dialects.streams.aws_frames import as_text_stream
 from inspector.model.exchange import Exchange, Headers
 from inspector.model.figures import size
 from inspector.model.finding import Mark
@@ -41,6 +42,11 @@ def _body_rows(
         yield from Tree(body, key, look, by_meaning, revealed).rows()
 
 
+def _as_text(data: bytes) -> bytes:
+    """Binary frames are shown as their events, since a secret in base64 would not be masked."""
+    return masked_stream(as_text_stream(data))
+
+
 def raw_rows(exchange: Exchange, turn: Turn | None, scene: Scene) -> list[Row]:
     look, sent, received = scene.look, exchange.request, exchange.response
     number, marks = (turn.number, scene.session.marks(turn)) if turn else (0, [])
@@ -55,11 +61,11 @@ def raw_rows(exchange: Exchange, turn: Turn | None, scene: Scene) -> list[Row]:
     if exchange.failure:
         rows += prose(f"✗ {exchange.failure.detail}", "error", 1)
     rows += _header_rows(exchange.response_headers)
-    rows += _body_rows("response", reply, partial(masked_stream, received), marks, look)
+    rows += _body_rows("response", reply, partial(_as_text, received), marks, look)
     for index, edit in enumerate(exchange.edits):
         body, exact = (
             Element(try_loads(edit.original), Place(0)),
-            partial(masked_stream, edit.original),
+            partial(_as_text, edit.original),
         )
         rows += [BLANK, heading(f"THE {edit.side.upper()} BEFORE IT WAS EDITED")]
         rows += _body_rows(f"edit{index}", body, exact, (), look)

@@ -11,6 +11,7 @@ from inspector.dialects.detection import by_path
 from inspector.dialects.endpoints import asks_model, carries_work, is_model_api
 from inspector.dialects.replies import read_reply, write_stream
 from inspector.dialects.streams import codec_of
+from inspector.dialects.streams.aws_frames import AWS_FRAMES
 from inspector.dialects.streams.codec import StreamCodec
 from inspector.dialects.streams.json_values import NDJSON
 from inspector.dialects.streams.sse import SSE
@@ -22,6 +23,7 @@ from inspector.model.exchange import Exchange, header, without
 from inspector.model.jsontext import Json, encode
 from inspector.privacy.credentials import Scrubber
 from inspector.privacy.fragments import refit_chunks
+from inspector.providers.addressing import authentication_for
 from inspector.providers.coding_agents import agent_of
 from inspector.proxy.capture import Capture
 from inspector.proxy.interceptors.chain import Interceptor
@@ -97,6 +99,8 @@ class Replay(Interceptor):
         )
         self.origins = {o for turn in recorded.turns for o in _ORIGIN.findall(turn.exchange.url)}
         self.by_proxy = all(_came_by_proxy(turn.exchange) for turn in answerable)
+        routes = {(turn.dialect, turn.exchange.url) for turn in answerable}
+        self.needs_signing = any(authentication_for(*each).signs_for for each in routes)
         self._first_urls = {turn.dialect: turn.exchange.url for turn in reversed(recorded.turns)}
         self._incoming = _Incoming(answerable, recorded)
         self._pool = BodyPool()
@@ -254,7 +258,7 @@ class Replay(Interceptor):
 
     def _as_recorded(self, source: Exchange, capture: Capture, *, cut: bool) -> LocalReply:
         headers, paced = source.response_headers, self._settings.paced
-        codec = codec_of(source.response, (SSE, NDJSON))
+        codec = codec_of(source.response, (SSE, NDJSON, AWS_FRAMES))
         accepted = header(capture.request_headers, "accept-encoding")
         takes_coding = header(headers, "content-encoding") in accepted
         if source.compressed and takes_coding and not (paced and codec):

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from inspector.analysis.turn import Turn
-from inspector.dialects import dialects_of
+from inspector.dialects import DIALECTS, dialects_of
 from inspector.dialects.base import Dialect
 from inspector.importers.session_loader import SessionLoader
-from inspector.providers import vendors
+from inspector.providers import main_vendors
 from inspector.tui.state.comparison import RunComparison
 from inspector.tui.views.panes.content import Projection, TranslatedPane, WirePane
-
-_PANES = 3
 
 
 class PaneSet:
@@ -32,16 +30,28 @@ class PaneSet:
         return _vendors(turn).index(turn.dialect.provider) if turn and not self._comparison else 0
 
     def switch_dialect(self, pane: WirePane) -> bool:
-        """Show a pane in its vendor's next dialect. False if it has no other."""
-        own = dialects_of(pane.dialect.provider)
-        if self._comparison or len(own) == 1:
+        """Show a pane in the next dialect that it may have. False if it has no other."""
+        if self._comparison:
             return False
+        vendor = _vendors(pane.turn)[self._shown.index(pane)]
+        own = self._choices(pane.turn, vendor)
         following = own[(own.index(pane.dialect) + 1) % len(own)]
-        if following.provider == pane.turn.dialect.provider:
+        if vendor == pane.turn.dialect.provider:
             self.wire_as = None if following is pane.turn.dialect else following
         else:
-            self._chosen[following.provider] = following
-        return True
+            self._chosen[vendor] = following
+        return len(own) > 1
+
+    def _choices(self, turn: Turn, vendor: str) -> list[Dialect]:
+        """A vendor's own dialects and, but for the wire's pane, those that no pane stands for."""
+        columns = _vendors(turn)
+        elsewhere = {
+            self._chosen.get(other)
+            for other in columns
+            if other not in (vendor, turn.dialect.provider)
+        }
+        others = [d for d in DIALECTS.values() if d.provider not in columns and d not in elsewhere]
+        return dialects_of(vendor) + ([] if vendor == turn.dialect.provider else others)
 
     def show(self, turn: Turn) -> list[tuple[WirePane | None, str]]:
         """Each pane, with what its title says of it."""
@@ -58,7 +68,8 @@ class PaneSet:
 
     def _pane(self, turn: Turn, vendor: str) -> tuple[WirePane, str]:
         session, own = self._loaders[0].session, turn.dialect
-        dialect = self._chosen.get(vendor, dialects_of(vendor)[0])
+        choices, chosen = self._choices(turn, vendor), self._chosen.get(vendor)
+        dialect = chosen if chosen and chosen in choices else choices[0]
         dialect = (self.wire_as or own) if vendor == own.provider else dialect
         if dialect is own:
             return WirePane(turn, session), "on the wire"
@@ -68,5 +79,5 @@ class PaneSet:
 
 
 def _vendors(turn: Turn) -> list[str]:
-    first = [vendor.name for vendor in vendors()[:_PANES]]
+    first = [vendor.name for vendor in main_vendors()]
     return first if turn.dialect.provider in first else [*first[:-1], turn.dialect.provider]
