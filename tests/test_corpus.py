@@ -25,14 +25,15 @@ FAULTS = sorted(path for path in CORPUS.glob("faults/*.har") if ".fixed" not in 
 
 @cache
 def real():
-    return {path: api.load(path) for path in sorted(CORPUS.glob("real/*.har"))}
+    paths = (*CORPUS.glob("real/*.har"), *CORPUS.glob("other-apis/*.har"))
+    return {path: api.load(path) for path in sorted(paths)}
 
 
 @pytest.mark.parametrize("target", DIALECTS)
 def test_every_real_turn_translates_with_its_calls_and_results(target):
     for path, session in real().items():
         there, _ = check_translation(session, DIALECTS[target])
-        assert PAIRING.isdisjoint(rules(there)) and not there.problems, path
+        assert PAIRING & set(rules(there)) <= set(rules(session)) and not there.problems, path
         back = check_translation(there, session.turns[0].dialect)[0]
         for turn, away, home in zip(session.turns, there.turns, back.turns, strict=True):
             results, calls = calls_and_results(turn)
@@ -59,7 +60,7 @@ def test_every_real_file_exports_validly_and_reopens_with_equal_findings(tmp_pat
         again = reopened(trace, tmp_path)
         assert found(again) == found(session), path
         assert api.export(again) == trace, path
-        assert set(json.loads(trace)["redacted"]) <= {"credential", "account"}, path
+        assert set(json.loads(trace)["redacted"]) <= {"credential", "account", "user"}, path
 
 
 def test_anonymizing_keeps_every_real_finding():

@@ -242,7 +242,7 @@ def test_check(capture):
 def test_its_vendors_limits_hold_for_a_translation():
     found = faults("--target", "toy", DEMO)
     assert ("tool-name", 1, "/powers/0/label") in found
-    assert "Toy: needs changes" in inspector("audit", DEMO).stdout
+    assert "Toy: needs changes" in inspector("audit", "--target", "toy", DEMO).stdout
 
 
 @pytest.mark.parametrize("format", EXPORTERS)

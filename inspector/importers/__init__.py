@@ -6,4 +6,4 @@ from inspector.importers.har import HAR
 from inspector.importers.mitmproxy import MITMPROXY
 from inspector.importers.trace import TRACE
 
-IMPORTERS = (HAR, TRACE, JSON, MITMPROXY, EVENT_STREAM, CASSETTE)
+IMPORTERS = (HAR, TRACE, EVENT_STREAM, JSON, MITMPROXY, CASSETTE)

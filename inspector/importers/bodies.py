@@ -7,6 +7,9 @@ from itertools import chain, islice
 from typing import IO
 
 from inspector.dialects.detection import by_reply, by_request
+from inspector.dialects.streams import codec_of
+from inspector.dialects.streams.aws_frames import AWS_FRAMES
+from inspector.dialects.streams.json_values import NDJSON
 from inspector.dialects.streams.sse import SSE
 from inspector.dialects.tool_lists import tool_list_request
 from inspector.importers import cassette, claude_tap, har, trace
@@ -124,10 +127,20 @@ def read_json(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
     yield from log.flush()
 
 
-def read_sse(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
-    headers = (("content-type", "text/event-stream"),)
-    yield sink.exchange(status=200, response_headers=headers, response=file.read())
+def read_stream(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
+    data = file.read()
+    headers = (("content-type", (codec_of(data) or SSE).content_type),)
+    yield sink.exchange(status=200, response_headers=headers, response=data)
+
+
+def _is_stream(head: bytes) -> bool:
+    """Lines of JSON are one reply's stream, and no log, if the first is only a reply's start."""
+    if NDJSON.fits(head):
+        first = as_object(try_loads(head.partition(b"\n")[0]))
+        dialect = by_reply(first)
+        return bool(dialect and NDJSON in dialect.codecs and not dialect.read_reply(first).complete)
+    return codec_of(head, (SSE, AWS_FRAMES)) is not None
 
 
 JSON = Importer(re.compile(rb"\s*[\[{]").match, read_json)
-EVENT_STREAM = Importer(SSE.fits, read_sse)
+EVENT_STREAM = Importer(_is_stream, read_stream)

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
+from inspector.dialects.streams.aws_frames import AWS_FRAMES
 from inspector.importers import IMPORTERS
 from inspector.importers.base import Import
 from inspector.model.errors import MAX_EXPANDED_FILE_BYTES, MEGABYTE, InspectorError
@@ -102,7 +103,8 @@ class Source:
         file.seek(0)
         head = file.read(_HEAD)
         file.seek(0)
-        if not head.startswith(ZSTD_MAGIC) and (encoding := json.detect_encoding(head)) != "utf-8":
+        is_binary = head.startswith(ZSTD_MAGIC) or AWS_FRAMES.fits(head)
+        if not is_binary and (encoding := json.detect_encoding(head)) != "utf-8":
             data = file.read().decode(encoding, errors="replace").encode()
             return io.BytesIO(data), data[:_HEAD]
         return file, head

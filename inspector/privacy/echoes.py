@@ -10,6 +10,8 @@ from inspector.model.jsontext import encode
 
 _CONTROL = re.compile(rb"[\x00-\x07\x0e-\x1a]")
 _SAMPLE_BYTES = 1024
+_FRAME_HEADER = b":message-type\x07"
+"""Of AWS frames that are too damaged to be read as events. They may hold base64."""
 _MEDIA = re.compile(r"(audio|image|video)/|application/(pdf|octet-stream|binary)")
 _LABEL = re.compile(rb'"[\w-]{1,40}"\s?:\s?"$')
 _OPENING_BYTES = 6
@@ -24,6 +26,8 @@ def is_media(content_type: str) -> bool:
 def searchable(data: bytes) -> bytes | None:
     """The body itself if it is text, and else None."""
     sample = data[:_SAMPLE_BYTES]
+    if _FRAME_HEADER in sample:
+        return None
     # Text may have a stray control character or be cut inside a letter. Compressed bytes have many.
     odd = len(_CONTROL.findall(sample)) + sample.decode(errors="replace").count("\ufffd")
     return None if odd > max(3, len(sample) // 5) else data

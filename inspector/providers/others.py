@@ -15,7 +15,7 @@ OLLAMA = Provider(
     authentication=Authentication(
         ("OLLAMA_API_KEY",), "authorization", "Bearer ", is_optional=True
     ),
-    route=Route("OLLAMA_HOST", paths="^/api/(chat|generate|tags|show|embed)$"),
+    route=Route("OLLAMA_HOST", paths="^/api/(chat|generate|tags|show|embed)$", bare_port=11434),
 )
 COHERE = Provider(
     name="cohere",
@@ -50,7 +50,7 @@ _COMPATIBLE_HOSTS = {
     "nvidia": ("integrate.api.nvidia.com",),
     "huggingface": ("router.huggingface.co",),
     "vercel": ("ai-gateway.vercel.sh",),
-    "github": ("models.github.ai",),
+    "github-models": ("models.github.ai",),
 }
 COMPATIBLE = tuple(
     Provider(

@@ -1,5 +1,6 @@
 """What is known of one service: where it answers, how it is addressed, and what it refuses."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
@@ -79,6 +80,16 @@ class Route(NamedTuple):
     """An expression for the paths that only this service has."""
     implied: Callable[[str], str] | None = None
     """The origin for a path, where the SDK has no one default."""
+    bare_port: int = 0
+    """Where the variable may be a host with no scheme, the port that is then meant."""
+
+    def base_url(self, value: str) -> str:
+        """The variable's value as the SDK reads it."""
+        if not (value := value.strip()) or not self.bare_port or "://" in value:
+            return value
+        address, slash, path = value.partition("/")
+        host, port = re.findall(r"^(.*?)(?::(\d+))?$", address, re.DOTALL)[0]
+        return f"http://{host or '127.0.0.1'}:{port or self.bare_port}{slash}{path}"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

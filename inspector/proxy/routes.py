@@ -38,7 +38,7 @@ def exported_base_urls(environment: Mapping[str, str], own_port: int) -> dict[st
     """By route. One that points at a recorder is left out: forwarding to it would loop."""
     exported = {}
     for name, route in routes().items():
-        url = environment.get(route.variable, "").strip()
+        url = route.base_url(environment.get(route.variable, ""))
         origin, path = try_split_url(url) or (None, "")
         if (
             origin
@@ -54,7 +54,12 @@ def exported_base_urls(environment: Mapping[str, str], own_port: int) -> dict[st
 def base_urls_by_route(sources: Sequence[Mapping[str, str]]) -> dict[str, list[str]]:
     """Every base URL that a client of each route might take from these sets of variables."""
     return {
-        name: [each[v] for each in sources for v in (route.variable, *route.aliases) if v in each]
+        name: [
+            route.base_url(each[variable])
+            for each in sources
+            for variable in (route.variable, *route.aliases)
+            if variable in each
+        ]
         for name, route in routes().items()
     }
 

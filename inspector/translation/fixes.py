@@ -50,7 +50,8 @@ def fix_tools(session: Session, target: Dialect, strict: bool | None = None) -> 
         for at, value in own_fields.items():
             body = replaced(body, written.pointer + at, value)
     tools = resolve(body, toolset.pointer, []) + fixer.built_ins
-    faults = fixer.checker.toolset(target.read_tools(replaced(body, toolset.pointer, tools)))
+    declared = target.read_tools(replaced(body, toolset.pointer, tools)) if tools else toolset
+    faults = fixer.checker.toolset(declared)
     remaining = [fault.message for fault in faults if severity_of(fault) == "error"]
     return FixedTools(tools, fixer.changes, remaining)
 

@@ -43,7 +43,7 @@ def test_a_command_gets_a_free_port_and_the_variables(run, parts, monkeypatch):
     Path(".env").write_text("HTTPS_PROXY=http://proxy.test\n")
     assert run("record agent -x").stdout == ""
     command, variables = parts.Child.call_args.args
-    assert (command, "OPENAI_API_KEY" in variables) == (("agent", "-x"), False)
+    assert (command, "OPENAI_API_KEY" in variables) == (["agent", "-x"], False)
     given = settings(parts)
     assert (given.port, given.intercept, given.accepts_tls) == (0, True, True)
     assert (given.relayed, Path(given.session).parent) == (

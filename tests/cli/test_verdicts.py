@@ -108,15 +108,13 @@ def test_a_crashed_analysis_is_no_clean_result(monkeypatch):
 
 
 def test_traffic_in_an_api_that_we_cannot_read_is_not_called_clean(provider, tmp_path):
-    post = f"import httpx; httpx.post('{provider.url}/api/chat', json={{'model': 'm'}})"
+    post = f"import httpx; httpx.post('{provider.url}/api/generate', json={{'model': 'm'}})"
     run = inspector("record", "-o", tmp_path / "s", "--", sys.executable, "-c", post)
-    assert "1 request in Ollama's own API went unchecked" in run.stderr
+    assert "1 request in Ollama's" in run.stderr and "went unchecked" in run.stderr
     assert "nothing was checked" in run.stderr and "0 errors" not in run.stderr
-    assert "Ollama's own API" in inspector("check", tmp_path / "s").stderr
-    mixed = Session.of(
-        [*exchanges(loop("gemini")), Exchange(url="https://b.test/model/m/converse")]
-    )
-    with pytest.raises(api.InspectorError, match="Bedrock Converse"):
+    assert "Ollama's" in inspector("check", tmp_path / "s").stderr
+    mixed = Session.of([*exchanges(loop("gemini")), Exchange(url="https://b.test/api/generate")])
+    with pytest.raises(api.InspectorError, match="Ollama's"):
         api.check(mixed)
 
 

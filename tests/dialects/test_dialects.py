@@ -10,6 +10,7 @@ from inspector.dialects import DIALECTS
 from inspector.dialects.detection import dialect_of
 from inspector.dialects.replies import read_reply, write_stream
 from inspector.dialects.streams.json_values import JSON_ARRAY
+from inspector.dialects.streams.sse import SSE
 from inspector.model.body import BodyPool
 from inspector.model.canonical import Call, Reply, Text
 from inspector.model.exchange import Exchange
@@ -172,8 +173,10 @@ def test_a_stream_reads_as_its_plain_reply_whatever_its_text_and_line_ends(
     body = writer.write_reply(
         Reply(id="r", parts=(Text(text + "\u2028"), Call("a", "f", {"x": value})), stop="calls")
     )
-    data = b": comment\n\n" + b"".join(write_stream(writer, body))
-    reply = read_reply(writer, 200, data.replace(b"\n", ending))[0]
+    data = b"".join(write_stream(writer, body))
+    if writer.codecs[0] is SSE:
+        data = (b": comment\n\n" + data).replace(b"\n", ending)
+    reply = read_reply(writer, 200, data)[0]
     assert (reply.text, reply.calls[0].arguments, reply.complete) == (
         text + "\u2028",
         {"x": value},
@@ -222,6 +225,7 @@ def test_the_path_tells_the_dialect(url, dialect):
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_on_an_unknown_path_the_shape_tells_the_dialect(dialect):
-    turn = loop(dialect)[1]
+    # Cohere's request differs from Chat's only by the plan before its calls.
+    turn = loop(dialect, [[Text("A plan."), Call("call_1", "f", {})]])[1]
     turn.url, turn.status, turn.reply = "https://gateway.example/llm", 0, b""
     assert analyse([turn]).turns[0].dialect.name == dialect

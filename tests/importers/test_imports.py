@@ -175,7 +175,9 @@ def test_yaml_is_loaded_safely(load, text):
 def test_a_bare_request_reply_or_stream(load, dialect):
     turn = loop(dialect)[1]
     request = load(encode(turn.request))
-    assert (request.turns[0].dialect.name, request.findings) == (dialect, [])
+    # With no plan in its history, Cohere's request is Chat's.
+    alike = "openai-chat" if dialect == "cohere" else dialect
+    assert (request.turns[0].dialect.name, request.findings) == (alike, [])
     for data in (encode(turn.reply), b"".join(write_stream(DIALECTS[dialect], turn.reply))):
         session = load(data)
         assert (

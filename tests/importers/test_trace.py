@@ -43,10 +43,10 @@ def test_no_cut_passes_as_whole():
     ("old", "sizes", "lost"),
     [
         ('"And in Faro?"', [True, False, True, False], "turn 3"),
-        ('"Is it cold in Tromsø?"', [False, False, False, True], "turn 1 and of 1 more"),
+        ('"Is it cold in Tromsø?"', [False, False, False, False], "turn 1 and of 2 more"),
     ],
 )
-def test_a_damaged_message_loses_only_the_requests_that_have_it(old, sizes, lost):
+def test_a_damaged_message_loses_the_requests_that_have_it_or_a_later_one(old, sizes, lost):
     exchanges, problems = read(TRACE.replace(old, "?"))
     assert [each.request.size > 0 for each in exchanges] == sizes
     assert problems == [DAMAGED, f"the request of {lost} is lost; the replies are read"]

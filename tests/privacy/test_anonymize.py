@@ -28,7 +28,7 @@ KEPT_AT = re.compile(
     r"|^(/\d+)?(/(message|response|interaction))?/id$"
     r"|/(tool_calls/\d+(/function)?|content/\d+|content_block|functionCall|functionResponse|item|step"
     r"|(input|output|steps|tools|functionDeclarations)/\d+(/function)?|tool_choice)/(id|name)$"
-    r"|/properties/[^/]+$"
+    r"|/properties/[^/]+$|/(toolSpec|toolUse|toolResult)/(name|toolUseId)$"
 )
 """Ids, and the names of models, tools and declared parameters."""
 
@@ -119,7 +119,7 @@ class Marker:
     def text(self, text, at):
         if self._random.random() >= self._share:
             return text
-        marker = "zq" + f"{next(self._numbers):05}".translate(
+        marker = "zq" + f"{next(self._numbers) * 37_579 % 100_000:05}".translate(
             str.maketrans("0123456789", "abcdefghij")
         )
         self.places[marker] = at
@@ -133,7 +133,7 @@ class Marker:
             return self.text(node, at) if type(node) is str else node
         marked = {}
         for key, item in node.items():
-            renames = not self._only_values and self._random.random() < 0.2
+            renames = not self._only_values and self._random.random() < 0.2 and key != "model"
             marked[self.text(key, child(at, key)) if renames else key] = self.node(
                 item, child(at, key)
             )

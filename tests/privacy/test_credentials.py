@@ -15,6 +15,7 @@ from inspector import api
 from inspector.model.body import BodyPool
 from inspector.privacy.credentials import Scrubber
 from tests.privacy.samples import HEX, RANDOM, user, wire
+from tests.support.other_wire import chunk
 from tests.support.running import recording
 from tests.support.traffic import problems
 
@@ -107,7 +108,7 @@ AWS_FRAME = b'\0\0\0\x99\0\0\0\x4b\x0d:message-type\x07\0\x05event{"bytes":"%s"}
         (ECHO.decode().encode("utf-16"), {}),
         (AWS_FRAME, {"content_type": "application/vnd.amazon.eventstream"}),
     ],
-    ids=["damaged", "unlabelled", "unknown coding", "trailing", "utf-16", "aws"],
+    ids=["damaged", "unlabelled", "unknown coding", "trailing", "utf-16", "damaged aws frame"],
 )
 def test_a_reply_that_could_hide_the_key_passes_and_is_not_kept(provider, reply, headers):
     provider.behave = lambda handler: handler.answer(reply, **headers)
@@ -250,7 +251,7 @@ def test_the_bodies_of_a_token_endpoint_are_not_kept(url, issues_tokens):
         ("audio/speech", "audio/mpeg", bytes(99) + KEY.encode(), False),
         ("audio/speech", "text/plain", bytes(9), False),
         ("messages", "audio/mpeg", bytes(9), False),
-        ("messages", "", AWS_FRAME[:28], True),
+        ("messages", "", chunk({"text": "Hi"}), True),
         ("audio/speech", "audio/mpeg", AWS_FRAME, False),
     ],
     ids=range(6),

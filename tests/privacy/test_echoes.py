@@ -22,11 +22,11 @@ def test_media_types():
     assert [is_media(kind) for kind in kinds] == [True, True, False, False]
 
 
-def test_only_text_and_aws_frames_can_be_searched():
+def test_only_text_can_be_searched():
     assert searchable(b"a\0\1\xff") == b"a\0\1\xff"
     assert searchable(b"a\0\1\2\xff") is None
     frame = b'\0\0\0\0\x0d:message-type\x07{"bytes":"aGk="}'
-    assert searchable(frame) == frame + b"\nhi"
+    assert searchable(frame) is None
 
 
 def test_a_secret_is_known_once_and_the_longest_goes_first():

@@ -1,13 +1,14 @@
 import json
 from array import array
-from base64 import b64encode
 
 import pytest
 
 from inspector import api
+from inspector.dialects.streams.aws_frames import AWS_FRAMES
 from inspector.model.exchange import Edit, Failure
 from inspector.privacy.redaction import Redactor, count_redactions, describe_redactions
 from tests.privacy.samples import CHAT, KEY, RANDOM, exchange, sent, sse, user, wire
+from tests.support.other_wire import chunk
 
 ACCOUNT, API_KEY, CUSTOM = "[redacted:account]", "[redacted:api-key]", "[redacted:custom]"
 ASK = {"model": "m", "messages": [user("Hi")]}
@@ -129,10 +130,12 @@ def test_only_a_download_is_kept_unsearched(url, reply, cleaned):
     assert after.response == wire(cleaned)
 
 
-def test_an_aws_frame_is_kept_only_if_it_holds_no_secret():
-    frame = b'\0\0\0\0\x0d:message-type\x07{"bytes":"%s"}'
-    assert redacted(ASK, frame % b"aGk=").response == frame % b"aGk="
-    assert redacted(ASK, frame % b64encode(KEY.encode())).response == b"[redacted:binary]"
+def test_aws_frames_are_made_anew_without_a_secret_unless_they_are_damaged():
+    clean, leaking = chunk({"text": "Hi"}), chunk({"text": KEY})
+    assert redacted(ASK, clean).response == clean
+    [(_, event, _)] = AWS_FRAMES.read(redacted(ASK, leaking).response)
+    assert json.loads(event) == {"text": API_KEY}
+    assert redacted(ASK, b"\1" + leaking[1:]).response == b"[redacted:binary]"
 
 
 @pytest.mark.parametrize(

@@ -297,7 +297,7 @@ def test_an_offline_replay_lets_tools_out_and_no_model_request(internet, provide
         "print(httpx.post('https://other.test/models/a/b', json={'inputs': 'hi'}).status_code)",
     )
     run = inspector("replay", recorded, "--", *command)
-    assert (run.returncode, run.stdout.split()) == (1, ["200", "400", "400", "404", "404", "404"])
+    assert (run.returncode, run.stdout.split()) == (1, ["200", "400", "400", "400", "404", "404"])
     assert ([seen.path for seen in internet.seen], provider.seen) == (["/oslo"], [])
     assert (internet.tunnels, "weather.test went out for real" in run.stderr) == (
         ["weather.test:443"],

@@ -11,7 +11,8 @@ OPENAI = {"OPENAI_BASE_URL": f"{ROOT}/_openai/v1"}
 ANTHROPIC = {"ANTHROPIC_BASE_URL": f"{ROOT}/_anthropic"}
 GEMINI = {"GOOGLE_GEMINI_BASE_URL": f"{ROOT}/_gemini"}
 AZURE = {"AZURE_OPENAI_ENDPOINT": f"{ROOT}/_azure"}
-VENDORS = OPENAI | ANTHROPIC | GEMINI
+OTHERS = {"OLLAMA_HOST": f"{ROOT}/_ollama", "CO_API_URL": f"{ROOT}/_cohere"}
+VENDORS = OPENAI | ANTHROPIC | GEMINI | OTHERS
 HOOK = f'--require "{Path(module.__file__).with_name("node_proxy.cjs").as_posix()}"'
 PROXY = dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY", "http_proxy", "INSPECTOR_PROXY"), ROOT)
 PROXY |= {"NO_PROXY": "", "TRUST": "ca", "NODE_USE_ENV_PROXY": "1", "NODE_OPTIONS": HOOK}
@@ -62,9 +63,9 @@ def test_a_client_on_another_machine_gets_base_urls_with_the_token():
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        ({"files": {"OPENAI_BASE_URL": MOCK}}, ANTHROPIC | GEMINI),
+        ({"files": {"OPENAI_BASE_URL": MOCK}}, ANTHROPIC | GEMINI | OTHERS),
         ({"files": {"OPENAI_BASE_URL": MOCK}, "upstream": MOCK}, VENDORS),
-        ({"files": {"GOOGLE_GENAI_USE_VERTEXAI": "True"}}, OPENAI | ANTHROPIC),
+        ({"files": {"GOOGLE_GENAI_USE_VERTEXAI": "True"}}, OPENAI | ANTHROPIC | OTHERS),
         ({"files": {"GOOGLE_GENAI_USE_VERTEXAI": "0"}}, VENDORS),
         ({"exported": {"azure": MOCK, "vertex": "no URL"}}, VENDORS | AZURE),
         ({"upstreams": {"azure": MOCK}}, VENDORS | AZURE),

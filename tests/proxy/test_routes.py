@@ -32,7 +32,7 @@ def test_an_unknown_route_is_refused_with_the_known_ones():
         parse_upstreams([f"chatgpt={MOCK}"])
     assert str(refusal.value) == (
         "unknown route 'chatgpt' in --upstream; choose from openai, anthropic, gemini, azure, "
-        "vertex, anthropic-vertex, anthropic-foundry, code-assist"
+        "vertex, anthropic-vertex, anthropic-foundry, code-assist, ollama, cohere"
     )
 
 
@@ -162,3 +162,18 @@ def test_only_a_model_api_is_diverted():
     assert proxied(url, upstream=MOCK) == f"{MOCK}/v1/x"
     assert proxied(url, is_api=False, upstream=MOCK, upstreams={"openai": MOCK}) == url
     assert proxied(url, exported={"openai": MOCK}) == url
+
+
+@pytest.mark.parametrize(
+    ("value", "meant"),
+    [
+        ("gpu.test", "http://gpu.test:11434"),
+        ("0.0.0.0:9000", "http://0.0.0.0:9000"),
+        (":9000", "http://127.0.0.1:9000"),
+        ("[::1]", "http://[::1]:11434"),
+        ("gpu.test/llm", "http://gpu.test:11434/llm"),
+        ("https://gpu.test", "https://gpu.test"),
+    ],
+)
+def test_ollamas_host_is_read_as_its_clients_read_it(value, meant):
+    assert exported_base_urls({"OLLAMA_HOST": value}, 8) == {"ollama": meant}

@@ -7,7 +7,6 @@ import shutil
 import pytest
 
 from inspector import api
-from inspector.dialects import DIALECTS
 from tests.support.agent import KEY
 from tests.support.running import AGENT, inspector
 from tests.support.traffic import ROOT, problems
@@ -21,6 +20,9 @@ CALLS = [
 OUTCOME = {"calls": CALLS, "answer": "It is mild."}
 NODE_MODULES = os.environ.get("NODE_PATH", "")
 
+SPOKEN = ("openai-chat", "openai-responses", "anthropic", "gemini", "gemini-interactions")
+"""By the three vendors' SDKs. test_other_apis.py has the rest."""
+
 
 def record(provider, path, *command, via="both"):
     run = inspector("record", "--upstream", provider.url, "--via", via, "-o", path, "--", *command)
@@ -33,7 +35,7 @@ def outcomes(run):
 
 
 @pytest.mark.parametrize("via", ["base-url", "proxy"])
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", SPOKEN)
 def test_a_loop_is_recorded_and_its_faults_are_found(provider, tmp_path, dialect, via):
     path = tmp_path / "run.session"
     run = record(
@@ -67,12 +69,12 @@ def test_a_base_url_that_the_user_has_set_becomes_the_upstream(provider, tmp_pat
     ]
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", SPOKEN)
 def test_a_recording_replays_to_every_sdk_with_the_upstream_stopped(provider, tmp_path, dialect):
     path = tmp_path / "run.session"
     record(provider, path, *AGENT, dialect + ":stream")
     provider.shutdown()
-    specs = [name + style for name in DIALECTS for style in ("", ":stream")]
+    specs = [name + style for name in SPOKEN for style in ("", ":stream")]
     run = inspector("replay", path, "--tolerate", "repeats", "--", *AGENT, *specs)
     assert (outcomes(run), run.returncode) == ([OUTCOME] * len(specs), 0), run.stderr
     assert "replayed 3 of 3 recorded turns for 30 requests; 0 had no match" in run.stderr

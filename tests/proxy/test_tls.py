@@ -128,10 +128,12 @@ def test_the_bundle_has_each_root_that_the_client_would_have_trusted(tmp_path):
     for name in ("exported", "dotenv", "hash.0", "notes.txt"):
         (tmp_path / name).write_text(f"<{name}>")
 
+    usual = trust_variables({}, {})
+
     def trusted(environment):
         variables = trust_variables(environment, {"CURL_CA_BUNDLE": str(tmp_path / "dotenv")})
         [bundle] = set(variables.values())
-        return re.findall(r"<([\w.]+)>", Path(bundle).read_text()), list(variables)[5:]
+        return re.findall(r"<([\w.]+)>", Path(bundle).read_text()), list(variables)[len(usual) :]
 
     folder, file = {"SSL_CERT_DIR": str(tmp_path)}, str(tmp_path / "exported")
     assert trusted(folder) == (["dotenv", "hash.0"], [])

@@ -268,7 +268,8 @@ def test_a_schema_that_cannot_be_evaluated_is_noted_once_in_a_conversation():
     )
     assert found(first, second) == [
         "turns 1-2 response note schema-uncheckable /output/0/arguments",
-        '  the schema of f cannot be evaluated in full: the pattern "(" is not valid',
+        '  the schema of f cannot be evaluated in full: the pattern "(" is not valid, '
+        "or is too large",
     ]
 
 

@@ -70,9 +70,9 @@ def test_other_exchanges_are_kept_and_are_no_turns():
 
 
 def test_what_went_unchecked_is_counted():
-    unread = chat(url=LOCAL + "/model/m/converse") | {"request": {}}
+    unread = chat(url=LOCAL + "/api/generate") | {"request": {}}
     assert Session.of(exchanges(unread, unread, chat(status=200))).problems == [
-        "2 requests in Bedrock Converse went unchecked: inspector cannot read that API",
+        "2 requests in Ollama's generate went unchecked: inspector cannot read that API",
         "1 request went partly unchecked: a body is not in the file",
     ]
     assert Session.of(exchanges(chat(status=500))).problems == []

@@ -4,21 +4,17 @@ import pytest
 
 from inspector.model.canonical import Tool
 from inspector.privacy.secrets import placeholder
-from inspector.rules import validation
 from inspector.rules.validation import Validators, Violation
 from tests.rules.wire import OBJECT, STRING, closed
 
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 INTEGER = {"type": "integer"}
 NULL = {"type": "null"}
 INVALID = {"pattern": "("}
 CAT = closed(kind={"const": "cat"}, lives=INTEGER)
 DOG = closed(kind={"enum": ["dog"]}, tricks=INTEGER)
-DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(20)}
-
-
-@pytest.fixture(autouse=True)
-def small_bounds(monkeypatch):
-    monkeypatch.setattr(validation, "_BASE_BUDGET", 500)
+DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(40)}
+UNUSABLE = "the pattern {} is not valid, or is too large"
 
 
 def violations(schema, value, **fields):
@@ -89,8 +85,7 @@ def test_each_keyword_has_its_words(keyword, wanted, good, bad, said):
         ({"type": "str", "minimum": "2"}, 1),
         ({"properties": {"a": "string"}}, {"a": 1}),
         ({"$ref": "#/$defs/Missing"}, 1),
-        ({"patternProperties": {"^a": {}}, "unevaluatedProperties": False}, {"b": 1}),
-        ({"$ref": "#/$defs/A", "$defs": {"A": {}}, "unevaluatedProperties": False}, {"b": 1}),
+        ({"patternProperties": {"^a": {}}, "unevaluatedProperties": False}, {"a": 1}),
     ],
 )
 def test_what_is_valid_or_cannot_be_held_against_a_value(schema, value):
@@ -99,7 +94,7 @@ def test_what_is_valid_or_cannot_be_held_against_a_value(schema, value):
 
 def test_a_false_schema_allows_nothing():
     assert violations({"properties": {"a": False}}, {"a": 1}) == [
-        Violation("", "1 is not allowed here", "")
+        Violation("/a", "1 is not allowed here", "/properties/a")
     ]
 
 
@@ -121,7 +116,7 @@ def test_further_properties():
     ]
     assert violations({"unevaluatedProperties": False}, {"b": 1}) == [
         Violation(
-            "", '{"b":1} is not allowed here by `unevaluatedProperties`', "/unevaluatedProperties"
+            "/b", "no such property is declared, and the object is closed", "/unevaluatedProperties"
         )
     ]
 
@@ -215,27 +210,50 @@ def test_a_secret_member_is_not_quoted():
 @pytest.mark.parametrize(
     ("schema", "reason"),
     [
-        (INVALID, 'the pattern "(" is not valid'),
-        ({"pattern": "^(a|aa)+$"}, 'the pattern "^(a|aa)+$" takes too long'),
-        ({"pattern": "(a{1000}){1000}"}, 'the pattern "(a{1000}){1000}" repeats too often'),
-        ({"pattern": "a{100001}"}, 'the pattern "a{100001}" repeats too often'),
-        (
-            {"$schema": "http://json-schema.org/draft-07/schema#"} | INVALID,
-            'the pattern "(" is not valid',
-        ),
-        ({"$ref": "#/$defs/d0", "$defs": DOUBLING}, "it branches too often"),
-        ({"anyOf": [{"not": {}}] * 600}, "it branches too often"),
-        ({"allOf": [{"$ref": "#/$defs/A"}] * 600, "$defs": {"A": {}}}, "it branches too often"),
-        ({"allOf": [1]}, "it is not a valid schema"),
+        (INVALID, UNUSABLE.format('"("')),
+        ({"pattern": "(a{1000}){1000}"}, UNUSABLE.format('"(a{1000}){1000}"')),
+        ({"$schema": DRAFT_7} | INVALID, UNUSABLE.format('"("')),
+        ({"pattern": r"^(a|aa)+\1$"}, r'the pattern "^(a|aa)+\\1$" takes too long'),
+        ({"$ref": "#/$defs/d0", "$defs": DOUBLING | {"d40": {}}}, "it branches too often"),
     ],
 )
 def test_a_schema_that_cannot_be_evaluated(schema, reason):
     assert violations(schema, "a" * 60 + "!") == [uncheckable(reason)]
 
 
-def test_a_schema_that_refers_to_itself(monkeypatch):
-    monkeypatch.undo()
-    assert violations({"$ref": "#"}, {}) == [uncheckable("it refers to itself without end")]
+def test_a_schema_that_refers_to_itself():
+    assert violations({"$ref": "#"}, {}) == []
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        ({"$schema": DRAFT_7, "dependencies": {"a": ["b"]}}, {"a": 1, "b": 1}, {"a": 1}),
+        ({"dependencies": {"a": {"required": ["b"]}}}, {"a": 1, "b": 1}, {"a": 1}),
+        ({"items": {"$ref": "#n"}, "$defs": {"n": {"$anchor": "n"} | INTEGER}}, [1], ["1"]),
+        ({"items": {"$ref": "urn:a:n"}, "$defs": {"n": {"$id": "urn:a:n"} | INTEGER}}, [1], ["1"]),
+        (
+            {"items": {"$dynamicRef": "#n"}, "$defs": {"n": {"$dynamicAnchor": "n"} | INTEGER}},
+            [1],
+            ["1"],
+        ),
+        (
+            {"allOf": [{"properties": {"a": {}}}], "unevaluatedProperties": False},
+            {"a": 1},
+            {"b": 1},
+        ),
+        ({"prefixItems": [{}], "unevaluatedItems": False}, [1], [1, 2]),
+        ({"pattern": "^[a-z]+$"}, "abc", "abc\n"),
+        ({"pattern": r"^\d$"}, "4", "\u0664"),
+        ({"pattern": r"^\p{Lu}$"}, "É", "é"),
+        ({"pattern": "^(a|aa)+$"}, "a" * 60, "a" * 60 + "!"),
+        ({"allOf": [1], "maxLength": 1}, "a", "ab"),
+    ],
+)
+def test_a_schema_is_read_as_the_standard_says(schema, good, bad):
+    assert violations(schema, good) == []
+    found = violations(schema, bad)
+    assert found and "uncheckable" not in {each.kind for each in found}
 
 
 def test_repetitions_side_by_side_only_add_up():
@@ -247,7 +265,7 @@ def test_a_long_value_may_take_more_branches():
 
 
 def test_the_rest_is_checked_beside_a_pattern_that_cannot_be_run():
-    skipped = uncheckable('the pattern "(" is not valid')
+    skipped = uncheckable(UNUSABLE.format('"("'))
     too_long = Violation("", '"ab" is longer than the maximum length 1', "/maxLength")
     assert violations(INVALID | {"maxLength": 1}, "ab") == [too_long, skipped]
     assert violations({"not": INVALID}, "ab") == [skipped]
@@ -260,15 +278,14 @@ def test_the_rest_is_checked_beside_a_pattern_that_cannot_be_run():
     ) == [skipped]
 
 
-def test_a_schema_is_given_up_for_good_and_other_tools_are_unharmed():
+def test_only_a_value_that_reaches_the_costly_part_goes_unchecked():
     validators = Validators()
     branching = Tool(name="f", schema={"items": {"$ref": "#/$defs/d0"}, "$defs": DOUBLING})
     assert validators.violations(branching, []) == []
     assert validators.violations(branching, [1]) == [uncheckable("it branches too often")]
-    assert validators.violations(branching, []) == [uncheckable("it branches too often")]
+    assert validators.violations(branching, []) == []
     patterned = Tool(name="g", schema=INVALID)
-    assert validators.violations(patterned, "a") == [uncheckable('the pattern "(" is not valid')]
-    assert validators.violations(patterned, 1) == []
+    assert validators.violations(patterned, "a") == [uncheckable(UNUSABLE.format('"("'))]
 
 
 def test_no_reference_is_fetched():

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from pydantic import ConfigDict, TypeAdapter
 
 from inspector.analysis.comparison import result_value
-from inspector.dialects import DIALECTS
 from inspector.model.canonical import Call, Text
 
 PAIRING = {
@@ -63,6 +62,19 @@ def _consume(node):
         _consume(item)
 
 
+@cache
+def _converse():
+    from botocore.session import get_session
+
+    return get_session().get_service_model("bedrock-runtime").operation_model("Converse")
+
+
+def _validate_converse(body, side):
+    from botocore.validate import validate_parameters
+
+    validate_parameters(body, getattr(_converse(), side))
+
+
 def validate_request(dialect, body):
     if dialect == "gemini":
         from google.genai import types
@@ -73,6 +85,17 @@ def validate_request(dialect, body):
             types.Tool.model_validate(tool)
         types.ToolConfig.model_validate(body.get("toolConfig", {}))
         types.GenerationConfig.model_validate(body.get("generationConfig", {}))
+    elif dialect == "bedrock-converse":
+        _validate_converse(body | {"modelId": "m"}, "input_shape")
+    elif dialect == "ollama":
+        from ollama._types import ChatRequest
+
+        ChatRequest.model_validate(body)
+    elif dialect == "cohere":
+        from cohere import ChatMessageV2, ToolV2
+
+        TypeAdapter(list[ChatMessageV2]).validate_python(body["messages"])
+        TypeAdapter(list[ToolV2]).validate_python(body.get("tools", []))
     elif dialect == "gemini-interactions":
         from google.genai.interactions import CreateModelInteraction
 
@@ -88,10 +111,22 @@ def validate_request(dialect, body):
 
 def validate_reply(dialect, body):
     from anthropic.types import Message
+    from cohere import V2ChatResponse
     from google.genai.interactions import Interaction
     from google.genai.types import GenerateContentResponse
+    from ollama import ChatResponse
     from openai.types.chat import ChatCompletion
     from openai.types.responses import Response
 
-    models = (ChatCompletion, Response, Message, GenerateContentResponse, Interaction)
-    dict(zip(DIALECTS, models, strict=True))[dialect].model_validate_json(json.dumps(body))
+    if dialect == "bedrock-converse":
+        return _validate_converse(body, "output_shape")
+    models = {
+        "openai-chat": ChatCompletion,
+        "openai-responses": Response,
+        "anthropic": Message,
+        "gemini": GenerateContentResponse,
+        "gemini-interactions": Interaction,
+        "ollama": ChatResponse,
+        "cohere": V2ChatResponse,
+    }
+    return models[dialect].model_validate_json(json.dumps(body))

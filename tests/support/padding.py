@@ -1,14 +1,12 @@
 """A short session, made long: more tools, and more rounds before its own."""
 
-import copy
-
 from msgspec.structs import replace
 
 from inspector.model.body import BodyPool
 from inspector.model.canonical import Call, Reply, Request, Result, Text, Tool, Toolset
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import encode
-from inspector.model.pointer import resolve
+from inspector.model.pointer import replaced, resolve
 from inspector.rules.session import Session
 
 
@@ -20,15 +18,18 @@ def padded(session, turns=100, tools=50):
         Tool(name=f"pad_{n}", description="Padding. " * 30, schema=schema)
         for n in range(tools - len(first.tools))
     ]
-    extra_tools = dialect.write_request(Request(toolset=Toolset(tuple(spare)))).get("tools", [])
+    tools_at = dialect.tool_fields[0]
+    extra_tools = resolve(
+        dialect.write_request(Request(toolset=Toolset(tuple(spare)))), tools_at, []
+    )
     name = spare[0].name if spare else first.tools[-1].name
     opening = resolve(first.request_body(), at)
     lead = opening[: 1 + (opening[0].get("role") in ("system", "developer"))]
     exchanges, rounds = [], []
 
     def request(turn, history):
-        body = copy.deepcopy(turn.request_body())
-        body["tools"] = body.get("tools", []) + extra_tools
+        body = turn.request_body()
+        body = replaced(body, tools_at, resolve(body, tools_at, []) + extra_tools)
         return pool.split(encode(body | {at[1:]: history}))
 
     for number in range(turns - len(session.turns)):

@@ -229,10 +229,88 @@ _INTERACTIONS_TURNS = [
     ),
 ]
 
+_CONVERSE = {
+    "system": [{"text": "Serve Zelda."}, {"cachePoint": {"type": "default"}}],
+    "toolConfig": {"tools": [{"toolSpec": {**TOOL, "inputSchema": {"json": SCHEMA}}}]},
+    "requestMetadata": {"Zelda": "Zelda"},
+}
+_TOOL_USE = {"toolUse": {"toolUseId": "tooluse_1", "name": "forecast", "input": ARGUMENTS}}
+_TOOL_RESULT = {"toolUseId": "tooluse_1", "content": [{"json": {"Zelda": 77710}}]}
+_CONVERSE_HISTORY = [
+    {
+        "role": "user",
+        "content": [{"text": "Zelda?"}, {"image": {"format": "png", "source": {"bytes": IMAGE}}}],
+    },
+    {"role": "assistant", "content": [_TOOL_USE]},
+    {"role": "user", "content": [{"toolResult": _TOOL_RESULT}]},
+]
+_CONVERSE_URL = "https://bedrock-runtime.eu-west-1.amazonaws.com/model/nova-2/converse"
+_CONVERSE_TURNS = [
+    (
+        _CONVERSE_URL,
+        {**_CONVERSE, "messages": _CONVERSE_HISTORY[:1]},
+        200,
+        {"output": {"message": _CONVERSE_HISTORY[1]}, "stopReason": "tool_use"},
+    ),
+    (_CONVERSE_URL, {**_CONVERSE, "messages": _CONVERSE_HISTORY}, 400, {"message": "Bad 'Zelda'"}),
+]
+
+_FUNCTIONS = [{"type": "function", "function": {**TOOL, "parameters": SCHEMA}}]
+_OLLAMA = {"model": "qwen3", "tools": _FUNCTIONS, "stream": False, "options": {"stop": ["Zelda"]}}
+_OLLAMA_HISTORY = [
+    {"role": "user", "content": "Zelda's weather?", "images": [IMAGE]},
+    {
+        "role": "assistant",
+        "content": "",
+        "thinking": "Zelda asks.",
+        "tool_calls": [{"function": {"name": "forecast", "arguments": ARGUMENTS}}],
+    },
+    {"role": "tool", "tool_name": "forecast", "content": "Zelda: 77710"},
+]
+_OLLAMA_URL = "https://ollama.com/api/chat"
+_OLLAMA_TURNS = [
+    (
+        _OLLAMA_URL,
+        {**_OLLAMA, "messages": _OLLAMA_HISTORY[:1]},
+        200,
+        {"model": "qwen3", "message": _OLLAMA_HISTORY[1], "done": True, "done_reason": "stop"},
+    ),
+    (_OLLAMA_URL, {**_OLLAMA, "messages": _OLLAMA_HISTORY}, 400, {"error": "Bad 'Zelda'"}),
+]
+
+_COHERE = {"model": "command-a", "tools": _FUNCTIONS, "documents": [{"data": {"Zelda": "Zelda"}}]}
+_COHERE_CALL = {
+    "id": "forecast_1",
+    "type": "function",
+    "function": {"name": "forecast", "arguments": TEXT_ARGUMENTS},
+}
+_COHERE_HISTORY = [
+    {"role": "user", "content": "Zelda's weather?"},
+    {"role": "assistant", "tool_plan": "Ask for Zelda.", "tool_calls": [_COHERE_CALL]},
+    {
+        "role": "tool",
+        "tool_call_id": "forecast_1",
+        "content": [{"type": "document", "document": {"data": {"Zelda": 77710}}}],
+    },
+]
+_COHERE_URL = "https://api.cohere.com/v2/chat"
+_COHERE_TURNS = [
+    (
+        _COHERE_URL,
+        {**_COHERE, "messages": _COHERE_HISTORY[:1]},
+        200,
+        {"id": "c1", "message": _COHERE_HISTORY[1], "finish_reason": "TOOL_CALL"},
+    ),
+    (_COHERE_URL, {**_COHERE, "messages": _COHERE_HISTORY}, 400, {"message": "Bad 'Zelda'"}),
+]
+
 WIRE = {
     "openai-chat": _CHAT_TURNS,
     "openai-responses": _RESPONSES_TURNS,
     "anthropic": _ANTHROPIC_TURNS,
     "gemini": _GEMINI_TURNS,
     "gemini-interactions": _INTERACTIONS_TURNS,
+    "bedrock-converse": _CONVERSE_TURNS,
+    "ollama": _OLLAMA_TURNS,
+    "cohere": _COHERE_TURNS,
 }

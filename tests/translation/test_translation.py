@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 from inspector.dialects import DIALECTS
 from inspector.model import schemas
 from inspector.model.canonical import Call, Media, Result, Text, Tool, ToolChoice
-from inspector.model.pointer import ABSENT, resolve
+from inspector.model.pointer import ABSENT, replaced, resolve
 from inspector.translation.audit import audit, check_translation
 from inspector.translation.diff import differences
 from inspector.translation.fixes import fix_tools
@@ -252,13 +252,13 @@ def test_fixed_tools_pass_the_targets_rules_and_take_the_same_arguments(target, 
     tool = Tool(name="9 files/read" + "x" * 130, description="D.", schema=schema)
     fixed = fix_tools(analyse(loop("gemini", [], tools=[tool])), DIALECTS[target], strict=True)
     [turn] = loop(target, [])
-    turn.request["tools"] = fixed.tools
+    turn.request = replaced(turn.request, DIALECTS[target].tool_fields[0], fixed.tools)
     session = analyse([turn])
     assert (problems(session), fixed.remaining) == ([], [])
     [new] = session.turns[0].tools
     filled = (
         with_nulls(arguments, new.schema, new.schema)
-        if new.strict and target != "anthropic"
+        if new.strict and target not in ("anthropic", "bedrock-converse")
         else arguments
     )
     assert Draft202012Validator(schemas.json_schema(new)).is_valid(filled)

@@ -297,7 +297,7 @@ async def test_the_library_lists_opens_and_deletes():
     sessions_folder().mkdir(parents=True)
     save(loop("gemini"), mine := sessions_folder() / "mine.session")
     async with terminal() as screen:
-        await screen.shows("12 turns  ✗6")
+        await screen.shows("12 turns  ✗4")
         await screen.press("enter")
         await screen.shows("mine.session   3 turns")
         await screen.press("o", "x", "y")

@@ -12,7 +12,8 @@ def write_media(media: Media) -> Object | None:
 
 
 def _message(role: Role, parts: Sequence[Part]) -> Object:
-    text = "\n\n".join(part.text for part in parts if isinstance(part, Text))
+    gap = "\n" if role == "tool" else "\n\n"
+    text = gap.join(part.text for part in parts if isinstance(part, Text))
     images = [part.data for part in parts if isinstance(part, Media)]
     calls = [
         {

@@ -1,14 +1,15 @@
 """Any part of a request or reply. Only what is known to be structure is kept."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from inspector.analysis.turn import Step, Turn
 from inspector.dialects import field_roles
-from inspector.model.canonical import Call, Part, Reasoning, Result
+from inspector.model.canonical import Call, Part, Reasoning, Result, Text
 from inspector.model.chains import new_links
 from inspector.model.finding import Finding
-from inspector.model.jsontext import Json, as_object, as_text, dumps
+from inspector.model.jsontext import Json, as_object, as_text, dumps, try_loads
+from inspector.model.pointer import resolve
 from inspector.privacy.anonymize.errors import ErrorWording
 from inspector.privacy.anonymize.placeholders import Placeholders
 from inspector.privacy.anonymize.schemas import SchemaAnonymizer, declared_parameters
@@ -27,6 +28,13 @@ def _matcher(expressions: tuple[str, ...]) -> Callable[[str], object]:
     return re.compile("|".join(expressions)).fullmatch
 
 
+def _described_results(step: Step, turn: Turn) -> Iterator[str]:
+    for link in step.links:
+        if link.sent and (tool := turn.tool_for(link.sent.call)) and tool.output_at:
+            yield link.result.text
+            yield dumps(resolve(step.message.raw, link.result.pointer + link.result.layout.payload))
+
+
 class Names:
     """The ids, and the names of models and tools, where the dialects' readers have found them."""
 
@@ -36,16 +44,21 @@ class Names:
         tools = {tool for turn in turns for tool in turn.tools}
         self.declared = {name for tool in tools for name in (tool.name, tool.namespace)}
         self.called: set[str] = set()
+        self.under_schema: set[str] = set()
+        """The replies and results that a schema describes."""
         seen: set[Step] = set()
         for turn in turns:
             request, reply = turn.request, turn.reply
             self.ids |= {request.previous_id, request.conversation_id, reply.id, *reply.item_ids}
             self.called.update(request.choice.names)
             self._add((*reply.parts, *reply.other_calls))
+            if request.output:
+                self.under_schema.update(p.text for p in reply.parts if isinstance(p, Text))
             for step in new_links(turn.step, seen)[1]:
                 seen.add(step)
                 self.ids.add(step.message.item_id)
                 self._add(step.message.parts)
+                self.under_schema.update(_described_results(step, turn))
 
     def _add(self, parts: tuple[Part, ...]) -> None:
         for part in parts:
@@ -77,6 +90,9 @@ class BodyAnonymizer:
         self.placeholders = Placeholders(declared_parameters(turns))
         self._schemas = SchemaAnonymizer(self.placeholders, violations)
         self._names = Names(turns)
+        self.placeholders.structured = {
+            text for text in self._names.under_schema if type(try_loads(text)) in (dict, list)
+        }
         self._structure: set[str] = set()
         self.wording: ErrorWording | None = None
         """None while the texts are still being collected."""
@@ -96,6 +112,8 @@ class BodyAnonymizer:
             return {"json": self._schemas.schema(schema)}
         if type(node) is dict and self._is_schema(key) and "schema" not in node:
             return self._schemas.schema(node)
+        if key == "schema" and type(node) is str and type(schema := try_loads(node)) is dict:
+            return dumps(self._schemas.schema(schema))
         is_input = key == "input" and (
             holder.endswith("tool_use") or holder in field_roles().inputs
         )
@@ -103,6 +121,8 @@ class BodyAnonymizer:
             is_json = type(node) is str and key not in ("stringValue", "action", "operation")
             return placeholders.json_text(node) if is_json else placeholders.value(node)
         if _is_result_data(node, key, holder):
+            if dumps(node) in placeholders.structured:
+                return placeholders.value(node)
             label = placeholders.text(dumps(node))
             if type(node) is list:
                 return [label]

@@ -24,6 +24,8 @@ class Placeholders:
         self.numbers: dict[float, float] = {}
         self.forms: dict[str, str] = {}
         """For a text that broke its schema: a template for a placeholder that does so too."""
+        self.structured: set[str] = set()
+        """Texts that are JSON under a schema. They keep their structure, as arguments do."""
         self.parameters = parameters
         self._words = PARAMETER_WORDS.union(*map(words_of, parameters))
         self._is_mistaken = cache(self._is_like_parameter)
@@ -43,6 +45,8 @@ class Placeholders:
         if (media := _DATA_URL.match(text)) and is_protocol_name(media[1]):
             return media[0] + self.blob(text[media.end() :])
         name = self.texts.setdefault(text, f"text-{len(self.texts) + 1}")
+        if text in self.structured:
+            return self.json_text(text)
         if text in self.forms:
             return self.forms[text].format(name)
         return f"https://example.com/{name}" if text.startswith(("http://", "https://")) else name
