@@ -40,7 +40,9 @@ class StepBuilder:
         if holder := state and self._lineage.holder_of(state):
             parent, step = holder, _stored(holder, request.inherits_tools)
             if request.inherits_tools:
-                request = replace(request, hides_tools=holder.request.hides_tools)
+                held = holder.request
+                system = held.system or held.held_system
+                request = replace(request, hides_tools=held.hides_tools, held_system=system)
             meaning = hash((meaning, holder.number))
         elif request.state_at or not request.raw:
             step = _BLIND_ROOT

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set
 from inspector.dialects.reading import Notes, as_flag, unknown_fields
 from inspector.model.canonical import Layout, Tool
 from inspector.model.finding import Defect
-from inspector.model.jsontext import Object, as_object, as_text, dumps, try_loads
+from inspector.model.jsontext import Object, as_list, as_object, as_text, dumps, try_loads
 from inspector.model.pointer import parent, resolve
 
 _OUTPUT_KEYS = ("output_schema", "responseJsonSchema", "response_json_schema", "response")
@@ -52,6 +52,12 @@ def output_format(
         return None
     schema = schema if type(schema) is dict else None
     return Tool(name="the output format", kind="output", schema=schema, strict=strict, pointer=at)
+
+
+def listed_output_format(body: Object, at: str, inner: str) -> Tool | None:
+    """For a field that is one format or a list of them. `inner` leads from each to its schema."""
+    listed = (f"{at}/{index}" for index in range(len(as_list(resolve(body, at)))))
+    return next(filter(None, (output_format(body, each + inner) for each in (at, *listed))), None)
 
 
 def tool_shape_of(tool: Object) -> str | None:

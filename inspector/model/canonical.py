@@ -248,6 +248,8 @@ class Request(Struct, eq=False, kw_only=True):
     hides_tools: bool = False
     inherits_tools: bool = False
     """It has the tools of the stored reply that it continues."""
+    held_system: tuple[Part, ...] = ()
+    """The system prompt that it inherits with them."""
     is_warm_up: bool = False
     """It prepares a connection or a cache, and asks for no reply."""
     history_at: str = ""

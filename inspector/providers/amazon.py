@@ -23,9 +23,12 @@ BEDROCK = Provider(
     authentication=Authentication(
         ("AWS_BEARER_TOKEN_BEDROCK",), "authorization", "Bearer ", signs_for="bedrock"
     ),
-    # No variable is set: a signature covers the host and the path, which a base URL would change.
+    # A signature covers the host and the path, which a base URL would change.
     # Nor does a path tell its region.
-    route=Route(implied=lambda _path: ""),
+    route=Route(
+        implied=lambda _path: "",
+        diverting=("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "ANTHROPIC_BEDROCK_BASE_URL"),
+    ),
     limits=(
         Limit("name-length", _CONVERSE, 64).documented("2027-01", _MODEL),
         Limit("id-length", _CONVERSE, 64).documented("2027-01", _MODEL),

@@ -80,6 +80,8 @@ class Route(NamedTuple):
     """An expression for the paths that only this service has."""
     implied: Callable[[str], str] | None = None
     """The origin for a path, where the SDK has no one default."""
+    diverting: tuple[str, ...] = ()
+    """Base URL variables that are set only where no request may reach the service itself."""
     bare_port: int = 0
     """Where the variable may be a host with no scheme, the port that is then meant."""
 

@@ -37,7 +37,9 @@ class ClientEnvironment:
 
     def for_command(self, via: Via) -> dict[str, str]:
         if via == "base-url":
-            return self._base_urls(self._possible_routes()) | exempting_loopback()
+            return (
+                self._base_urls(self._possible_routes()) | self._diverted() | exempting_loopback()
+            )
         if via == "proxy":
             return self._proxy()
         names = self._possible_routes() if via == "both" else self._settled_routes()
@@ -103,10 +105,17 @@ class ClientEnvironment:
 
     def _base_urls(self, names: Collection[str]) -> dict[str, str]:
         """The prefix tells the routes apart."""
-        settings = self._settings
-        root = f"http://{settings.address}" + (f"/{settings.token}" if settings.token else "")
-        known = routes()
+        known, root = routes(), self._root()
         return {known[name].variable: f"{root}/_{name}{known[name].version}" for name in names}
+
+    def _diverted(self) -> dict[str, str]:
+        """With no proxy, these clients would go past a replay or `--upstream` to the service."""
+        names = (name for each in PROVIDERS.values() for name in each.route.diverting)
+        return dict.fromkeys(names, self._root()) if self._settings.settles_every_route else {}
+
+    def _root(self) -> str:
+        settings = self._settings
+        return f"http://{settings.address}" + (f"/{settings.token}" if settings.token else "")
 
     def _relayed(self) -> dict[str, str]:
         """The user's own local base URLs, with only the address changed."""

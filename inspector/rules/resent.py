@@ -41,12 +41,15 @@ def _no_history(turn: Turn, context: TurnContext) -> Iterator[Fault]:
 
 
 def _blank(step: Step, context: TurnContext) -> Iterator[Fault]:
-    for part in step.message.parts:
+    parts = step.message.parts
+    # Bedrock has been seen to take white space beside other words, but no empty text.
+    has_words = any(isinstance(part, Text) and part.text.strip() for part in parts)
+    for part in parts:
         at = step.pointer + part.pointer
         if isinstance(part, Text) and "needs-visible-text" in context.traits:
             is_noted = any(fault.pointer == part.pointer for fault in step.message.faults)
             is_last_word = step.message.role == "assistant" and step.message.raw["content"] == ""
-            if not (part.text.strip() or is_noted or is_last_word):
+            if not ((part.text and has_words) or is_noted or is_last_word):
                 yield Fault(at, "this text is blank", "Leave it out, or put some words in it.")
         elif isinstance(part, Result) and part.is_error and "needs-error-text" in context.traits:
             has_media = any(not isinstance(each, Text) for each in part.content)

@@ -177,7 +177,7 @@ class Adapter:
         self.extras(request.extras)
         adapted = Request(
             model=model,
-            system=tuple(self.content(request.system)),
+            system=tuple(self.content(request.system or request.held_system)),
             toolset=toolset,
             choice=self.choice(request.choice, bool(toolset.tools)),
             stream=request.stream,
@@ -190,7 +190,8 @@ class Adapter:
             self.change(
                 "", f"the token limit rises to {least}, the least that {self.target.label} takes"
             )
-        refused = not self._same_vendor and "fixed-sampling" in quirks_of(model)
+        # Claude's range is narrower than others', and it takes only one of the two.
+        refused = not self._same_vendor and {"fixed-sampling", "is-claude"} & quirks_of(model)
         if self.target.has("sampling") and not refused:
             adapted.temperature, adapted.top_p = request.temperature, request.top_p
         elif request.temperature is not None or request.top_p is not None:

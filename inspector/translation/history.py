@@ -26,6 +26,10 @@ class _Round(Struct, frozen=True):
     moved: tuple[Part, ...] = ()
     may_wait: tuple[Call, ...] = ()
 
+    @property
+    def is_prefill(self) -> bool:
+        return self.role == "assistant" and not any(isinstance(p, Call) for p in self.parts)
+
 
 class _Progress(Struct, frozen=True):
     written: History | None = None
@@ -45,21 +49,21 @@ class HistoryTranslator:
         """The target's history, and any system text that must move out of it."""
         progress = fold_chain(last, self._done, _Progress(), self._advance)
         rounds = progress.rounds
-        if self._needs_prompt(rounds, model):
-            what = "a user message, since the history may not end without one"
-            self._adapter.lose(last.pointer, what, "added", material=True)
-            rounds += (_Round("user", (_GO_ON,)),)
+        if rounds and rounds[-1].is_prefill and self._adapter.target.has("needs-visible-text"):
+            rounds = rounds[:-1] + self._closing(rounds[-1], last.pointer, model)
         return self._write(progress.written, rounds), progress.system
 
-    def _needs_prompt(self, rounds: tuple[_Round, ...], model: str) -> bool:
-        if not self._adapter.target.has("needs-visible-text"):
-            return False
-        if not rounds:
-            return False
-        is_prefill = rounds[-1].role == "assistant" and not any(
-            isinstance(part, Call) for part in rounds[-1].parts
-        )
-        return is_prefill and "no-prefill" in quirks_of(model)
+    def _closing(self, prefill: _Round, pointer: str, model: str) -> tuple[_Round, ...]:
+        """Newer models refuse a prefill, and older ones refuse white space at its end."""
+        if "no-prefill" in quirks_of(model):
+            what = "a user message, since the history may not end without one"
+            self._adapter.lose(pointer, what, "added", material=True)
+            return prefill, _Round("user", (_GO_ON,))
+        *parts, last = prefill.parts
+        if isinstance(last, Text) and last.text[-1:].isspace():
+            self._adapter.lose(pointer, "white space at the end of a prefill")
+            last = Text(last.text.rstrip())
+        return (replace(prefill, parts=(*parts, last)),)
 
     def _write(self, history: History | None, rounds: tuple[_Round, ...]) -> History | None:
         write = self._adapter.target.write_messages

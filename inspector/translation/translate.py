@@ -1,7 +1,9 @@
 """Whole turns in another dialect."""
 
+import re
 from array import array
 from collections.abc import Iterable
+from urllib.parse import quote
 
 from msgspec.structs import replace
 
@@ -17,6 +19,8 @@ from inspector.model.jsontext import encode
 from inspector.providers.addressing import request_headers
 from inspector.translation.adapt import Adapter, Loss
 from inspector.translation.history import HistoryTranslator
+
+_PAUSED = Text("(The original provider paused here, in a tool of its own.)")
 
 
 def content_type(codec: StreamCodec | None) -> Headers:
@@ -38,6 +42,7 @@ def adapt_reply(turn: Turn, adapter: Adapter, model: str) -> Reply:
     stop = source.stop
     if stop == "paused":
         adapter.change(source.stop_at, f"the stop reason {source.stop_text}", material=True)
+        parts = parts or [_PAUSED]
     if stop not in ("length", "refusal"):
         stop = "calls" if any(isinstance(part, Call) for part in parts) else "end"
     identifier = source.id or f"reply_turn{turn.number}"
@@ -120,7 +125,15 @@ class Translator:
     def _readdressed(self, turn: Turn, model: str, url: str) -> Exchange:
         """A turn that is in the target's dialect already, as sent to the vendor."""
         exchange = replace(turn.exchange, turn=turn.number)
-        if not (turn.on_vendor_host and exchange.url) or model != turn.model:
+        at_host = exchange.url if turn.on_vendor_host or url == self.target.url("", False) else ""
+        if at_host and turn.model and "model" not in turn.request.raw:
+            # The URL names the model, and the body may suit that host alone.
+            spellings = (
+                f"{re.escape(quote(turn.model, safe='', errors='replace'))}|{re.escape(turn.model)}"
+            )
+            named = r"\1" if model == turn.model else quote(model, safe="@", errors="replace")
+            exchange.url = re.sub(f"(?<=/)({spellings})(?=[/:])", named, at_host)
+        elif not (turn.on_vendor_host and exchange.url) or model != turn.model:
             exchange.url = url
         if model != turn.model and "model" in turn.request.raw:
             envelope = turn.request.raw | {"model": model}

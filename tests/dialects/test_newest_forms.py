@@ -4,10 +4,13 @@ import pytest
 
 from inspector.dialects import DIALECTS
 from inspector.dialects.replies import read_reply
+from inspector.exporters.sharing import Options, prepare
 from inspector.providers import locate
 from inspector.proxy.origins import Origin
 from inspector.proxy.scope import is_provider
 from inspector.rules.session import Session
+from inspector.translation.audit import check_translation
+from inspector.translation.translate import Translator
 from tests.rules.wire import (
     HI,
     anthropic,
@@ -200,3 +203,34 @@ def test_a_known_host_is_read_unasked(host, dialect, name, is_native):
         True,
     )
     assert not is_provider(Origin("https", "sts.us-east-1.amazonaws.com", 443))
+
+
+def test_a_threads_system_prompt_is_written_out_in_a_translation():
+    first = opening(tool_use())
+    first["request"]["system"] = "Be brief."
+    second = thread(user(tool_result()), reply=message(text("Done.")) | {"id": "msg_2"})
+    session = Session.of(exchanges(first, second, thread(HI, after="msg_2")))
+    there, _ = check_translation(session, DIALECTS["openai-chat"])
+    assert [turn.request.system_text for turn in there.turns] == ["Be brief."] * 3
+
+
+def test_a_minimized_thread_keeps_its_opening_and_its_own_fault():
+    counting = tool(closed(n={"type": "integer"}))
+    first = anthropic(
+        tools=[counting],
+        thread={"type": "create"},
+        reply=message(tool_use() | {"input": {"n": 1}}) | {"id": "msg_1"},
+    )
+    second = thread(user(tool_result()), reply=message(tool_use("t2") | {"input": {"n": 1.5}}))
+    small = prepare(exchanges(first, second), Options(minimize=True)).session
+    assert [f.keyword for f in small.findings if f.severity == "error"] == ['"type": "integer"']
+    assert small.turns[0].request.raw["thread"] == {"type": "create"}
+
+
+def test_another_model_on_bedrock_stays_on_bedrock():
+    host = "https://bedrock-runtime.eu-west-1.amazonaws.com"
+    turn = anthropic(url=f"{host}/model/us.anthropic.claude-a%3A0/invoke")
+    del turn["request"]["model"]
+    [turn] = Session.of(exchanges(turn)).turns
+    moved = Translator(turn.dialect, "us.anthropic.claude-b:0").exchange(turn)
+    assert moved.url == f"{host}/model/us.anthropic.claude-b%3A0/invoke"

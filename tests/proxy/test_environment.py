@@ -13,6 +13,7 @@ GEMINI = {"GOOGLE_GEMINI_BASE_URL": f"{ROOT}/_gemini"}
 AZURE = {"AZURE_OPENAI_ENDPOINT": f"{ROOT}/_azure"}
 OTHERS = {"OLLAMA_HOST": f"{ROOT}/_ollama", "CO_API_URL": f"{ROOT}/_cohere"}
 VENDORS = OPENAI | ANTHROPIC | GEMINI | OTHERS
+BEDROCK = dict.fromkeys(("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "ANTHROPIC_BEDROCK_BASE_URL"), ROOT)
 HOOK = f'--require "{Path(module.__file__).with_name("node_proxy.cjs").as_posix()}"'
 PROXY = dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY", "http_proxy", "INSPECTOR_PROXY"), ROOT)
 PROXY |= {"NO_PROXY": "", "TRUST": "ca", "NODE_USE_ENV_PROXY": "1", "NODE_OPTIONS": HOOK}
@@ -64,7 +65,7 @@ def test_a_client_on_another_machine_gets_base_urls_with_the_token():
     ("settings", "expected"),
     [
         ({"files": {"OPENAI_BASE_URL": MOCK}}, ANTHROPIC | GEMINI | OTHERS),
-        ({"files": {"OPENAI_BASE_URL": MOCK}, "upstream": MOCK}, VENDORS),
+        ({"files": {"OPENAI_BASE_URL": MOCK}, "upstream": MOCK}, VENDORS | BEDROCK),
         ({"files": {"GOOGLE_GENAI_USE_VERTEXAI": "True"}}, OPENAI | ANTHROPIC | OTHERS),
         ({"files": {"GOOGLE_GENAI_USE_VERTEXAI": "0"}}, VENDORS),
         ({"exported": {"azure": MOCK, "vertex": "no URL"}}, VENDORS | AZURE),

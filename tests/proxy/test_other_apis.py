@@ -112,3 +112,11 @@ def test_an_edited_body_is_signed_again_or_the_lack_of_botocore_is_named(cloud, 
     monkeypatch.setitem(sys.modules, "botocore.auth", None)
     with pytest.raises(InspectorError, match=r"install inspector\[aws\]"):
         signed_again(url, headers, b"{}")
+
+
+@pytest.mark.parametrize("name", ["boto3", "anthropic_bedrock"])
+def test_a_replay_by_base_url_lets_no_request_reach_bedrock(cloud, tmp_path, name):
+    path = record(tmp_path / "s", *client(name))
+    cloud.seen.clear()
+    run = inspector("replay", path, "--via", "base-url", *client(name))
+    assert (run.returncode, run.stdout, cloud.seen) == (0, OUTPUT, []), run.stderr

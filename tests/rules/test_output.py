@@ -1,9 +1,13 @@
+import json
+
 import pytest
 
 from inspector import api
 from inspector.dialects import DIALECTS
+from inspector.exporters.sharing import Options, prepare
 from inspector.rules.session import Session
 from inspector.translation.audit import check_translation
+from inspector.translation.translate import Translator
 from tests.rules.wire import (
     GEMINI_HI,
     HI,
@@ -160,3 +164,29 @@ def test_anthropic_refuses_blank_text_and_an_empty_error():
         "  this text is blank",
         "  this error result is empty",
     ]
+
+
+def test_white_space_beside_words_is_taken():
+    assert api.check(Session.of(exchanges(anthropic(user(text("\n"), text("Hi")))))) == []
+
+
+def test_an_older_models_prefill_loses_the_space_at_its_end():
+    [turn] = Session.of(exchanges(chat(HI, {"role": "assistant", "content": "Sure: "}))).turns
+    sent = Translator(DIALECTS["anthropic"], "claude-sonnet-4-5").exchange(turn).request
+    assert b'"Sure:"' in bytes(sent)
+
+
+def test_a_format_may_be_one_of_a_list():
+    formats = [{"type": "image"}, {"type": "text", "schema": COUNT}]
+    request = DIALECTS["gemini-interactions"].read_request({"response_format": formats}, "")
+    assert request.output.pointer == "/response_format/1/schema"
+
+
+@pytest.mark.parametrize("dialect", ["chat", "responses", "anthropic", "gemini"])
+@pytest.mark.parametrize(
+    ("said", "keywords"), [('{"n":77}', []), ('{"n":"Zelda"}', ['"type": "integer"'])]
+)
+def test_anonymized_output_keeps_or_breaks_its_schema_as_before(dialect, said, keywords):
+    after = prepare(exchanges(asking(dialect, COUNT, said)), Options(anonymize=True)).session
+    assert [finding.keyword for finding in after.findings] == keywords
+    assert not {"Zelda", 77} & set(json.loads(after.turns[0].reply.text).values())

@@ -28,7 +28,10 @@ ANTHROPIC = Dialect(
         data=("input_examples", "partial_json"),
         results=(("tool_result", "content"), ("mcp_tool_result", "content")),
         fragments=("partial_json", "thinking"),
-        required=("messages", "max_tokens", "anthropic_version", "content", "stop_reason"),
+        required=(
+            *("messages", "max_tokens", "anthropic_version", "thread"),
+            *("content", "stop_reason"),
+        ),
     ),
     codecs=(SSE, JSON_ARRAY, AWS_FRAMES),
     asked_codec=lambda url: AWS_FRAMES if read.BEDROCK_STREAM in url else None,

@@ -6,6 +6,7 @@ from functools import cache
 from inspector.dialects.declarations import (
     foreign_tool,
     function_tool,
+    listed_output_format,
     output_format,
     tool_shape_of,
 )
@@ -132,7 +133,8 @@ def _function(raw: Object, at: str, notes: Notes) -> Tool:
 
 def _output(whole: Object, config: Object, at: str) -> Tool | None:
     if field(config, "responseMimeType") != "application/json":
-        return None
+        formats_at = f"{at}/{key_in(config, 'responseFormat')}"
+        return listed_output_format(whole, formats_at, "/text/schema")
     is_openapi = field(config, "responseSchema") is not None
     key = key_in(config, "responseSchema" if is_openapi else "responseJsonSchema")
     if output := output_format(whole, f"{at}/{key}", any_json=True):

@@ -4,7 +4,7 @@ from inspector.dialects.declarations import (
     declared,
     foreign_tool,
     function_tool,
-    output_format,
+    listed_output_format,
     tool_shape_of,
 )
 from inspector.dialects.gemini.read import MODES, google_media
@@ -95,7 +95,7 @@ def read_request(body: Object, _url: str) -> Request:
         model=as_text(body.get("model") or body.get("agent")),
         system=(Text(system, pointer="/system_instruction"),) if system else (),
         choice=_choice(body, config.get("tool_choice"), notes),
-        output=output_format(body, "/response_format/schema"),
+        output=listed_output_format(body, "/response_format", "/schema"),
         stream=body.get("stream") is True,
         max_tokens=as_count(config.get("max_output_tokens")) or None,
         temperature=as_number(config.get("temperature")),

@@ -91,7 +91,9 @@ class BodyAnonymizer:
         self._schemas = SchemaAnonymizer(self.placeholders, violations)
         self._names = Names(turns)
         self.placeholders.structured = {
-            text for text in self._names.under_schema if type(try_loads(text)) in (dict, list)
+            text
+            for text in self._names.under_schema
+            if type(try_loads(text)) in (dict, list, int, float)
         }
         self._structure: set[str] = set()
         self.wording: ErrorWording | None = None
