@@ -6,12 +6,12 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from inspector.cli.output import COLOURS, styled
-from inspector.model.finding import Finding
+from inspector.model.finding import SEVERITIES, Finding
 from inspector.model.jsontext import present
 from inspector.privacy.display import safe_json, visible
 from inspector.privacy.secrets import mask
 from inspector.rules.excerpt import Excerpts
-from inspector.rules.replies import PROVIDER_ERROR
+from inspector.rules.rejections import PROVIDER_ERROR
 from inspector.rules.session import Session
 
 
@@ -43,6 +43,12 @@ def located(session: Session, target: str | None) -> list[Located]:
     return found
 
 
+def for_reading(found: list[Located], *, notes: bool) -> list[Located]:
+    """Errors first, then warnings, each in the order of their turns."""
+    kept = (each for each in found if notes or each.finding.severity != "note")
+    return sorted(kept, key=lambda each: SEVERITIES.index(each.finding.severity))
+
+
 def headline(prefix: str, finding: Finding) -> str:
     label = styled(f"{finding.severity}[{finding.rule}]", COLOURS[finding.severity], bold=True)
     return f"{styled(f'{prefix}{finding.span()}:', bold=True)} {label} {visible(finding.message)}"
@@ -52,8 +58,12 @@ def as_text(file: str, found: Located) -> Iterator[str]:
     finding, colour = found.finding, COLOURS[found.finding.severity]
     yield headline(f"{file}: ", finding)
     yield styled(f"  at {_place(finding)}", dim=True)
-    if finding.severity != "note" and finding.rule != PROVIDER_ERROR.id:
-        for line, blamed in _excerpts(found.session.turn(finding.turn)).of(finding):
+    shown = finding
+    if finding.request_pointer and not finding.follows_from:
+        shown = finding.in_request()
+        yield styled(f"  it names {_place(shown)}", dim=True)
+    if shown is not finding or (finding.severity != "note" and finding.rule != PROVIDER_ERROR.id):
+        for line, blamed in _excerpts(found.session.turn(finding.turn)).of(shown):
             yield styled(f"  > {line}", colour) if blamed else styled(f"  | {line}", dim=True)
     if finding.recovered_in:
         yield styled(f"  recovered in turn {finding.recovered_in}", "green")

@@ -62,6 +62,7 @@ Trait: TypeAlias = Literal[
     # What it lets pass
     "takes-duplicate-tools",
     "takes-duplicate-results",
+    "takes-split-results",
     "takes-calls-without-ids",
     "takes-broken-pairs",
     "takes-any-names",

@@ -5,19 +5,9 @@ from collections.abc import Callable, Iterator, Set
 from typing import Any
 from urllib.parse import unquote
 
-from inspector.model.canonical import (
-    EVERY_TOOL,
-    Call,
-    Message,
-    Part,
-    ProviderError,
-    Role,
-    Text,
-    Tool,
-    Toolset,
-)
+from inspector.model.canonical import EVERY_TOOL, Call, Message, Part, Role, Text, Tool, Toolset
 from inspector.model.finding import Defect, Fault, Severity
-from inspector.model.jsontext import Json, Object, as_object, as_text, dumps, loads, type_name
+from inspector.model.jsontext import Json, Object, dumps, loads, type_name
 from inspector.model.pointer import child
 
 _BEDROCK_MODEL = re.compile(r"/model/([^?]+)/(?:converse|invoke)")
@@ -170,14 +160,3 @@ def bedrock_model(url: str) -> str:
     """From the path. Of an ARN only the last part, since the rest names an account."""
     found = _BEDROCK_MODEL.search(url)
     return unquote(found[1]).rpartition("/")[2] if found else ""
-
-
-def read_error(body: Object) -> ProviderError | None:
-    """The error envelope that all three providers and most gateways use."""
-    error = body.get("error")
-    fields = as_object(error)
-    if not error or (fields and not any(fields.values())):
-        return None
-    code = fields.get("status") or fields.get("code") or fields.get("type") or ""
-    message = as_text(fields.get("message")) or stringified(error, "").text
-    return ProviderError(message, str(code), "/error")

@@ -1,7 +1,7 @@
 """A reply's bytes, plain or streamed, read into the canonical model and written back."""
 
 from inspector.dialects.base import Dialect, Folded
-from inspector.dialects.reading import read_error
+from inspector.dialects.errors import error_words, read_error
 from inspector.dialects.streams import codec_of
 from inspector.dialects.streams.aws_frames import AWS_FRAMES
 from inspector.dialects.streams.codec import DAMAGED, StreamCodec
@@ -9,7 +9,7 @@ from inspector.dialects.streams.sse import DONE
 from inspector.model.canonical import ProviderError, Reply
 from inspector.model.errors import MAX_EVENT_BYTES, MEGABYTE, InspectorError
 from inspector.model.finding import Fault, unreadable
-from inspector.model.jsontext import Json, Object, as_object, as_text, encode, loads, try_loads
+from inspector.model.jsontext import Json, Object, as_object, encode, loads, try_loads
 
 _ERROR_PAGE_BYTES = 2_400
 """More than is ever shown, so that a secret that is cut in half here stays out of sight."""
@@ -29,7 +29,7 @@ def read_reply(dialect: Dialect, status: int, data: bytes) -> tuple[Reply, Json]
     fields = as_object(body)
     reply.error = reply.error or read_error(fields)
     if status >= 300 and not reply.error:
-        said = as_text(fields.get("message") or fields.get("Message") or fields.get("detail"))
+        said = error_words(fields)
         page = data[:_ERROR_PAGE_BYTES].decode(errors="replace").strip()
         reply.error = ProviderError(
             said or page, pointer="/message" if fields.get("message") else ""

@@ -21,7 +21,7 @@ from inspector.privacy.redaction import Redactor, count_redactions, describe_red
 from inspector.providers import locate, vendor_of
 from inspector.providers.limits import Profile
 from inspector.rules.registry import RULES
-from inspector.rules.replies import PROVIDER_ERROR
+from inspector.rules.rejections import PROVIDER_ERROR
 from inspector.rules.session import Session
 from inspector.translation.adapt import Loss
 from inspector.translation.translate import Translator

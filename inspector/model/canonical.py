@@ -273,6 +273,8 @@ class ProviderError(Struct, frozen=True):
     message: str
     code: str = ""
     pointer: str = ""
+    param: str = ""
+    """The request's field that it blames, in the provider's own notation."""
 
 
 class Reply(Struct, eq=False, kw_only=True):

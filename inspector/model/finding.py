@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from inspector.model.jsontext import Object, present
 
@@ -14,6 +15,7 @@ Side: TypeAlias = Literal["request", "response"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 SYMBOLS: dict[Severity, str] = {"error": "✗", "warning": "▲", "note": "·"}
+PROVIDER_ERROR_ID = "provider-error"
 
 
 class Defect(StrEnum):
@@ -54,6 +56,8 @@ class Fault(Struct, frozen=True):
     explains: "Finding | None" = None
     """For a provider's error: the finding that its words confirm."""
     provider_message: str | None = None
+    cause: str | None = None
+    request_pointer: str | None = None
 
 
 def unreadable(message: str) -> Fault:
@@ -98,6 +102,10 @@ class Finding(Struct, eq=False, kw_only=True):
     """The provider's error that this finding explains."""
     follows_from: "Finding | None" = None
     """For a provider's error: the error that it only confirms. The two count as one problem."""
+    cause: str | None = None
+    """For a provider's error: its kind, if that is known."""
+    request_pointer: str | None = None
+    """For a provider's error: the node that it names, with any secret in its keys masked."""
     recovered_in: int | None = None
     """For a bad call: the turn in which the model, told of the error, made it again correctly."""
     target: str | None = None
@@ -132,6 +140,11 @@ class Finding(Struct, eq=False, kw_only=True):
         else:
             self.sightings.append(Sighting([turn], is_own=True))
 
+    def in_request(self) -> "Finding":
+        """A provider's error, as seen at the node that it names. It counts as the error itself."""
+        at = self.request_pointer or ""
+        return replace(self, side="request", pointer=at, shown_pointer=at, follows_from=self)
+
     def span(self) -> str:
         """`turn 3`, or `turns 3-9, 12`."""
         if self.last_turn == self.turn:
@@ -141,7 +154,7 @@ class Finding(Struct, eq=False, kw_only=True):
 
     def to_json(self) -> Object:
         resent = self.last_turn != self.turn
-        return present(
+        fields = present(
             rule=self.rule,
             severity=self.severity,
             turn=self.turn,
@@ -156,8 +169,10 @@ class Finding(Struct, eq=False, kw_only=True):
             schema_pointer=self.schema_pointer,
             provider_message=self.provider_message,
             recovered_in=self.recovered_in,
+            request_pointer=self.request_pointer,
             target=self.target,
         )
+        return fields | {"cause": self.cause} if self.rule == PROVIDER_ERROR_ID else fields
 
 
 def _ranges(sighting: Sighting) -> Iterator[tuple[int, int]]:

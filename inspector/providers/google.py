@@ -48,7 +48,7 @@ GEMINI = Provider(
         diverted_by=("GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_ENTERPRISE"),
     ),
     feature_headers=("api-revision",),
-    traits=frozenset({"needs-call-signatures"}),
+    traits=frozenset({"needs-call-signatures", "takes-split-results"}),
     limits=_LIMITS,
     quirks={"signs-calls": r"gemini-([3-9]|[1-9]\d)"},
     # Source: Gemini's guide to thought signatures. The last two are the first two in base64.

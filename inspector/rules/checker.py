@@ -123,4 +123,6 @@ def finding_of(fault: Fault, severity: Severity, turn: int, side: Side, pointer:
         schema_pointer=fault.schema_pointer,
         keyword=mask(fault.keyword),
         origin_turn=fault.origin_turn,
+        cause=fault.cause,
+        request_pointer=fault.request_pointer and mask(fault.request_pointer),
     )

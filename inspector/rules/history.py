@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from inspector.analysis.comparison import call_value
 from inspector.analysis.turn import SentCall, Step, Turn
 from inspector.dialects.base import Dialect
 from inspector.model.canonical import Call, Result
@@ -161,7 +162,8 @@ DUPLICATE_RESULT = Rule(
 
 def _order(step: Step, context: TurnContext) -> Iterator[Fault]:
     by_assistant = step.message.role == "assistant"
-    is_apart = "needs-results-together" in context.traits and step.before and step.before.links
+    follows_results = step.before and step.before.links
+    is_apart = "needs-results-together" in context.traits and follows_results
     for link in step.links:
         if (
             link.kind != "answer"
@@ -179,21 +181,30 @@ def _order(step: Step, context: TurnContext) -> Iterator[Fault]:
             message = f"{result} is not in the same message as the results before it"
         else:
             message = f"{result} does not directly follow the call"
-        advice = context.dialect.constraints.result_advice
-        yield Fault(at, message, advice, origin_turn=number_of(link.sent.origin))
+        advice, origin = context.dialect.constraints.result_advice, number_of(link.sent.origin)
+        is_taken = "takes-split-results" in context.traits and follows_results and not by_assistant
+        yield Fault(
+            at, message, advice, severity="warning" if is_taken else None, origin_turn=origin
+        )
 
 
 RESULT_ORDER = Rule(
     "result-order",
     "error",
     "A result is not where the provider requires it. Only Responses and Interactions take one "
-    "anywhere after its call.",
+    "anywhere after its call. Gemini's results in consecutive contents are a warning, except on "
+    "Vertex, which has refused them.",
     "Put the results directly after their calls.",
     "Anthropic's guide to handling tool calls; QwenLM/qwen-code#8161.",
     signatures=ORPHAN_RESULT.signatures,
     any_host=True,
     on_step=_order,
 )
+
+
+def _is_repeated(call: Call, step: Step) -> bool:
+    twins = (each for each in step.message.calls if each is not call and each.id == call.id)
+    return any(call_value(twin) == call_value(call) for twin in twins)
 
 
 def _shared_ids(step: Step, context: TurnContext) -> Iterator[Fault]:
@@ -205,7 +216,11 @@ def _shared_ids(step: Step, context: TurnContext) -> Iterator[Fault]:
         if in_one_message or not sent.source or context.turn.on_vendor_host:
             rejected = context.dialect.constraints.unique_call_ids in ("history", sent.shares_id_in)
             severity: Severity | None = None if rejected else "warning"
-            yield Fault(at, message, severity=severity, origin_turn=number_of(step.origin))
+            fix = ""
+            if in_one_message and _is_repeated(sent.call, step):
+                message = f"the {describe(sent.call)} is in its message twice"
+                fix = "Drop the copy, and any second result: the call was recorded twice."
+            yield Fault(at, message, fix, severity=severity, origin_turn=number_of(step.origin))
         # Some servers number the calls of each reply afresh, and take their own ids back.
         elif not (step.before and step.before.has_shared_ids):
             yield Fault(at, message, severity="note")

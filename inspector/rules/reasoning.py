@@ -193,7 +193,9 @@ def _thinking_altered(turn: Turn, context: TurnContext) -> Iterator[Fault]:
         if _needs_thinking(turn, origin, run):
             at = run[0].pointer + ("/content" if covers_text else "")
             said = f"thinking that came with the calls of turn {number} is not resent"
-            yield Fault(at, said, severity=None if covers_text else "warning", origin_turn=number)
+            # Claude has been seen to take the loss where thinking was its own default.
+            is_refused = covers_text and resolve(turn.request.raw, turn.request.thinking_at)
+            yield Fault(at, said, severity=None if is_refused else "warning", origin_turn=number)
         return
     for (at, part), was in zip(sent[-len(made) :], made, strict=True):
         differs = part.signature != was.signature or (covers_text and part.text != was.text)

@@ -2,25 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from inspector.analysis.turn import Turn
 from inspector.model.canonical import Call, Media, Other, Reasoning, Text
 from inspector.model.errors import MAX_BODY_BYTES, MAX_NESTING, MEGABYTE
-from inspector.model.finding import Defect, Fault, Mark
+from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import TOO_DEEP, as_text
-from inspector.model.pointer import parent, resolve, within
+from inspector.model.pointer import parent, resolve
 from inspector.privacy.display import clip, quote
 from inspector.rules.calls import argument_form, arguments_fault
+from inspector.rules.rejections import PROVIDER_ERROR
 from inspector.rules.rule import Rule, TurnContext
 
-_STATUS_ADVICE = {
-    401: "Check the API key, and that it belongs to this provider.",
-    403: "Check that the key may use this model.",
-    404: "Check the model's name and the base URL.",
-    429: "Back off and retry, or check the account's quota.",
-}
-_PATH_IN_ERROR = re.compile(r"\b(messages|input|contents|tools)[.\[](\d+)")
 _CALL_MARKUP = re.compile(
     r"(?:<tool_call>|<tool_use>|\[TOOL_CALLS\]|<\|python_tag\|>)(?=\s*(?:[\[{<]|[\w.-]+\s*[\[{(<\n]))"
     r"|<function[= ]|<invoke |<[|｜]tool[_▁]call[_▁]begin[|｜]>"
@@ -29,9 +22,6 @@ _CALL_MARKUP = re.compile(
 _NAME_KEY = re.compile(r'"(?:name|tool|function|tool_name)"\s*:\s*(?=")')
 _WORD = re.compile(r"[\w.-]+")
 _PYTHON_CALL = re.compile(r"\[?([\w.-]+)\(.*\)\]?", re.DOTALL)
-_OTHER_REASON = re.compile(
-    r"context|tokens|too long|credit|billing|quota|api.key|image|model", re.IGNORECASE
-)
 _ARGUMENTS_KEY = re.compile(r'"(?:arguments|parameters|args|input)"\s*:')
 
 
@@ -42,71 +32,6 @@ STREAM_MISNUMBERED = Rule(
     "merge, drop or garble calls.",
     "Have the server number each call, or start a new call at each new id.",
     "ollama/ollama#15457; openai/openai-python#3246.",
-)
-
-
-class _Suspicion(NamedTuple):
-    """How well a request's finding fits a provider's error. The earlier fields weigh more."""
-
-    is_confirmed: bool
-    """The error has a signature of the finding's rule."""
-    is_named: bool
-    is_error: bool
-
-
-def _cause(context: TurnContext, said: str) -> tuple[Mark | None, bool]:
-    """The request finding behind an error reply, and whether the provider's words confirm it."""
-    path = _PATH_IN_ERROR.search(said)
-    words = said.lower()
-    confirmed = {r.id for r in context.rules if any(s.lower() in words for s in r.signatures)}
-
-    def suspicion(mark: Mark) -> _Suspicion:
-        is_named = bool(path and within(mark.pointer, f"/{path[1]}/{path[2]}"))
-        finding = mark.finding
-        return _Suspicion(finding.rule in confirmed, is_named, finding.severity == "error")
-
-    suspects = [mark for mark in context.request_marks() if mark.finding.severity != "note"]
-    if (best := max(suspects, key=suspicion, default=None)) is None:
-        return None, False
-    fit = suspicion(best)
-    blames_request = context.turn.exchange.status in (400, 413, 422)
-    is_likely = fit.is_error and blames_request and not _OTHER_REASON.search(said)
-    return (best, fit.is_confirmed) if fit.is_confirmed or is_likely else (None, False)
-
-
-def _provider_error(turn: Turn, context: TurnContext) -> Iterator[Fault]:
-    error, status = turn.reply.error, turn.exchange.status
-    if error is None or turn.exchange.failure:
-        return
-    if turn.is_redirected:
-        message = f"HTTP {status}: the request is to be sent again, elsewhere"
-        yield Fault("", message, "Use the new address as the base URL.", severity="note")
-        return
-    said = clip(error.message, 600)
-    cause, confirmed = _cause(context, error.message)
-    fix = _STATUS_ADVICE.get(status, "Retry with backoff." if status >= 500 or status < 300 else "")
-    if cause:
-        verb = "The cause is" if confirmed else "The likely cause is"
-        fix = f"{verb} {cause.finding.rule} at {cause.pointer}: {cause.finding.message}."
-    label = f"HTTP {status}" + (" with an error inside" if status < 300 else "")
-    yield Fault(
-        error.pointer,
-        f"{label}: {said or 'no reason given'}",
-        fix,
-        subject=label + said,
-        explains=cause.finding if cause and confirmed else None,
-        provider_message=said,
-    )
-
-
-PROVIDER_ERROR = Rule(
-    "provider-error",
-    "error",
-    "The provider answered with an error, by its status or inside a stream.",
-    "No rule explains it; go by the provider's message.",
-    "The reply itself.",
-    any_host=True,
-    on_reply=_provider_error,
 )
 
 

@@ -12,7 +12,10 @@ from inspector.cli import options
 @options.format_("text", "json", "junit")
 @options.target(help="Also check the translation to this provider or dialect.")
 @options.limits
-def check(files: tuple[str, ...], format_: str, target: str | None, limits: str | None) -> None:
+@click.option("--notes", is_flag=True, help="In text, also list the notes, which are advice.")
+def check(
+    files: tuple[str, ...], format_: str, target: str | None, limits: str | None, notes: bool
+) -> None:
     """Say what is wrong in saved traffic.
 
     The exit status is 0 if no error is found, 1 if one is, and 2 if a file is unusable.
@@ -47,10 +50,12 @@ def check(files: tuple[str, ...], format_: str, target: str | None, limits: str 
         elif format_ == "junit":
             suites.append(findings.junit_suite(file, session, found))
         else:
-            for each in found:
+            listed = findings.for_reading(found, notes=notes)
+            for each in listed:
                 click.echo("\n".join(findings.as_text(file, each)))
             added = sum(each.finding.target is not None for each in found)
             more = f"; {added} more in translation" if target else ""
+            more += "; --notes lists the notes" if len(listed) < len(found) else ""
             output.say(f"{file}: {output.tally(session)}{more}")
     if format_ == "junit":
         click.echo(findings.as_junit(suites, unreadable))

@@ -28,8 +28,12 @@ def _explanation(mark: Mark, excerpts: Excerpts) -> Iterator[Row]:
     where = f"{finding.side} {mark.pointer}{finding.inner or ''}"
     began = f"; it goes back to turn {finding.origin_turn}" if finding.origin_turn else ""
     yield from prose(f"{where}, {finding.span()}{began}", "muted", 1)
+    shown = replace(finding, pointer=mark.pointer)
+    if finding.request_pointer:
+        shown = finding.in_request()
+        yield from prose(f"it names request {shown.pointer}", "muted", 1)
     if severity != "note":
-        for text, is_blamed in excerpts.of(replace(finding, pointer=mark.pointer)):
+        for text, is_blamed in excerpts.of(shown):
             margin = ("> ", severity) if is_blamed else ("│ ", "border")
             yield line(margin, (text, severity if is_blamed else "json"), indent=1)
     yield line(("why ", "muted"), (RULES[finding.rule].meaning, "text"), indent=1, wraps=True)

@@ -65,12 +65,20 @@ class WirePane:
 
     @cached_property
     def marks(self) -> list[Mark]:
-        return self.session.marks(self.turn)
+        return self._marks_of(self.turn)
+
+    def _marks_of(self, turn: Turn) -> list[Mark]:
+        """A provider's error is marked at the node that it names too, unless a finding is there."""
+        marks = self.session.marks(turn)
+        for error in (mark.finding for mark in self.session.reply_marks(turn)):
+            if (at := error.request_pointer) and not error.follows_from:
+                marks.append(Mark(error.in_request(), at))
+        return marks
 
     def marks_in(self, turn: Turn, side: Side, pointer: str) -> Sequence[Mark]:
         if turn not in self._indexes:
             index = self._indexes[turn] = defaultdict(list)
-            for mark in self.session.marks(turn):
+            for mark in self._marks_of(turn):
                 for above in ancestors(mark.pointer):
                     index[mark.finding.side, above].append(mark)
         return self._indexes[turn].get((side, pointer), ())

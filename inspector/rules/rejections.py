@@ -1,0 +1,117 @@
+"""The rule on a provider's error: its cause, the node that it names, and the finding behind it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from inspector.analysis.named_nodes import named_node
+from inspector.analysis.turn import Turn
+from inspector.model.figures import plural
+from inspector.model.finding import PROVIDER_ERROR_ID, Fault, Mark
+from inspector.model.pointer import within
+from inspector.privacy.display import clip, quote_all
+from inspector.providers.failures import Cause, cause_of
+from inspector.rules.rule import Rule, TurnContext
+
+_BLAMING_THE_REQUEST = (400, 413, 422)
+_MOST_ATTEMPTS = 20
+_READ_LENGTH = 4_000
+
+
+class _Suspicion(NamedTuple):
+    """How well a request's finding fits a provider's error. The earlier fields weigh more."""
+
+    is_confirmed: bool
+    """The error has a signature of the finding's rule."""
+    is_named: bool
+    is_error: bool
+
+
+def _suspect(
+    context: TurnContext, said: str, named: str | None, cause: Cause | None
+) -> tuple[Mark | None, bool]:
+    """The request finding behind an error reply, and whether the provider's words confirm it."""
+    words = said.lower()
+    confirmed = {r.id for r in context.rules if any(s.lower() in words for s in r.signatures)}
+
+    def suspicion(mark: Mark) -> _Suspicion:
+        at, finding = mark.pointer, mark.finding
+        is_named = bool(named and at and (within(at, named) or within(named, at)))
+        return _Suspicion(finding.rule in confirmed, is_named, finding.severity == "error")
+
+    suspects = [mark for mark in context.request_marks() if mark.finding.severity != "note"]
+    if (best := max(suspects, key=suspicion, default=None)) is None:
+        return None, False
+    fit = suspicion(best)
+    is_open = context.turn.exchange.status in _BLAMING_THE_REQUEST and not cause
+    is_at_named = fit.is_named and (not cause or cause.is_in_loop)
+    is_likely = is_at_named or (fit.is_error and is_open and not named)
+    return (best, fit.is_confirmed) if fit.is_confirmed or is_likely else (None, False)
+
+
+def _last_accepted(turn: Turn) -> Turn | None:
+    earlier = turn.parent
+    for _ in range(_MOST_ATTEMPTS):
+        if earlier is None or not earlier.failed:
+            return earlier
+        earlier = earlier.parent
+    return None
+
+
+def _changes(turn: Turn) -> str:
+    """What sets a request apart from the last one of its conversation that was accepted."""
+    if (accepted := _last_accepted(turn)) is None or accepted.dialect is not turn.dialect:
+        return ""
+    old, new = accepted.request.raw, turn.request.raw
+    changed = [key for key in old | new if old.get(key) != new.get(key)]
+    said = [f"{quote_all(changed)} changed"] if changed else []
+    if steps := list(turn.newest_steps()):
+        said.append(f"the history has {plural(len(steps), 'new item')}, from {steps[-1].pointer}")
+    since = f"No rule explains it. Since turn {accepted.number}, which was accepted"
+    return f"{since}, {' and '.join(said)}." if said else ""
+
+
+def _provider_error(turn: Turn, context: TurnContext) -> Iterator[Fault]:
+    error, status = turn.reply.error, turn.exchange.status
+    if error is None or turn.exchange.failure:
+        return
+    if turn.is_redirected:
+        message = f"HTTP {status}: the request is to be sent again, elsewhere"
+        yield Fault("", message, "Use the new address as the base URL.", severity="note")
+        return
+    said = clip(error.message, 600)
+    cause = cause_of(status, f"{error.code} {error.message[:_READ_LENGTH]}")
+    is_about_request = status in _BLAMING_THE_REQUEST or not cause or cause.is_in_loop
+    named = named_node(turn) if is_about_request else None
+    suspect, confirmed = _suspect(context, error.message, named, cause)
+    if suspect:
+        verb = "The cause is" if confirmed else "The likely cause is"
+        fix = f"{verb} {suspect.finding.rule} at {suspect.pointer}: {suspect.finding.message}."
+    elif cause:
+        fix = cause.advice
+    elif named:
+        fix = f"The provider refuses {named}. Change it as the message says."
+    else:
+        fix = "Retry with backoff." if status >= 500 or status < 300 else _changes(turn)
+    label = f"HTTP {status}" + (" with an error inside" if status < 300 else "")
+    is_explained = suspect and confirmed and (not cause or cause.is_in_loop)
+    yield Fault(
+        error.pointer,
+        f"{label}: {said or 'no reason given'}",
+        fix,
+        subject=label + said,
+        explains=suspect.finding if suspect and confirmed else None,
+        provider_message=said,
+        cause="invalid-request" if is_explained or (named and not cause) else cause and cause.name,
+        request_pointer=named,
+    )
+
+
+PROVIDER_ERROR = Rule(
+    PROVIDER_ERROR_ID,
+    "error",
+    "The provider answered with an error, by its status or inside a stream.",
+    "No rule explains it; go by the provider's message.",
+    "The reply itself.",
+    any_host=True,
+    on_reply=_provider_error,
+)
