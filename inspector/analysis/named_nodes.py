@@ -24,8 +24,8 @@ def _spelled(name: str) -> str:
     return name.replace("_", "").lower()
 
 
-def _key_in(node: Json, name: str) -> str | None:
-    """Google's errors have the snake case of fields that were sent in camel case."""
+def key_like(node: Json, name: str) -> str | None:
+    """Google takes a field's name in snake case or in camel case, and its errors use the first."""
     fields = as_object(node)
     return (
         name if name in fields else next((k for k in fields if _spelled(k) == _spelled(name)), None)
@@ -43,7 +43,7 @@ def _followed(body: Json, path: str) -> str:
             if len(step) > 9 or int(step) >= len(as_list(node)):
                 return ""
             node, at = node[int(step)], f"{at}/{int(step)}"
-        elif (key := _key_in(node, step)) is not None:
+        elif (key := key_like(node, step)) is not None:
             node, at = node[key], child(at, key)
         elif not at and not _WRAPPER.fullmatch(step):
             return ""
@@ -76,7 +76,7 @@ def _fields(turn: Turn, body: Json, said: str) -> Iterator[str]:
     groups = [("", body), *((child("", key), item) for key, item in as_object(body).items())]
     for name in (*_QUOTED.findall(said), *_FIELD.findall(said)):
         for at, group in groups:
-            key = _key_in(group, name)
+            key = key_like(group, name)
             is_plain_word = key in ("model", "type", "name")
             if key and not is_plain_word and child(at, key) != turn.request.history_at:
                 yield child(at, key)

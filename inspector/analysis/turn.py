@@ -19,6 +19,8 @@ from inspector.model.jsontext import Json, try_loads
 from inspector.model.pointer import nearest, replaced, resolve, within
 from inspector.providers.record import Provider
 
+_MOST_ATTEMPTS = 20
+
 Outcome: TypeAlias = Literal["answered", "wrong-id", "missing"]
 LinkKind: TypeAlias = Literal["answer", "update", "duplicate", "wrong-id", "orphan"]
 """An `update` is for a call that was no longer waiting, such as one whose result said `running`."""
@@ -192,6 +194,15 @@ class Turn(Struct, frozen=True, eq=False, kw_only=True):
         best = [tool for tool in named if tool.namespace == call.namespace and tool.schema]
         defined = [tool for tool in named if tool.kind != "reference"]
         return (best or defined or named)[-1] if named else None
+
+    def last_accepted(self) -> "Turn | None":
+        """Among the latest few turns that this one continues."""
+        earlier = self.parent
+        for _ in range(_MOST_ATTEMPTS):
+            if earlier is None or not earlier.failed:
+                return earlier
+            earlier = earlier.parent
+        return None
 
     def sent_steps(self) -> list[Step]:
         """The steps of the items that this request carries, oldest first."""

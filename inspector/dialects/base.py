@@ -58,6 +58,8 @@ class Dialect:
     default_model: str
     constraints: Constraints = field(default_factory=Constraints)
     roles: FieldRoles = field(default_factory=FieldRoles)
+    host_fields: tuple[str, ...] = ()
+    """Those that a request has only on a cloud's host."""
     tool_fields: tuple[str, ...] = ("/tools",)
     """Where a request may declare its tools."""
     codecs: tuple[StreamCodec, ...] = (SSE, JSON_ARRAY)

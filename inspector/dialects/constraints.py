@@ -63,6 +63,8 @@ Trait: TypeAlias = Literal[
     "takes-duplicate-tools",
     "takes-duplicate-results",
     "takes-split-results",
+    "takes-snake-case",
+    "stops-for-calls",  # A reply with calls has a stop reason of its own.
     "takes-calls-without-ids",
     "takes-broken-pairs",
     "takes-any-names",

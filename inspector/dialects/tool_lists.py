@@ -4,7 +4,7 @@ from inspector.dialects import DIALECTS
 from inspector.dialects.declarations import tool_shape_of
 from inspector.model.canonical import Request
 from inspector.model.jsontext import Json, Object, as_list, as_object, present
-from inspector.model.pointer import keys
+from inspector.model.pointer import nested
 
 _TOOL_DIALECTS = {
     "Chat Completions": "openai-chat",
@@ -37,7 +37,5 @@ def tool_list_request(document: Json) -> Object | None:
         shape, tools = "Gemini", [{"functionDeclarations": tools}]
     dialect = DIALECTS[_TOOL_DIALECTS[shape]]
     request = Request(model=dialect.default_model, max_tokens=4096)
-    declared: Json = tools
-    for key in reversed(keys(dialect.tool_fields[0])):
-        declared = {key: declared}
+    declared = nested(dialect.tool_fields[0], tools)
     return dialect.opening_request(request, "Hello") | as_object(declared)

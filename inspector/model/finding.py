@@ -29,6 +29,7 @@ class Defect(StrEnum):
     UNREADABLE_BODY = "unreadable-body"
     STREAM_INCOMPLETE = "stream-incomplete"
     STREAM_MISNUMBERED = "stream-misnumbered"
+    STREAM_GRAMMAR = "stream-grammar"
 
 
 class Fault(Struct, frozen=True):

@@ -62,6 +62,13 @@ def replaced(node: Json, pointer: str, value: Json) -> Json:
     return copy
 
 
+def nested(pointer: str, value: Json) -> Json:
+    """Objects within objects, with the value at the pointer."""
+    for key in reversed(keys(pointer)):
+        value = {key: value}
+    return value
+
+
 def dotted(pointer: str) -> str:
     """`/stops/0/name` as `.stops[0].name`."""
     return "".join(f"[{key}]" if key.isdecimal() else f".{key}" for key in keys(pointer))

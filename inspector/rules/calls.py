@@ -24,7 +24,12 @@ from inspector.model.jsontext import (
 from inspector.model.pointer import dotted, keys, resolve
 from inspector.privacy.display import quote
 from inspector.rules.rule import Rule, TurnContext
+from inspector.rules.template_tokens import PARSER_ADVICE, TEMPLATE_TOKEN
 
+_NOTHING_STREAMED = (
+    "The stream had no arguments for this call, so the server or a gateway has likely dropped "
+    "them. Ask for a plain reply to see, and update the gateway."
+)
 _RETURN_ERROR = "Return the problem as the call's result, so that the model tries again."
 _Form: TypeAlias = Literal["object", "cut", "too-deep", "concatenated", "encoded-twice", "other"]
 _SPACE = re.compile(r"\s*")
@@ -188,10 +193,13 @@ def _violations(kind: str, call: Call, context: TurnContext) -> Iterator[Fault]:
         more = f" (and {unlisted:,} more violations)" if unlisted else ""
         in_text = call.text is not None
         in_request = tool not in turn.reply.tools
+        fix = f"{_RETURN_ERROR} The server did not enforce `strict`." if tool.strict else ""
+        if turn.reply.streamed and not (call.arguments or turn.on_vendor_host):
+            fix = _NOTHING_STREAMED
         yield Fault(
             call.arguments_at + ("" if in_text else violation.path),
             f"{call.name}{dotted(violation.path)}: {violation.message}{more}",
-            f"{_RETURN_ERROR} The server did not enforce `strict`." if tool.strict else "",
+            fix,
             inner=violation.path if in_text else None,
             schema_pointer=tool.schema_at + violation.schema_pointer
             if in_request and tool.pointer
@@ -302,6 +310,10 @@ def _unknown(call: Call, context: TurnContext) -> Iterator[Fault]:
         yield Fault(call.name_at, f"{quote(call.name)} is called after it was removed")
     elif _is_undeclared(call, turn) and not may_be_declared_unseen(call, context):
         fix = suggestion(call.name, (tool.name for tool in turn.tools))
+        if not call.name:
+            fix = "The server or a gateway has lost the name. Update it, or ask for a plain reply."
+        elif TEMPLATE_TOKEN.search(call.name):
+            fix = f"The name holds a token of the model's template. {PARSER_ADVICE}"
         yield Fault(call.name_at, f"{quote(call.name)} is called, but is not declared", fix)
 
 
@@ -381,6 +393,18 @@ def _recent_rounds(turn: Turn) -> list[_Round]:
     return [*rounds, current] if current.calls else rounds
 
 
+def _loop_cause(turn: Turn) -> str:
+    """Advice, where the request shows why the model calls again."""
+    if turn.request.choice.mode == "required":
+        return 'The tool choice forces a call in every turn. Set it to "auto" after the first.'
+    results = [link.result for step in turn.newest_steps() for link in step.links]
+    if any(result.is_error for result in results):
+        return "The tool fails each time. Mend it, or have its error say what to do instead."
+    if any(not result.content or result.text in ("{}", "[]", "null", "None") for result in results):
+        return "The result is empty, so the model cannot tell that the call ran. Say what happened."
+    return ""
+
+
 def _repeated(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     calls = turn.reply.calls
     if not calls or turn.step.depth < 4:
@@ -391,7 +415,7 @@ def _repeated(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
         if rounds[:period] == rounds[period : 2 * period] and now == rounds[period - 1].calls:
             again = f"{calls[0].name} is called again with {quote(calls[0].arguments)}"
             message = f"{again}, after the same result twice"
-            yield Fault(calls[0].pointer, message, subject=message)
+            yield Fault(calls[0].pointer, message, _loop_cause(turn), subject=message)
             return
 
 

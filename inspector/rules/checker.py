@@ -48,6 +48,7 @@ class Checker:
         self._on_request = [(rule, rule.on_request) for rule in own if rule.on_request]
         self._on_call = [(rule, rule.on_call) for rule in own if rule.on_call]
         self._on_reply = [(rule, rule.on_reply) for rule in own if rule.on_reply]
+        self._on_refusal = [(rule, rule.on_refusal) for rule in own if rule.on_refusal]
 
     def _run(
         self, checks: _Checks[_Subject, _Context], subject: _Subject, context: _Context
@@ -88,6 +89,9 @@ class Checker:
         output = context.turn.request.output
         faults = self._run(self._on_output, output, self.context) if output else []
         return faults + self._run(self._on_request, context.turn, context)
+
+    def refusal(self, context: TurnContext) -> list[Fault]:
+        return self._run(self._on_refusal, context.turn, context)
 
     def reply(self, context: TurnContext) -> list[Fault]:
         turn, reply = context.turn, context.turn.reply

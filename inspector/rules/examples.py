@@ -32,6 +32,7 @@ class Example(Struct):
     `«bad¦good»` marks where the two forms differ. `⟨text⟩×3` repeats, with `#` counting.
     """
     model: str = ""
+    url: str = ""
 
     def _form(self, good: bool) -> list[str]:
         return _CHOICE.sub(r"\2" if good else r"\1", self.lines.strip()).split("\n")
@@ -62,7 +63,7 @@ class Example(Struct):
         dialect = DIALECTS[self.dialect]
         model = self.model or dialect.default_model
         body, url = dialect.opening_request(Request(model=model), "Hi"), dialect.url(model, False)
-        return Exchange(url=url, request=pool.split(encode(body | loads(text))))
+        return Exchange(url=self.url or url, request=pool.split(encode(body | loads(text))))
 
 
 @cache

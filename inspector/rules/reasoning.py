@@ -213,7 +213,8 @@ def _thinking_altered(turn: Turn, context: TurnContext) -> Iterator[Fault]:
 THINKING_ALTERED = Rule(
     "thinking-altered",
     "error",
-    "The thinking of the reply whose calls are being answered is dropped, edited or moved.",
+    "The thinking of the reply whose calls are being answered is dropped, edited or moved. "
+    "Dropping it is a warning where the request does not set `thinking`.",
     _RESEND,
     "Anthropic's thinking guide and error reference.",
     needs="kept-thinking",

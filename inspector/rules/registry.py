@@ -4,6 +4,7 @@ from inspector.rules import (
     calls,
     choice,
     declarations,
+    demands,
     history,
     output,
     reasoning,
@@ -13,6 +14,8 @@ from inspector.rules import (
     scripts,
     shape,
     strict,
+    suspects,
+    values,
 )
 
 GROUPS = {
@@ -28,5 +31,8 @@ GROUPS = {
     "The conversation as a whole": shape.RULES,
     "Resent content": resent.RULES,
     "Reasoning state": reasoning.RULES,
+    "Inside values": values.RULES,
+    "Single services and models": demands.RULES,
+    "Suspects in a refused request": suspects.RULES,
 }
 RULES = {rule.id: rule for group in GROUPS.values() for rule in group}

@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 from inspector.analysis.named_nodes import named_node
 from inspector.analysis.turn import Turn
+from inspector.model.canonical import ProviderError
 from inspector.model.figures import plural
 from inspector.model.finding import PROVIDER_ERROR_ID, Fault, Mark
 from inspector.model.pointer import within
 from inspector.privacy.display import clip, quote_all
 from inspector.providers.failures import Cause, cause_of
+from inspector.rules import demands, suspects
 from inspector.rules.rule import Rule, TurnContext
 
 _BLAMING_THE_REQUEST = (400, 413, 422)
-_MOST_ATTEMPTS = 20
+_SUSPECTED = {rule.id for rule in suspects.RULES + demands.RULES}
 _READ_LENGTH = 4_000
 
 
@@ -38,28 +40,38 @@ def _suspect(
         is_named = bool(named and at and (within(at, named) or within(named, at)))
         return _Suspicion(finding.rule in confirmed, is_named, finding.severity == "error")
 
-    suspects = [mark for mark in context.request_marks() if mark.finding.severity != "note"]
-    if (best := max(suspects, key=suspicion, default=None)) is None:
+    marks = [mark for mark in context.request_marks() if mark.finding.severity != "note"]
+    if (best := max(marks, key=suspicion, default=None)) is None:
         return None, False
     fit = suspicion(best)
     is_open = context.turn.exchange.status in _BLAMING_THE_REQUEST and not cause
     is_at_named = fit.is_named and (not cause or cause.is_in_loop)
-    is_likely = is_at_named or (fit.is_error and is_open and not named)
+    is_likely = is_at_named or (
+        is_open and not named and (fit.is_error or best.finding.rule in _SUSPECTED)
+    )
     return (best, fit.is_confirmed) if fit.is_confirmed or is_likely else (None, False)
 
 
-def _last_accepted(turn: Turn) -> Turn | None:
-    earlier = turn.parent
-    for _ in range(_MOST_ATTEMPTS):
-        if earlier is None or not earlier.failed:
-            return earlier
-        earlier = earlier.parent
-    return None
+def open_question(turn: Turn, marks: list[Mark]) -> tuple[bool, str | None]:
+    """Whether a request was not accepted and nothing tells why, and the node that is named."""
+    error, exchange = turn.reply.error, turn.exchange
+    if error is None:
+        is_open = not (exchange.status or exchange.failure)
+    else:
+        cause = _cause(turn, error)
+        is_open = exchange.status in _BLAMING_THE_REQUEST and (not cause or cause.is_in_loop)
+    if not is_open or not turn.request.raw or any(m.finding.severity == "error" for m in marks):
+        return False, None
+    return True, named_node(turn)
+
+
+def _cause(turn: Turn, error: ProviderError) -> Cause | None:
+    return cause_of(turn.exchange.status, f"{error.code} {error.message[:_READ_LENGTH]}")
 
 
 def _changes(turn: Turn) -> str:
     """What sets a request apart from the last one of its conversation that was accepted."""
-    if (accepted := _last_accepted(turn)) is None or accepted.dialect is not turn.dialect:
+    if (accepted := turn.last_accepted()) is None or accepted.dialect is not turn.dialect:
         return ""
     old, new = accepted.request.raw, turn.request.raw
     changed = [key for key in old | new if old.get(key) != new.get(key)]
@@ -79,7 +91,7 @@ def _provider_error(turn: Turn, context: TurnContext) -> Iterator[Fault]:
         yield Fault("", message, "Use the new address as the base URL.", severity="note")
         return
     said = clip(error.message, 600)
-    cause = cause_of(status, f"{error.code} {error.message[:_READ_LENGTH]}")
+    cause = _cause(turn, error)
     is_about_request = status in _BLAMING_THE_REQUEST or not cause or cause.is_in_loop
     named = named_node(turn) if is_about_request else None
     suspect, confirmed = _suspect(context, error.message, named, cause)

@@ -14,6 +14,10 @@ from inspector.rules.calls import argument_form, arguments_fault
 from inspector.rules.rejections import PROVIDER_ERROR
 from inspector.rules.rule import Rule, TurnContext
 
+_CALL_LOST = (
+    "The server's parser or a gateway has lost the call. Update it, and have the client treat this "
+    "reply as the end of the turn."
+)
 _CALL_MARKUP = re.compile(
     r"(?:<tool_call>|<tool_use>|\[TOOL_CALLS\]|<\|python_tag\|>)(?=\s*(?:[\[{<]|[\w.-]+\s*[\[{(<\n]))"
     r"|<function[= ]|<invoke |<[|｜]tool[_▁]call[_▁]begin[|｜]>"
@@ -32,6 +36,16 @@ STREAM_MISNUMBERED = Rule(
     "merge, drop or garble calls.",
     "Have the server number each call, or start a new call at each new id.",
     "ollama/ollama#15457; openai/openai-python#3246.",
+)
+
+
+STREAM_GRAMMAR = Rule(
+    Defect.STREAM_GRAMMAR.value,
+    "warning",
+    "A stream's events are out of order, lack a field, or go on after its ending. The server or a "
+    "gateway is at fault, and not the model.",
+    "Update the server or gateway, or ask it for a plain reply.",
+    "The event types of the official SDKs; BerriAI/litellm#31910.",
 )
 
 
@@ -115,7 +129,7 @@ def _empty(turn: Turn, context: TurnContext) -> Iterator[Fault]:
         return
     if reply.stop == "calls":
         message = f"the reply stopped with {quote(reply.stop_text)}, but has no call"
-        yield Fault(reply.stop_at, message)
+        yield Fault(reply.stop_at, message, _CALL_LOST)
     elif reply.stop is None and exchange.response:
         message = f"the reply is not in the shape of {turn.dialect.label}"
         yield Fault("", message, "Check the base URL.")
@@ -133,6 +147,31 @@ EMPTY_REPLY = Rule(
     "Check the ids and names of the last results, and the output token limit.",
     "archestra-ai/archestra#7583.",
     on_reply=_empty,
+)
+
+
+def _stop_mismatch(turn: Turn, context: TurnContext) -> Iterator[Fault]:
+    reply = turn.reply
+    is_told = "stops-for-calls" in context.traits and not turn.request.choice.names
+    if (
+        is_told
+        and reply.stop == "end"
+        and (reply.stop_text or reply.streamed)
+        and any(not call.server for call in reply.calls)
+    ):
+        reason = quote(reply.stop_text) if reply.stop_text else "no reason"
+        message = f"the reply has calls, but stopped with {reason}"
+        yield Fault(reply.stop_at, message)
+
+
+STOP_MISMATCH = Rule(
+    "stop-mismatch",
+    "warning",
+    "A reply has calls, and a stop reason that says that it is done. Clients that go by the stop "
+    "reason never run them.",
+    "Run a reply's calls whatever its stop reason, or have the server report the right one.",
+    "The stop reasons in the official SDKs.",
+    on_reply=_stop_mismatch,
 )
 
 
@@ -207,5 +246,5 @@ UNREADABLE_BODY = Rule(
 RULES = (
     *(PROVIDER_ERROR, REPLY_FAILED, REFUSAL),
     *(EMPTY_REPLY, CALL_AS_TEXT, STREAM_INCOMPLETE),
-    *(STREAM_MISNUMBERED, TRANSPORT_FAILURE, UNREADABLE_BODY),
+    *(STREAM_MISNUMBERED, STREAM_GRAMMAR, STOP_MISMATCH, TRANSPORT_FAILURE, UNREADABLE_BODY),
 )

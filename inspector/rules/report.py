@@ -18,7 +18,9 @@ from inspector.providers.limits import Profile
 from inspector.rules.carried import Carried, Carriers, after_prompt, with_faults
 from inspector.rules.checker import Checker, finding_of, severity_of
 from inspector.rules.recovery import BadCall, note_recoveries
+from inspector.rules.rejections import open_question
 from inspector.rules.rule import Rule, TurnContext
+from inspector.rules.suspects import likeliest
 
 _CLAUDES_OWN: frozenset[Trait] = frozenset(
     ("thinking-budget", "kept-thinking", "signed-thinking", "strict-mode")
@@ -123,6 +125,21 @@ class Report:
         before = self._marks.get(turn.parent.number) if turn.parent else None
         if faults or (before and before.bad_calls):
             own.bad_calls = note_recoveries(turn, own.reply, before.bad_calls if before else ())
+
+    def check_refusal(self, turn: Turn) -> None:
+        """For a turn that has ended without being accepted, before its reply is checked."""
+        own = self._marks.setdefault(turn.number, _TurnMarks(turn.conversation))
+        marks = own.in_request()
+        is_open, named = open_question(turn, marks)
+        if is_open:
+            checked, context = self._prepare(turn, own)
+            faults = checked.checker.refusal(context)
+            self._note_failures(checked.checker, turn)
+            nearest_node = TurnNodes(turn).nearest_in_request
+            known = {nearest_node(m.pointer) for m in marks if m.finding.severity != "note"}
+            new = [f for f in faults if nearest_node(f.pointer) not in known]
+            marker = _Marker(self, turn, "request", nearest_node)
+            own.request = [*own.request, *marker.once(likeliest(new, named), turn.conversation)]
 
     def _reply_marks(self, turn: Turn, body: Json, faults: Sequence[Fault]) -> list[Mark]:
         marker, marks = _Marker(self, turn, "response", partial(nearest, body)), list[Mark]()

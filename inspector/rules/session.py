@@ -157,6 +157,8 @@ class Session:
         try:
             reply, body = read_reply(turn.dialect, exchange.status, exchange.response)
             self.graph.set_reply(turn, reply)
+            if self._check and exchange.status != 200:
+                self.report.check_refusal(turn)
             if self._check and (exchange.status or exchange.failure):
                 self.report.check_reply(turn, body)
         except Exception as problem:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from inspector.dialects.base import Dialect
 from inspector.model.canonical import Request, Tool, Toolset
 from inspector.model.jsontext import Json
-from inspector.model.pointer import replaced, resolve
+from inspector.model.pointer import nested, replaced, resolve
 from inspector.model.schemas import is_object, walk
 from inspector.providers.limits import Profile
 from inspector.rules.checker import Checker, severity_of
@@ -50,7 +50,7 @@ def fix_tools(session: Session, target: Dialect, strict: bool | None = None) -> 
         for at, value in own_fields.items():
             body = replaced(body, written.pointer + at, value)
     tools = resolve(body, toolset.pointer, []) + fixer.built_ins
-    declared = target.read_tools(replaced(body, toolset.pointer, tools)) if tools else toolset
+    declared = target.read_tools(nested(target.tool_fields[0], tools)) if tools else toolset
     faults = fixer.checker.toolset(declared)
     remaining = [fault.message for fault in faults if severity_of(fault) == "error"]
     return FixedTools(tools, fixer.changes, remaining)

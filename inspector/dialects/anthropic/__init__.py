@@ -33,6 +33,7 @@ ANTHROPIC = Dialect(
             *("content", "stop_reason"),
         ),
     ),
+    host_fields=("anthropic_version", "anthropic_beta"),
     codecs=(SSE, JSON_ARRAY, AWS_FRAMES),
     asked_codec=lambda url: AWS_FRAMES if read.BEDROCK_STREAM in url else None,
     id_fields=("id", "tool_use_id"),

@@ -1,10 +1,14 @@
 """Messages streams."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 from inspector.dialects.base import Folded
 from inspector.dialects.indexed_blocks import IndexedBlocks
 from inspector.dialects.reading import parsed_or_text, stringified
 from inspector.dialects.writing import fragments
-from inspector.model.jsontext import Json, Object, as_list, as_object, as_text, present
+from inspector.model.finding import Defect, Fault
+from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, present
 
 _DELTA_FIELDS = {
     "text_delta": "text",
@@ -13,6 +17,7 @@ _DELTA_FIELDS = {
     "signature_delta": "signature",
     "compaction_delta": "content",
 }
+_BLOCKS_OF = {"text_delta": "text", "input_json_delta": "tool_use", "thinking_delta": "thinking"}
 _STREAMED_FIELDS = {
     "text": "text_delta",
     "input": "input_json_delta",
@@ -56,7 +61,36 @@ def fold(events: list[Object]) -> Folded:
     body["content"] = [*as_list(body.get("content")), *whole]
     if left_out:
         body["incomplete_content"] = left_out
-    return Folded(body, complete, content.faults)
+    return Folded(body, complete, [*content.faults, *islice(_out_of_order(events), 1)])
+
+
+def _out_of_order(events: list[Object]) -> Iterator[Fault]:
+    open_blocks: dict[int, str] = {}
+    last = ""
+    for event in events:
+        kind, index, problem = as_text(event.get("type")), as_count(event.get("index")), ""
+        if kind == "content_block_delta":
+            delta, block = (
+                as_text(as_object(event.get("delta")).get("type")),
+                open_blocks.get(index),
+            )
+            if block and not block.endswith(_BLOCKS_OF.get(delta, "")):
+                problem = f"a {delta} arrives for a {block} block"
+        elif kind == "content_block_start":
+            open_blocks[index] = as_text(as_object(event.get("content_block")).get("type"))
+        elif kind == "content_block_stop":
+            open_blocks.pop(index, None)
+        elif kind == "message_stop" and open_blocks:
+            problem = f"the {open_blocks.popitem()[1]} block never gets its content_block_stop"
+        if not kind.startswith(("message_", "content_block_")):
+            continue
+        if last == "message_stop" and kind != last:
+            problem = f"a {kind} follows message_stop, where clients stop reading"
+        elif (kind == "message_start") == bool(last):
+            problem = "message_start comes twice" if last else f"the stream opens with {kind}"
+        last = kind
+        if problem:
+            yield Fault("/content", problem, rule=Defect.STREAM_GRAMMAR)
 
 
 def unfold(body: Object) -> list[tuple[str, Json]]:

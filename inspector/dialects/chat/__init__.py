@@ -18,6 +18,7 @@ CHAT = Dialect(
     default_model="gpt-5.5",
     constraints=OPENAI_CONSTRAINTS.plus(
         *("reasoning-effort", "call-signatures", "needs-tools-for-choice", "takes-some-long-ids"),
+        "stops-for-calls",
         result_window="tool-messages",
         result_advice=_RESULT_ADVICE,
     ),

@@ -27,8 +27,14 @@ class _Choice:
         self.by_id: dict[str, int] = {}
         self.legacy = False
         self.misnumbered: dict[int, str] = {}
+        self.early_ending = ""
+        """A finish reason that more content followed."""
 
     def add(self, choice: Object) -> None:
+        if self.fields["finish_reason"] and not self.early_ending:
+            delta = as_object(choice.get("delta"))
+            if delta.get("content") or delta.get("tool_calls"):
+                self.early_ending = dumps(self.fields["finish_reason"])
         for key, value in as_object(choice.get("delta")).items():
             if key == "tool_calls":
                 for fragment in as_list(value):
@@ -152,6 +158,15 @@ def fold(events: list[Object]) -> Folded:
         for place, index in enumerate(ordered)
         for position, problem in choices[index].misnumbered.items()
     ]
+    faults += (
+        Fault(
+            f"/choices/{place}/finish_reason",
+            f"the stream goes on after its finish reason {ending}, where clients stop reading",
+            rule=Defect.STREAM_GRAMMAR,
+        )
+        for place, index in enumerate(ordered)
+        if (ending := choices[index].early_ending)
+    )
     complete = bool(choices) and all(choice.fields["finish_reason"] for choice in choices.values())
     return Folded(body, complete, faults)
 

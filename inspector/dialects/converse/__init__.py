@@ -30,6 +30,7 @@ CONVERSE = Dialect(
         *("needs-root-type", "needs-well-formed-ids", "needs-legal-resent-names"),
         *("needs-opening-prompt", "needs-tools-for-choice", "needs-tools-for-history"),
         *("needs-results-together", "needs-visible-text", "needs-error-text"),
+        "stops-for-calls",
         result_window="next-user-turn",
         result_advice="Put every `toolResult` at the start of the next user message.",
         unique_call_ids="message",

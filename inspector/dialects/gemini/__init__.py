@@ -17,7 +17,7 @@ GEMINI = Dialect(
     constraints=GOOGLE_CONSTRAINTS.plus(
         *("call-signatures", "needs-call-signatures", "openapi-subset", "needs-array-items"),
         *("needs-history", "needs-opening-prompt", "needs-mode-for-names"),
-        "takes-calls-without-ids",
+        *("takes-calls-without-ids", "takes-snake-case"),
         result_window="next-message",
         result_advice="Put all the responses together in the content that follows the calls.",
         openapi_keywords=OPENAPI_KEYWORDS,

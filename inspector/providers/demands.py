@@ -1,0 +1,259 @@
+"""What single services and models refuse, beyond their dialect. Each entry names its evidence."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, TypeAlias
+
+Scope: TypeAlias = Literal["request", "message", "tool", "schema"]
+
+
+class Demand(NamedTuple):
+    providers: str
+    """Their names, with spaces between. Empty for any host."""
+    scope: Scope
+    refused: Mapping[str, str]
+    """Pointers, each with an expression for the whole of its value as JSON, or "" if it has none.
+
+    A node is refused if all fit, and the first is blamed. One step may be `*`. From a message,
+    `before:`, `reply:` and `request:` lead into the message before it, the reply that it repeats,
+    and the request's settings.
+    """
+    message: str
+    fix: str
+    evidence: str
+    signature: str = ""
+    """A phrase of the provider's error."""
+    dialects: str = "openai-chat"
+    models: str = ""
+    url: str = ""
+    is_doubtful: bool = False
+    """It has been seen both refused and accepted, and so is only a suspect in a refused request."""
+
+
+_SET, _UNSET = r"(?!null$).+", "|null"
+_FORCED = r'"(required|any)"|\{.*"(function|tool|any)".*'
+_SOME = r"\[.+\]"
+_NOT_DISABLED = r'(?!"disabled").*'
+_JSON_MODE = '"json_(object|schema)"'
+_CHAT_AND_RESPONSES = "openai-chat openai-responses"
+_AUTO_OR_NO_THINKING = 'Use the choice "auto", or turn thinking off.'
+_AS_IT_CAME = "Resend the assistant's message with that field as it came."
+
+_SETTINGS = (
+    Demand(
+        "deepseek",
+        "request",
+        {"/tool_choice": _FORCED, "/thinking/type": _NOT_DISABLED},
+        "DeepSeek cannot force a call while it thinks, which it does by default",
+        _AUTO_OR_NO_THINKING,
+        "BerriAI/litellm#37470",
+        "does not support this tool_choice",
+        dialects="openai-chat anthropic",
+        models="reasoner|v[4-9]",
+    ),
+    Demand(
+        "qwen",
+        "request",
+        {"/tool_choice": _FORCED, "/enable_thinking": "true"},
+        "Qwen cannot force a call while it thinks",
+        _AUTO_OR_NO_THINKING,
+        "DashScope's error message",
+        "in thinking mode",
+    ),
+    Demand(
+        "groq",
+        "request",
+        {"/response_format": r"\{.*" + _JSON_MODE + ".*", "/tools": _SOME},
+        "Groq takes no JSON output format together with tools",
+        "Leave the format out until the calls are done, or ask for the answer as a call.",
+        "vercel/ai#16540",
+        "cannot be combined with tool",
+    ),
+    *(
+        Demand(
+            "gemini vertex",
+            "request",
+            {at: '"application/json"', "/tools": ".*function_?[dD]eclarations.*"},
+            "before Gemini 3, JSON output cannot be combined with functions",
+            "Leave the MIME type and its schema out until the calls are done, or use Gemini 3.",
+            "symfony/ai#803",
+            "with a response mime type",
+            dialects="gemini",
+            models=r"gemini-[12]\.",
+        )
+        for at in ("/generationConfig/responseMimeType", "/generation_config/response_mime_type")
+    ),
+    Demand(
+        "vertex",
+        "request",
+        {"/tools/1": _SET},
+        "older models on Vertex take one entry in `tools`",
+        "Put all the functions in one entry, and no built-in tool beside it.",
+        "spring-projects/spring-ai#651",
+        "Multiple tools are supported only",
+        dialects="gemini",
+        models=r"gemini-[12]\.",
+        is_doubtful=True,
+    ),
+    Demand(
+        "azure",
+        "request",
+        {"/tools": _SOME},
+        "this `api-version` is older than `tools`",
+        "Use 2024-02-01 or later.",
+        "run-llama/llama_index#9062",
+        "Unrecognized request argument",
+        url=r"api-version=(2022|2023-(0\d|10))",
+    ),
+)
+
+_MESSAGES = (
+    Demand(
+        "deepseek moonshot",
+        "message",
+        {
+            "/reasoning_content": _UNSET,
+            "/tool_calls": _SOME,
+            "request:/thinking/type": _NOT_DISABLED,
+            "reply:/reasoning_content": '".+"',
+        },
+        "the `reasoning_content` that came with these calls is not resent",
+        _AS_IT_CAME,
+        "NousResearch/hermes-agent#15353; charmbracelet/crush#2696",
+        "reasoning_content",
+    ),
+    Demand(
+        "openrouter",
+        "message",
+        {
+            "/reasoning_details": _UNSET,
+            "/tool_calls": _SOME,
+            "reply:/reasoning_details": ".*encr.*",
+        },
+        "the `reasoning_details` that hold the signature of these calls are not resent",
+        _AS_IT_CAME,
+        "home-assistant/core#159812",
+        "reasoning details",
+        models=r"gemini-([3-9]|[1-9]\d)",
+        is_doubtful=True,
+    ),
+    Demand(
+        "groq",
+        "message",
+        {"/reasoning_content": ".+"},
+        "Groq refuses the field `reasoning_content`",
+        "Leave it out of the history that goes to Groq.",
+        "janhq/jan#8136",
+        "is unsupported",
+    ),
+    Demand(
+        "groq",
+        "message",
+        {"/content": r"\[.*", "/role": '"(assistant|system|tool)"'},
+        "some of Groq's models take a list of parts only from the user",
+        "Send this content as a string.",
+        "tidyverse/ellmer#162",
+        "must be a string",
+        is_doubtful=True,
+    ),
+    *(
+        Demand(
+            "vertex",
+            "message",
+            {f"/parts/*/{part}/id": _SET},
+            "some versions of Vertex refuse an `id` on a call or a response",
+            "Leave the ids out on Vertex.",
+            "vercel/ai#15891",
+            'Unknown name "id"',
+            dialects="gemini",
+            is_doubtful=True,
+        )
+        for part in ("functionCall", "functionResponse")
+    ),
+    Demand(
+        "mistral",
+        "message",
+        {"/role": '"user"', "before:/role": '"tool"'},
+        "Mistral refuses a user message directly after a result",
+        "Put an assistant message between the two.",
+        "datapizza-labs/datapizza-ai#98",
+        "Unexpected role",
+        is_doubtful=True,
+    ),
+    Demand(
+        "mistral",
+        "message",
+        {"/tool_calls/*/id": '(?!"[a-zA-Z0-9]{9}").+', "reply:/role": ""},
+        "Mistral wants a call's id to be nine letters or digits",
+        "Rewrite the id the same way in the call and in its result.",
+        "nearai/ironclaw#1241",
+        "with a length of 9",
+        is_doubtful=True,
+    ),
+    Demand(
+        "openai azure",
+        "message",
+        {"/status": "null", "/type": '"reasoning"'},
+        "a reasoning item may not have `status: null`",
+        "Leave out null fields when you dump the SDK's objects (`exclude_none`).",
+        "BerriAI/litellm#13420",
+        "Unknown parameter",
+        dialects="openai-responses",
+    ),
+)
+
+_TOOLS = (
+    *(
+        Demand(
+            "openai azure",
+            "tool",
+            {at: r'(?!.*"properties")\{.*"type":"object".*'},
+            "this object schema has no `properties`",
+            'Add "properties": {}.',
+            "janhq/jan#7017",
+            "object schema missing properties",
+            dialects=_CHAT_AND_RESPONSES,
+            is_doubtful=True,
+        )
+        for at in ("/function/parameters", "/parameters")
+    ),
+    Demand(
+        "",
+        "schema",
+        {"/enum": r'\[".*', "/type": '"(null|integer|number|boolean|array|object)"'},
+        "these values are not of the schema's own type",
+        "Keep the enum to the branch that is a string.",
+        "can1357/oh-my-pi#2652",
+        dialects=_CHAT_AND_RESPONSES,
+        is_doubtful=True,
+    ),
+    Demand(
+        "xai",
+        "tool",
+        {"/function/name": '"tool_search"'},
+        "xAI keeps the name `tool_search` for a tool of its own",
+        "Rename the function.",
+        "NousResearch/hermes-agent#95003",
+        "is reserved",
+    ),
+    Demand(
+        "xai",
+        "tool",
+        {"/name": '"tool_search"', "/type": '"function"'},
+        "xAI keeps the name `tool_search` for a tool of its own",
+        "Rename the function.",
+        "NousResearch/hermes-agent#95003",
+        "is reserved",
+        dialects="openai-responses",
+    ),
+    Demand(
+        "moonshot",
+        "schema",
+        {"/$ref": r'(?!"#/\$defs/)".*'},
+        "Moonshot takes only references that begin with `#/$defs/`",
+        "Move the definitions to `$defs`, or inline them.",
+        "NousResearch/hermes-agent#14804",
+        "moonshot flavored",
+    ),
+)
+
+DEMANDS = (*_SETTINGS, *_MESSAGES, *_TOOLS)

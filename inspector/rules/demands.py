@@ -1,0 +1,131 @@
+"""Rules that apply what single services and models refuse."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from inspector.analysis.turn import Step, Turn
+from inspector.model.canonical import Tool
+from inspector.model.finding import Fault, Severity
+from inspector.model.jsontext import Json, as_list, dumps
+from inspector.model.pointer import ABSENT, resolve
+from inspector.providers.demands import DEMANDS, Demand, Scope
+from inspector.rules.history import number_of
+from inspector.rules.rule import Context, Rule, TurnContext
+
+
+@cache
+def _listed(scope: Scope, dialect: str, provider: str, doubtful: bool) -> tuple[Demand, ...]:
+    return tuple(
+        each
+        for each in DEMANDS
+        if (each.scope, each.is_doubtful) == (scope, doubtful) and dialect in each.dialects.split()
+        if not each.providers or provider in each.providers.split()
+    )
+
+
+def _demands(scope: Scope, context: Context, turn: Turn | None, doubtful: bool) -> Iterator[Demand]:
+    provider = context.provider.name if context.provider else ""
+    for each in _listed(scope, context.dialect.name, provider, doubtful):
+        model, url = (turn.model, turn.exchange.url) if turn else ("", "")
+        if re.search(each.models, model, re.IGNORECASE) and re.search(each.url, url):
+            yield each
+
+
+def _fits(expression: str, node: Json, pointer: str) -> bool:
+    value = resolve(node, pointer, ABSENT)
+    return re.fullmatch(expression, "" if value is ABSENT else dumps(value)) is not None
+
+
+def _blamed(demand: Demand, node: Json) -> list[str]:
+    """Going by the conditions on the node itself."""
+    (first, refused), *others = demand.refused.items()
+    listed, star, _ = first.partition("/*")
+    count = len(as_list(resolve(node, listed))) if star else 1
+    places = (first.replace("*", str(index)) for index in range(count))
+    blamed = [at for at in places if _fits(refused, node, at)]
+    is_refused = blamed and all(_fits(each, node, at) for at, each in others if at[:1] == "/")
+    return blamed if is_refused else []
+
+
+def _fault(demand: Demand, at: str, origin_turn: int | None = None) -> Fault:
+    severity: Severity = "warning" if demand.is_doubtful else "error"
+    return Fault(at, demand.message, demand.fix, severity=severity, origin_turn=origin_turn)
+
+
+def _settings(turn: Turn, context: TurnContext, doubtful: bool = False) -> Iterator[Fault]:
+    for demand in _demands("request", context, turn, doubtful):
+        yield from (_fault(demand, at) for at in _blamed(demand, turn.request.raw))
+
+
+def _related(name: str, step: Step, turn: Turn) -> Json:
+    if name == "before":
+        return step.before and step.before.message.raw
+    if name == "reply":
+        return step.origin and resolve(step.origin.reply_body(), step.origin.reply.parts_at)
+    return turn.request.raw
+
+
+def _messages(step: Step, context: TurnContext, doubtful: bool = False) -> Iterator[Fault]:
+    for demand in _demands("message", context, context.turn, doubtful):
+        others = ((*at.split(":", 1), each) for at, each in demand.refused.items() if at[:1] != "/")
+        blamed = _blamed(demand, step.message.raw)
+        if blamed and all(
+            _fits(e, _related(name, step, context.turn), at) for name, at, e in others
+        ):
+            yield from (_fault(demand, step.pointer + at, number_of(step.origin)) for at in blamed)
+
+
+def _tools(tool: Tool, context: Context, doubted_in: Turn | None = None) -> Iterator[Fault]:
+    for demand in _demands("tool", context, doubted_in, bool(doubted_in)):
+        yield from (_fault(demand, tool.pointer + at) for at in _blamed(demand, tool.raw))
+    for demand in _demands("schema", context, doubted_in, bool(doubted_in)):
+        for node in context.schemas.nodes(tool):
+            yield from (_fault(demand, node.pointer + at) for at in _blamed(demand, node.schema))
+
+
+def _doubted_settings(turn: Turn, context: TurnContext) -> Iterator[Fault]:
+    return _settings(turn, context, doubtful=True)
+
+
+def _doubted_tools(turn: Turn, context: TurnContext) -> Iterator[Fault]:
+    for tool in turn.request.toolset.tools:
+        yield from _tools(tool, context, turn)
+
+
+def _doubted_messages(turn: Turn, context: TurnContext) -> Iterator[Fault]:
+    for step in turn.sent_steps_backwards():
+        yield from _messages(step, context, doubtful=True)
+
+
+def _rule(name: str, what: str, *scopes: Scope, **checks: Json) -> Rule:
+    own = [each for each in DEMANDS if each.scope in scopes]
+    listed = dict.fromkeys(f"{each.message} ({each.evidence})" for each in own)
+    return Rule(
+        name,
+        "error",
+        f"This service or model refuses {what} that the dialect allows. What has also been seen "
+        "to pass is a warning, and only in a request that was not accepted.",
+        "Each finding says what this service takes.",
+        "; ".join(listed) + ".",
+        signatures=tuple(each.signature for each in own if each.signature),
+        any_host=True,
+        **checks,
+    )
+
+
+RULES = (
+    _rule(
+        "refused-setting",
+        "a setting",
+        "request",
+        on_request=_settings,
+        on_refusal=_doubted_settings,
+    ),
+    _rule(
+        "refused-tool", "a declaration", "tool", "schema", on_tool=_tools, on_refusal=_doubted_tools
+    ),
+    _rule(
+        "refused-message", "a message", "message", on_step=_messages, on_refusal=_doubted_messages
+    ),
+)

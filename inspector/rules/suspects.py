@@ -1,0 +1,138 @@
+"""Rules for a request that was refused, or never answered, and that breaks no other rule.
+
+Servers differ in what they let pass, and an SDK's types lag behind its API. An accepted request
+has shown that it is right, so these rules leave it alone.
+"""
+
+from collections.abc import Iterator
+
+from inspector.analysis.named_nodes import key_like
+from inspector.analysis.turn import Step, Turn
+from inspector.dialects.request_types import Misfit, request_types
+from inspector.model.finding import Fault
+from inspector.model.jsontext import Json, as_object, encode, type_name
+from inspector.model.pointer import ABSENT, child, keys, parent, resolve, within
+from inspector.privacy.display import quote, quote_all
+from inspector.rules.calls import suggestion
+from inspector.rules.rule import Rule, TurnContext
+
+_MOST_SUSPECTS = 5
+_NOT_RESENT = {
+    *("id", "content", "index", "annotations", "citations", "refusal", "status", "logprobs"),
+    *("caller", "tool_plan", "item_id", "output_index"),
+}
+"""Clients leave these out of a history, and servers take that."""
+
+
+def _told(misfit: Misfit, body: Json) -> tuple[str, str]:
+    """The message and the fix."""
+    name, value = quote(keys(misfit.pointer)[-1]), resolve(body, misfit.pointer)
+    if misfit.kind == "missing":
+        return f"the required field {name} is missing", "Add it."
+    if misfit.kind == "mistyped":
+        wanted = " or ".join(misfit.wanted)
+        return f"{name} is {type_name(value)}, but its type must be {wanted}", "Send that type."
+    if misfit.kind == "untagged":
+        return f"{quote(value)} is no {name} for this place", f"Use {quote_all(misfit.wanted)}."
+    fix = suggestion(keys(misfit.pointer)[-1], misfit.wanted)
+    if value is None:
+        fix = "Leave out null fields when you dump the SDK's objects (`exclude_none`)."
+    return f"the API has no field {name} here", fix
+
+
+def _is_the_servers_own(misfit: Misfit, turn: Turn) -> bool:
+    """A compatible server has settings of its own, and takes back the fields that it has sent."""
+    *holder, name = keys(misfit.pointer)
+    was_sent = turn.parent and encode(name) in turn.parent.exchange.response
+    is_unknown = misfit.kind == "unknown"
+    return (
+        bool(not holder or was_sent) if is_unknown else (misfit.kind, name) == ("missing", "type")
+    )
+
+
+def _passed(misfit: Misfit, body: Json, accepted: Json) -> bool:
+    """An earlier request of the conversation had the same there, and was accepted."""
+    at = parent(misfit.pointer) if misfit.kind == "missing" else misfit.pointer
+    return bool(at) and resolve(accepted, at, ABSENT) == resolve(body, at)
+
+
+def _misfits(turn: Turn, context: TurnContext) -> Iterator[Fault]:
+    if (types := request_types().get(turn.dialect.name)) is None:
+        return
+    body, history_at = turn.request_body(), turn.request.history_at
+    misfits = types.misfits(body, takes_snake_case="takes-snake-case" in context.traits)
+    if not turn.on_vendor_host:
+        misfits = [each for each in misfits if not _is_the_servers_own(each, turn)]
+    earlier = turn.last_accepted()
+    accepted = earlier.request_body() if earlier and earlier.model == turn.model else None
+    # A host may move the model into the URL, or wrap the body.
+    is_wrapped = history_at.count("/") > 1
+    for misfit in [] if is_wrapped else misfits:
+        is_the_hosts = misfit.pointer[1:] in (*turn.dialect.host_fields, "model")
+        if not (is_the_hosts or _passed(misfit, body, accepted)):
+            yield Fault(misfit.pointer, *_told(misfit, body))
+
+
+REQUEST_TYPE = Rule(
+    "request-type",
+    "warning",
+    "A request that was not accepted has a field that the API's own types lack, lacks one that "
+    "they require, or has one of another type.",
+    "Remove it. If it is newer than our copy of the types, disregard this.",
+    "The request types of openai, anthropic, google-genai and botocore.",
+    signatures=(
+        *("Unknown parameter", "Extra inputs are not permitted", "Unknown name", "is unsupported"),
+        *("Unrecognized request argument", "Missing required parameter", "Field required"),
+        *("Invalid type for", "Invalid value", "extraneous key", "Input should be", "Input tag"),
+    ),
+    on_refusal=_misfits,
+)
+
+
+def _counterparts(step: Step, origin: Turn) -> Iterator[tuple[str, Json, Json]]:
+    """The message and its calls: where each is, what it was in the reply, and what it is now."""
+    body, raw = origin.reply_body(), step.message.raw
+    yield "", resolve(body, origin.reply.parts_at), raw
+    for sent in step.calls:
+        if sent.source:
+            at = sent.call.pointer
+            yield at, resolve(body, sent.source.pointer), resolve(raw, at)
+
+
+def _dropped(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    step = next((step for step in turn.sent_steps_backwards() if step.calls), None)
+    origin = step.origin if step and step.origin_is_sure else None
+    if not (step and origin) or origin.dialect is not turn.dialect or step.is_reference:
+        return
+    for at, was, now in _counterparts(step, origin):
+        for key, value in as_object(was).items():
+            is_state = key not in _NOT_RESENT and (
+                any(value.values()) if type(value) is dict else value
+            )
+            if (
+                is_state
+                and type(now) is dict
+                and not resolve(now, child("", key_like(now, key) or key))
+            ):
+                message = f"{quote(key)} came in turn {origin.number}, and is not resent"
+                yield Fault(child(step.pointer + at, key), message, origin_turn=origin.number)
+
+
+FIELD_DROPPED = Rule(
+    "field-dropped",
+    "warning",
+    "A request that was not accepted resends a reply with calls, without a field that it had.",
+    "Append the reply to the history as it came, with the fields that you do not know.",
+    "The reply itself.",
+    signatures=("passed back", "is missing in assistant", "to be preserved"),
+    on_refusal=_dropped,
+)
+
+RULES = (FIELD_DROPPED, REQUEST_TYPE)
+
+
+def likeliest(faults: list[Fault], named: str | None) -> list[Fault]:
+    """Where the provider names a node, only what is there."""
+    if named:
+        faults = [f for f in faults if within(f.pointer, named) or within(named, f.pointer)]
+    return faults[:_MOST_SUSPECTS]
