@@ -254,6 +254,37 @@ _TOOLS = (
         "NousResearch/hermes-agent#14804",
         "moonshot flavored",
     ),
+    Demand(
+        "moonshot",
+        "schema",
+        {"/description": _SET, "/$ref": _SET},
+        "Moonshot refuses a keyword beside `$ref` that its target has too",
+        "Inline the definition, or keep only `$ref` here.",
+        "MoonshotAI/kimi-cli#1903",
+        "after $ref expansion",
+        is_doubtful=True,
+    ),
+    Demand(
+        "minimax",
+        "tool",
+        {"/function/parameters": r"|null|\{\}"},
+        "MiniMax refuses a function with no `parameters`",
+        'Declare {"type": "object", "properties": {}}.',
+        "QwenLM/qwen-code#11905",
+        "parameters is empty",
+        is_doubtful=True,
+    ),
+    Demand(
+        "vertex",
+        "schema",
+        {"/default": ".+", "/anyOf": _SOME},
+        "Vertex has refused `default` beside `anyOf`",
+        "Move the default into the description.",
+        "google-gemini/gemini-cli#1330",
+        "alongside any_of",
+        dialects="gemini",
+        is_doubtful=True,
+    ),
 )
 
 DEMANDS = (*_SETTINGS, *_MESSAGES, *_TOOLS)

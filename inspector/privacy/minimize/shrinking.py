@@ -30,8 +30,8 @@ _Without: TypeAlias = Callable[[list[Json]], list[Draft]]
 def identity(finding: Finding) -> tuple[object, ...]:
     """What a finding is about, apart from its place, which shrinking moves."""
     about = _QUOTED.findall(finding.message) if finding.severity != "note" else []
-    keyword = finding.keyword.partition(":")[0]
-    return finding.rule, finding.side, finding.severity, keyword, *about
+    keyword = _QUOTED.findall(finding.keyword)[:1]
+    return finding.rule, finding.side, finding.severity, *keyword, *about
 
 
 def _few(headers: Headers) -> Headers:
