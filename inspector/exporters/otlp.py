@@ -84,7 +84,7 @@ def _new_tools(turn: Turn) -> Iterator[Object]:
 
 
 def _event(finding: Finding, time: str) -> Object:
-    fields = {f"inspector.{k}": v for k, v in finding.to_json().items() if k != "turns"}
+    fields = {f"inspector.{k}": v for k, v in present(**finding.to_json()).items() if k != "turns"}
     return {"timeUnixNano": time, "name": "inspector.finding", "attributes": _attributes(fields)}
 
 

@@ -21,7 +21,7 @@ from inspector.privacy.redaction import Redactor, count_redactions, describe_red
 from inspector.providers import locate, vendor_of
 from inspector.providers.limits import Profile
 from inspector.rules.registry import RULES
-from inspector.rules.rejections import PROVIDER_ERROR
+from inspector.rules.rejections import BLAMING_THE_REQUEST, PROVIDER_ERROR
 from inspector.rules.session import Session
 from inspector.translation.adapt import Loss
 from inspector.translation.translate import Translator
@@ -159,9 +159,11 @@ def _standalone(recorded: Sequence[Exchange]) -> tuple[Sequence[Exchange], list[
 
 def _unexplained_error(session: Session, turn: Turn) -> Finding | None:
     """The provider's refusal of this turn, if no rule accounts for it."""
-    findings = (mark.finding for mark in session.reply_marks(turn))
-    errors = (finding for finding in findings if finding.rule == PROVIDER_ERROR.id)
-    return next((error for error in errors if error.fix == PROVIDER_ERROR.fix), None)
+    found = session.faults_in(turn)
+    is_explained = any(each.side == "request" and each.severity == "error" for each in found)
+    if is_explained or turn.exchange.status not in BLAMING_THE_REQUEST:
+        return None
+    return next((each for each in found if each.rule == PROVIDER_ERROR.id), None)
 
 
 def _minimized(session: Session, spec: str | None) -> tuple[Session, str]:

@@ -94,6 +94,30 @@ _SETTINGS = (
         models=r"gemini-[12]\.",
         is_doubtful=True,
     ),
+    *(
+        Demand(
+            "gemini vertex",
+            "request",
+            {at: ".*function_?[cC]alling.*", "/tools": "(?!.*function_?[dD]eclarations).+"},
+            "function calling is configured, but only built-in tools are declared",
+            "Leave the function calling config out.",
+            "Chevey339/kelivo#317",
+            "without function_declarations",
+            dialects="gemini",
+            is_doubtful=True,
+        )
+        for at in ("/toolConfig", "/tool_config")
+    ),
+    Demand(
+        "cerebras",
+        "request",
+        {"/tool_choice": _FORCED},
+        "some of Cerebras's models cannot be forced to call a tool",
+        'Use the choice "auto".',
+        "Cerebras's error message",
+        "Unsupported tool_choice",
+        is_doubtful=True,
+    ),
     Demand(
         "azure",
         "request",
@@ -168,6 +192,46 @@ _MESSAGES = (
             is_doubtful=True,
         )
         for part in ("functionCall", "functionResponse")
+    ),
+    Demand(
+        "deepseek",
+        "message",
+        {"/content": r"\[.*", "/role": '"(assistant|tool)"'},
+        "DeepSeek has refused a list of parts here",
+        "Send this content as a string.",
+        "MoonshotAI/kosong#29",
+        "expected a string",
+        is_doubtful=True,
+    ),
+    Demand(
+        "deepseek",
+        "message",
+        {"/role": '"assistant"', "before:/type": '"function_call"'},
+        "DeepSeek refuses a message between a call and its output",
+        "Put the message before the calls, or after their outputs.",
+        "DeepSeek's error message",
+        dialects="openai-responses",
+        is_doubtful=True,
+    ),
+    Demand(
+        "openai azure",
+        "message",
+        {"/id": _UNSET, "/role": '"assistant"', "before:/type": '"reasoning"'},
+        "this message follows a reasoning item, but lacks the id that it came with",
+        "Resend the message with its `id`, or leave the reasoning item out too.",
+        "OpenAI's error message",
+        "without its required following item",
+        dialects="openai-responses",
+        is_doubtful=True,
+    ),
+    Demand(
+        "glm",
+        "message",
+        {"/role": '"assistant"', "before:/role": '|"system"'},
+        "GLM refuses a history that does not open with the user",
+        "Keep a user message at the start when you trim the history.",
+        "MetaGLM/zhipuai-sdk-python-v4#14",
+        is_doubtful=True,
     ),
     Demand(
         "mistral",

@@ -91,7 +91,7 @@ CAUSES = (
         "unsupported",
         "This model or server lacks what the message names. Leave that out, or use another.",
         r"unsupported|not (be )?(supported|enabled)|(does ?n[o']t|do not) support"
-        r"|not a multimodal|unknown variant",
+        r"|not a multimodal|unknown variant|no endpoints found that support",
         is_in_loop=True,
     ),
     Cause("overloaded", "Retry with backoff.", r"overloaded|over capacity|high demand", (503, 529)),

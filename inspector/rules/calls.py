@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 from inspector.analysis.turn import Step, Turn
-from inspector.model.canonical import Call, Other, Tool
+from inspector.model.canonical import Call, Other, Text, Tool
 from inspector.model.finding import Fault
 from inspector.model.jsontext import (
     TOO_DEEP,
@@ -400,7 +400,8 @@ def _loop_cause(turn: Turn) -> str:
     results = [link.result for step in turn.newest_steps() for link in step.links]
     if any(result.is_error for result in results):
         return "The tool fails each time. Mend it, or have its error say what to do instead."
-    if any(not result.content or result.text in ("{}", "[]", "null", "None") for result in results):
+    said = (r.text.strip() for r in results if all(isinstance(p, Text) for p in r.content))
+    if any(text in ("", "{}", "[]", "null", "None") for text in said):
         return "The result is empty, so the model cannot tell that the call ran. Say what happened."
     return ""
 

@@ -105,7 +105,7 @@ def _rule(name: str, what: str, *scopes: Scope, **checks: Json) -> Rule:
         name,
         "error",
         f"This service or model refuses {what} that the dialect allows. What has also been seen "
-        "to pass is a warning, and only in a request that was not accepted.",
+        "to pass is a warning, and only in a request that was refused.",
         "Each finding says what this service takes.",
         "; ".join(listed) + ".",
         signatures=tuple(each.signature for each in own if each.signature),

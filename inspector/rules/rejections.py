@@ -1,5 +1,6 @@
 """The rule on a provider's error: its cause, the node that it names, and the finding behind it."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,9 +15,11 @@ from inspector.providers.failures import Cause, cause_of
 from inspector.rules import demands, suspects
 from inspector.rules.rule import Rule, TurnContext
 
-_BLAMING_THE_REQUEST = (400, 413, 422)
+BLAMING_THE_REQUEST = (400, 413, 422)
 _SUSPECTED = {rule.id for rule in suspects.RULES + demands.RULES}
 _READ_LENGTH = 4_000
+_OTHER_SUBJECT = re.compile(r"context|tokens|credit|quota|image|model", re.IGNORECASE)
+"""An error about one of these is not put down to a finding that it does not name."""
 
 
 class _Suspicion(NamedTuple):
@@ -44,7 +47,8 @@ def _suspect(
     if (best := max(marks, key=suspicion, default=None)) is None:
         return None, False
     fit = suspicion(best)
-    is_open = context.turn.exchange.status in _BLAMING_THE_REQUEST and not cause
+    is_open = context.turn.exchange.status in BLAMING_THE_REQUEST and not cause
+    is_open = is_open and not _OTHER_SUBJECT.search(said)
     is_at_named = fit.is_named and (not cause or cause.is_in_loop)
     is_likely = is_at_named or (
         is_open and not named and (fit.is_error or best.finding.rule in _SUSPECTED)
@@ -53,16 +57,15 @@ def _suspect(
 
 
 def open_question(turn: Turn, marks: list[Mark]) -> tuple[bool, str | None]:
-    """Whether a request was not accepted and nothing tells why, and the node that is named."""
-    error, exchange = turn.reply.error, turn.exchange
-    if error is None:
-        is_open = not (exchange.status or exchange.failure)
-    else:
-        cause = _cause(turn, error)
-        is_open = exchange.status in _BLAMING_THE_REQUEST and (not cause or cause.is_in_loop)
-    if not is_open or not turn.request.raw or any(m.finding.severity == "error" for m in marks):
+    """Whether a request was refused and nothing tells why, and the node that is named."""
+    error = turn.reply.error
+    if not (error and turn.request.raw and turn.exchange.status in BLAMING_THE_REQUEST):
         return False, None
-    return True, named_node(turn)
+    cause = _cause(turn, error)
+    if (cause and not cause.is_in_loop) or any(m.finding.severity == "error" for m in marks):
+        return False, None
+    named = named_node(turn)
+    return bool(named or not (cause or _OTHER_SUBJECT.search(error.message))), named
 
 
 def _cause(turn: Turn, error: ProviderError) -> Cause | None:
@@ -92,7 +95,7 @@ def _provider_error(turn: Turn, context: TurnContext) -> Iterator[Fault]:
         return
     said = clip(error.message, 600)
     cause = _cause(turn, error)
-    is_about_request = status in _BLAMING_THE_REQUEST or not cause or cause.is_in_loop
+    is_about_request = status in BLAMING_THE_REQUEST or not cause or cause.is_in_loop
     named = named_node(turn) if is_about_request else None
     suspect, confirmed = _suspect(context, error.message, named, cause)
     if suspect:

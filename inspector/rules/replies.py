@@ -153,12 +153,8 @@ EMPTY_REPLY = Rule(
 def _stop_mismatch(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     reply = turn.reply
     is_told = "stops-for-calls" in context.traits and not turn.request.choice.names
-    if (
-        is_told
-        and reply.stop == "end"
-        and (reply.stop_text or reply.streamed)
-        and any(not call.server for call in reply.calls)
-    ):
+    is_done = reply.stop == "end" and (reply.stop_text or reply.streamed) and not turn.failed
+    if is_told and is_done and any(not call.server for call in reply.calls):
         reason = quote(reply.stop_text) if reply.stop_text else "no reason"
         message = f"the reply has calls, but stopped with {reason}"
         yield Fault(reply.stop_at, message)

@@ -127,7 +127,7 @@ class Report:
             own.bad_calls = note_recoveries(turn, own.reply, before.bad_calls if before else ())
 
     def check_refusal(self, turn: Turn) -> None:
-        """For a turn that has ended without being accepted, before its reply is checked."""
+        """Call it before the reply is checked, which ties the error to what is found here."""
         own = self._marks.setdefault(turn.number, _TurnMarks(turn.conversation))
         marks = own.in_request()
         is_open, named = open_question(turn, marks)

@@ -130,7 +130,7 @@ class Rule:
     on_call: TurnCheck[Call] | None = None
     on_reply: TurnCheck[Turn] | None = None
     on_refusal: TurnCheck[Turn] | None = None
-    """Of a request that was refused or never answered, where nothing else tells why."""
+    """Of a request that was refused, where nothing else tells why."""
 
     def holds_for(self, traits: Set[Trait]) -> bool:
         return self.needs is None or self.needs in traits

@@ -157,7 +157,7 @@ class Session:
         try:
             reply, body = read_reply(turn.dialect, exchange.status, exchange.response)
             self.graph.set_reply(turn, reply)
-            if self._check and exchange.status != 200:
+            if self._check and reply.error:
                 self.report.check_refusal(turn)
             if self._check and (exchange.status or exchange.failure):
                 self.report.check_reply(turn, body)

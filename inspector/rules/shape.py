@@ -29,6 +29,12 @@ def _prefill(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
         yield Fault(turn.step.pointer, message)
 
 
+def _prefill_with_tools(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    if "is-claude" in quirks_of(turn.request.model) and turn.tools and is_prefill(turn.step):
+        message = "the history ends with the assistant's message, which has been refused with tools"
+        yield Fault(turn.step.pointer, message, severity="warning")
+
+
 PREFILL = Rule(
     "prefill",
     "error",
@@ -38,6 +44,7 @@ PREFILL = Rule(
     needs="thinking-budget",
     signatures=("does not support assistant message prefill", "message in the final position"),
     on_request=_prefill,
+    on_refusal=_prefill_with_tools,
 )
 
 

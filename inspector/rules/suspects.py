@@ -1,4 +1,4 @@
-"""Rules for a request that was refused, or never answered, and that breaks no other rule.
+"""Rules for a request that was refused, and that breaks no other rule.
 
 Servers differ in what they let pass, and an SDK's types lag behind its API. An accepted request
 has shown that it is right, so these rules leave it alone.
@@ -31,7 +31,10 @@ def _told(misfit: Misfit, body: Json) -> tuple[str, str]:
         return f"the required field {name} is missing", "Add it."
     if misfit.kind == "mistyped":
         wanted = " or ".join(misfit.wanted)
-        return f"{name} is {type_name(value)}, but its type must be {wanted}", "Send that type."
+        return (
+            f"{name} is {type_name(type(value))}, but its type must be {wanted}",
+            "Send that type.",
+        )
     if misfit.kind == "untagged":
         return f"{quote(value)} is no {name} for this place", f"Use {quote_all(misfit.wanted)}."
     fix = suggestion(keys(misfit.pointer)[-1], misfit.wanted)
@@ -76,7 +79,7 @@ def _misfits(turn: Turn, context: TurnContext) -> Iterator[Fault]:
 REQUEST_TYPE = Rule(
     "request-type",
     "warning",
-    "A request that was not accepted has a field that the API's own types lack, lacks one that "
+    "A refused request has a field that the API's own types lack, lacks one that "
     "they require, or has one of another type.",
     "Remove it. If it is newer than our copy of the types, disregard this.",
     "The request types of openai, anthropic, google-genai and botocore.",
@@ -121,7 +124,7 @@ def _dropped(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
 FIELD_DROPPED = Rule(
     "field-dropped",
     "warning",
-    "A request that was not accepted resends a reply with calls, without a field that it had.",
+    "A refused request resends a reply with calls, without a field that it had.",
     "Append the reply to the history as it came, with the fields that you do not know.",
     "The reply itself.",
     signatures=("passed back", "is missing in assistant", "to be preserved"),

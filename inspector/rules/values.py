@@ -64,11 +64,17 @@ def _texts(arguments: Json, at: str = "") -> Iterator[tuple[str, str]]:
             yield from _texts(value, child(at, key))
 
 
+def _is_markup(token: str, text: str) -> bool:
+    """A tag that is both opened and closed belongs to the text."""
+    name = re.match(r"</?(\w+)", token)
+    return bool(name and f"<{name[1]}" in text and f"</{name[1]}>" in text)
+
+
 def _garbled(call: Call, context: TurnContext) -> Iterator[Fault]:
     for path, text in _texts(call.arguments):
         # In the middle of a text a token may be meant, as in a file that the model writes.
         token = TEMPLATE_TOKEN.match(text) or _ENDING_IN_TOKEN.search(text[-_LONGEST_TOKEN:])
-        if token and not (token[0].startswith("</") and "<" + token[0][2:].strip(">\n ") in text):
+        if token and not _is_markup(token[0], text):
             what, fix = f"has the template token {quote(token[0].strip())}", ""
         elif "\ufffd" in text and context.turn.reply.streamed:
             what = "has a broken character"

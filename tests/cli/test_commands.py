@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import click
@@ -12,7 +13,7 @@ from tests.exporters import samples
 @pytest.mark.parametrize(
     ("line", "name", "status"),
     [
-        ("check log", "check.txt", 1),
+        ("check log --notes", "check.txt", 1),
         ("check log gone --format junit", "check.xml", 2),
         ("audit log --target gemini", "audit.txt", 1),
         ("audit log --target gemini --format markdown", "audit.md", 1),
@@ -64,7 +65,7 @@ def test_what_went_unchecked_is_in_every_report(run):
     Path("cut").write_text(Path("clean").read_text() * 2 + "{")
     text = run("check cut")
     assert (text.exit_code, text.stderr.count("record 3 is not JSON")) == (2, 1)
-    assert text.stderr.endswith(" in what could be checked\n")
+    assert text.stderr.endswith(" in what could be checked; --notes lists the notes\n")
     assert len(json.loads(run("check cut --format json").stdout)["unchecked"]) == 1
     assert '<error message="cut: record 3 is not JSON' in run("check cut --format junit").stdout
     assert "record 3 is not JSON" in run("export cut").stderr
@@ -74,7 +75,7 @@ def test_a_target_adds_the_findings_of_the_translation(run):
     Path("limits").write_text("[limits.gemini]\nname-length = 3\n")
     result = run("check clean --target gemini --limits limits")
     assert "  at request as gemini /tools/0/functionDeclarations/0/name\n" in result.stdout
-    assert result.stderr.endswith("; 1 more in translation\n")
+    assert result.stderr.endswith("; 1 more in translation; --notes lists the notes\n")
     assert "name-length 7/3 (over)" in run("audit clean --target gemini --limits limits").stdout
     found = api.check(api.load("clean", limits="limits"), target="gemini")
     assert [finding.target for finding in found] == ["gemini"]
@@ -161,3 +162,12 @@ def test_fix_says_what_it_cannot_mend(run):
 def test_rule_ids_are_completed(run):
     words = {"_INSPECTOR_COMPLETE": "bash_complete", "COMP_WORDS": "inspector rules orphan-res"}
     assert run("", env=words | {"COMP_CWORD": "2"}).stdout == "plain,orphan-result\n"
+
+
+def test_errors_come_first_and_notes_only_when_asked_for(run):
+    def severities(line):
+        return re.findall(r": (error|warning|note)\[", run(line).stdout)
+
+    listed = severities("check log --notes")
+    assert listed == sorted(listed, key=["error", "warning", "note"].index) and "note" in listed
+    assert severities("check log") == [each for each in listed if each != "note"]

@@ -86,6 +86,8 @@ def test_a_block_that_closes_as_incomplete_is_left_out_and_frees_its_index():
         {"type": "content_block_stop", "index": 0, "incomplete": True},
         {"type": "content_block_start", "index": 0, "content_block": {"type": "fallback"}},
         {"type": "content_block_start", "index": 1, "content_block": text()},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "content_block_stop", "index": 1},
         {"type": "message_delta", "delta": {"stop_reason": "end_turn"}},
         {"type": "message_stop"},
     )

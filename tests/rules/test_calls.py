@@ -308,6 +308,7 @@ def test_a_nameless_call_counts_only_in_a_whole_reply():
     assert found(chat(reply=completion(call))) == [
         "turn 1 response error unknown-tool /choices/0/message/tool_calls/0/function/name",
         '  "" is called, but is not declared',
+        "  fix: The server or a gateway has lost the name. Update it, or ask for a plain reply.",
     ]
     assert found(chat(reply=events({"choices": [{"delta": {"tool_calls": [call]}}]}))) == [
         "turn 1 response error stream-incomplete "

@@ -160,7 +160,7 @@ def test_a_call_although_the_choice_is_none():
 
 
 def test_no_call_although_one_is_required():
-    assert found(replying(FORCED, tool_use(), stop="end_turn")) == []
+    assert found(replying(FORCED, tool_use())) == []
     assert found(replying(FORCED, text(), stop="max_tokens")) == []
     assert found(replying(FORCED, text(), stop="end_turn")) == [
         "turn 1 response warning choice-disobeyed /content",

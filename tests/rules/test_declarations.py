@@ -108,6 +108,7 @@ def test_a_resent_call_with_an_empty_name():
     ) == [
         "turn 1 response error unknown-tool /content/0/name",
         '  "" is called, but is not declared',
+        "  fix: The server or a gateway has lost the name. Update it, or ask for a plain reply.",
         "turn 2 request error tool-name /messages/1/content/0/name from turn 1",
         '  the name "" of a resent call is empty',
         "  fix: Give the call a legal name before you resend it.",

@@ -187,13 +187,14 @@ def test_edited_thinking():
 
 
 def test_dropped_thinking():
-    assert found(thought(), resending(tool_use())) == [
+    assert found(thought(), resending(tool_use()))[0].startswith("turn 2 request warning")
+    assert found(thought(), resending(tool_use(), thinking=ENABLED)) == [
         "turn 2 request error thinking-altered /messages/1/content from turn 1",
         "  thinking that came with the calls of turn 1 is not resent",
     ]
     other = THINKING | {"signature": "b3Ro"}
     assert found(thought(THINKING, other, tool_use()), resending(other, tool_use())) == [
-        "turn 2 request error thinking-altered /messages/1/content from turn 1",
+        "turn 2 request warning thinking-altered /messages/1/content from turn 1",
         "  thinking that came with the calls of turn 1 is not resent",
     ]
 

@@ -43,7 +43,7 @@ def refused(said, *history, status=400, **fields):
     ("status", "fix"),
     [
         (401, "Check the API key, and that it belongs to this provider."),
-        (403, "Check that the key may use this model."),
+        (403, "Check that the key may use this model, in this region."),
         (404, "Check the model's name and the base URL."),
         (429, "Back off and retry, or check the account's quota."),
         (500, "Retry with backoff."),
@@ -206,6 +206,8 @@ def test_an_empty_reply():
     assert found(anthropic(reply=message(text(), stop="tool_use"))) == [
         "turn 1 response warning empty-reply /stop_reason",
         '  the reply stopped with "tool_use", but has no call',
+        "  fix: The server's parser or a gateway has lost the call. Update it, and have the client "
+        "treat this reply as the end of the turn.",
     ]
     assert found(chat(reply={"ok": True})) == [
         "turn 1 response warning empty-reply",
@@ -286,7 +288,12 @@ def test_a_stream_with_no_closing_event():
 
 def test_two_calls_under_one_stream_index():
     chunks = ({"choices": [{"delta": {"tool_calls": [tool_call(id, index=0)]}}]} for id in "ab")
-    assert found(chat(tools=[chat_tool()], reply=events(*chunks) + b"data: [DONE]\n\n")) == [
+    assert found(
+        chat(
+            tools=[chat_tool()],
+            reply=events(*chunks, {"choices": [{"finish_reason": "tool_calls"}]}),
+        )
+    ) == [
         "turn 1 response warning stream-misnumbered /choices/0/message/tool_calls/1",
         '  the streamed call "b" reuses the index 0 of an earlier call',
     ]

@@ -75,7 +75,7 @@ def _out_of_order(events: list[Object]) -> Iterator[Fault]:
                 open_blocks.get(index),
             )
             if block and not block.endswith(_BLOCKS_OF.get(delta, "")):
-                problem = f"a {delta} arrives for a {block} block"
+                problem = f"{delta} arrives for a {block} block"
         elif kind == "content_block_start":
             open_blocks[index] = as_text(as_object(event.get("content_block")).get("type"))
         elif kind == "content_block_stop":
@@ -85,7 +85,7 @@ def _out_of_order(events: list[Object]) -> Iterator[Fault]:
         if not kind.startswith(("message_", "content_block_")):
             continue
         if last == "message_stop" and kind != last:
-            problem = f"a {kind} follows message_stop, where clients stop reading"
+            problem = f"{kind} follows message_stop, where clients stop reading"
         elif (kind == "message_start") == bool(last):
             problem = "message_start comes twice" if last else f"the stream opens with {kind}"
         last = kind
