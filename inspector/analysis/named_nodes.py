@@ -16,6 +16,8 @@ _QUOTED = re.compile(r"""[`'"]([\w.-]+)[`'"]""")
 _TOOL = re.compile(r"""\b(?:function|tool)(?: name)?:? [`'"]([\w.-]+)[`'"]""", re.IGNORECASE)
 _FIELD = re.compile(r"^\w+|\b[a-z]+(?:_[a-z]+)+\b")
 _IN_SCHEMA = re.compile(r"In context=\(([^)]*)\)")
+_PLAIN_WORDS = ("model", "type", "name", "user", "system", "text")
+"""Settings whose names are also roles, types of block, or just words."""
 _SHORTEST_ID = 6
 _READ_LENGTH = 4_000
 
@@ -77,7 +79,7 @@ def _fields(turn: Turn, body: Json, said: str) -> Iterator[str]:
     for name in (*_QUOTED.findall(said), *_FIELD.findall(said)):
         for at, group in groups:
             key = key_like(group, name)
-            is_plain_word = key in ("model", "type", "name")
+            is_plain_word = key in _PLAIN_WORDS or (key == "thinking" and "block" in said)
             if key and not is_plain_word and child(at, key) != turn.request.history_at:
                 yield child(at, key)
 

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+_QUOTED = re.compile(r"""(?<!\w)([`'"])[\w./:-]{1,200}\1""")
+
 
 class Cause(NamedTuple):
     name: str
@@ -19,8 +21,8 @@ CAUSES = (
     Cause(
         "billing",
         "Add credit, or raise the spending limit. Retrying does not help.",
-        r"credit balance|insufficient[ _](quota|balance|credits?|funds)|billing_\w+"
-        r"|payment required|spend(ing)? limit|more credits",
+        r"credit balance|insufficient[ _](quota|balance|credits?|funds)|billing_(hard|not)"
+        r"|payment required|spend(ing)? limit|more credits|api usage limits",
         (402,),
     ),
     Cause(
@@ -32,23 +34,23 @@ CAUSES = (
         (401,),
     ),
     Cause(
+        "request-too-large",
+        "Send fewer bytes: shorten large results, and upload files in place of inlining them.",
+        r"(request|entity|payload)[ _]too[ _]large|too many total text bytes|payload size exceeds",
+        (413,),
+    ),
+    Cause(
         "rate-limit",
         "Back off and retry, or check the account's quota.",
-        r"rate[ _]?limit|too many requests|throttl|resource_exhausted|(tokens|requests) per min",
+        r"\brate[ _]?limit|too many requests|throttl|resource_exhausted|(tokens|requests) per min",
         (429,),
     ),
     Cause(
         "context-overflow",
         "Shorten the history or its largest results, or use a model with a longer context.",
-        r"context[ _](length|window|size|limit)|(prompt|input) (is )?too long|too many tokens"
+        r"context[ _](length|window|size|limit)|(prompt|input) (is )?too long|too many tokens:"
         r"|(input|prompt) (tokens?|length)( count)?( \(?\d+\)?)? exceed|maximum prompt length"
         r"|range of input length|model token limit|reduce the length of the messages",
-    ),
-    Cause(
-        "request-too-large",
-        "Send fewer bytes: shorten large results, and upload files in place of inlining them.",
-        r"(request|entity|payload)[ _]too[ _]large|too many total text bytes|payload size exceeds",
-        (413,),
     ),
     Cause(
         "unknown-model",
@@ -61,7 +63,8 @@ CAUSES = (
     Cause(
         "permission",
         "Check that the key may use this model, in this region.",
-        r"permission[ _](denied|error)|access ?denied|terms acceptance|location is not supported",
+        r"permission[ _](denied|error)|access ?denied|terms acceptance"
+        r"|(location is|territory) not supported",
         (403,),
     ),
     Cause(
@@ -72,7 +75,8 @@ CAUSES = (
     Cause(
         "failed-generation",
         "The model failed, and the request is not at fault. Retry, or simplify the tools.",
-        r"tool_use_failed|failed_generation|calls were hallucinated|error parsing tool call"
+        r"tool_use_failed|failed to (call a function|generate)"
+        r"|calls were hallucinated|error parsing tool call"
         r"|invalid sequence as part of tooluse",
     ),
     Cause("output-limit", "Raise the output token limit.", r"output limit was reached"),
@@ -91,11 +95,16 @@ CAUSES = (
         "unsupported",
         "This model or server lacks what the message names. Leave that out, or use another.",
         r"unsupported|not (be )?(supported|enabled)|(does ?n[o']t|do not) support"
-        r"|not a multimodal|unknown variant|no endpoints found that support",
+        r"|not a multimodal|unknown variant|no endpoints found",
         is_in_loop=True,
     ),
     Cause("overloaded", "Retry with backoff.", r"overloaded|over capacity|high demand", (503, 529)),
-    Cause("wrong-address", "Check the model's name and the base URL.", statuses=(404, 405)),
+    Cause(
+        "wrong-address",
+        "Check the model's name and the base URL.",
+        statuses=(404, 405),
+        is_in_loop=True,
+    ),
     Cause("server-error", "Retry with backoff.", statuses=(500, 502, 504), is_in_loop=True),
 )
 """Where the words of several fit, the first holds."""
@@ -103,6 +112,7 @@ CAUSES = (
 
 def cause_of(status: int, said: str) -> Cause | None:
     """By the words first, since servers give one cause under many a status."""
+    said = _QUOTED.sub("'_'", said)  # A user's own names tell nothing of the cause.
     by_words = (c for c in CAUSES if c.words and re.search(c.words, said, re.IGNORECASE))
     by_status = (cause for cause in CAUSES if status in cause.statuses)
     return next(by_words, None) or next(by_status, None)

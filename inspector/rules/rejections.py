@@ -8,9 +8,10 @@ from inspector.analysis.named_nodes import named_node
 from inspector.analysis.turn import Turn
 from inspector.model.canonical import ProviderError
 from inspector.model.figures import plural
-from inspector.model.finding import PROVIDER_ERROR_ID, Fault, Mark
+from inspector.model.finding import PROVIDER_ERROR_ID, Fault, Finding, Mark
 from inspector.model.pointer import within
 from inspector.privacy.display import clip, quote_all
+from inspector.providers.demands import DEMANDS
 from inspector.providers.failures import Cause, cause_of
 from inspector.rules import demands, suspects
 from inspector.rules.rule import Rule, TurnContext
@@ -31,6 +32,15 @@ class _Suspicion(NamedTuple):
     is_error: bool
 
 
+def _is_about(finding: Finding, words: str) -> bool:
+    """Where one rule covers many faults, its signature alone does not tell which is meant."""
+    if finding.rule not in _SUSPECTED:
+        return True
+    if own := [each.signature.lower() for each in DEMANDS if each.message == finding.message]:
+        return any(signature and signature in words for signature in own)
+    return any(name.lower() in words for name in re.findall(r'"(\w+)"', finding.message)[:1])
+
+
 def _suspect(
     context: TurnContext, said: str, named: str | None, cause: Cause | None
 ) -> tuple[Mark | None, bool]:
@@ -41,7 +51,8 @@ def _suspect(
     def suspicion(mark: Mark) -> _Suspicion:
         at, finding = mark.pointer, mark.finding
         is_named = bool(named and at and (within(at, named) or within(named, at)))
-        return _Suspicion(finding.rule in confirmed, is_named, finding.severity == "error")
+        is_confirmed = finding.rule in confirmed and _is_about(finding, words)
+        return _Suspicion(is_confirmed, is_named, finding.severity == "error")
 
     marks = [mark for mark in context.request_marks() if mark.finding.severity != "note"]
     if (best := max(marks, key=suspicion, default=None)) is None:
@@ -97,6 +108,8 @@ def _provider_error(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     cause = _cause(turn, error)
     is_about_request = status in BLAMING_THE_REQUEST or not cause or cause.is_in_loop
     named = named_node(turn) if is_about_request else None
+    if named and cause and not cause.words:
+        cause = None  # A status says less than a node of the request.
     suspect, confirmed = _suspect(context, error.message, named, cause)
     if suspect:
         verb = "The cause is" if confirmed else "The likely cause is"

@@ -67,7 +67,8 @@ def _texts(arguments: Json, at: str = "") -> Iterator[tuple[str, str]]:
 def _is_markup(token: str, text: str) -> bool:
     """A tag that is both opened and closed belongs to the text."""
     name = re.match(r"</?(\w+)", token)
-    return bool(name and f"<{name[1]}" in text and f"</{name[1]}>" in text)
+    is_pair = name and f"<{name[1]}" in text and f"</{name[1]}>" in text
+    return bool(is_pair or token.rstrip().endswith("/>"))
 
 
 def _garbled(call: Call, context: TurnContext) -> Iterator[Fault]:

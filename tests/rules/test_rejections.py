@@ -80,10 +80,14 @@ def suspects(*turns):
         ("messages.1.content.0.tool_use: of the gateway's own translation", None),
         ("See https://docs.test/tools/0 or messages[99999999999999].", None),
         ("The model is sad.", None),
+        ("Unexpected role 'user' after role 'tool'", None),
     ],
 )
 def test_the_node_that_an_error_names(said, pointer):
-    assert error_of(chat(*LOOP, tools=TOOLS, top_p=1, **refusal(said))).request_pointer == pointer
+    assert (
+        error_of(chat(*LOOP, tools=TOOLS, top_p=1, user="u", **refusal(said))).request_pointer
+        == pointer
+    )
 
 
 def test_the_names_of_a_unions_branches_and_snake_case_are_seen_through():
@@ -118,7 +122,10 @@ def test_an_error_is_read_through_its_wrappings(reply):
         (404, 'model "llama9" not found, try pulling it first', "unknown-model"),
         (400, "API key not valid. Please pass a valid API key.", "authentication"),
         (401, "No.", "authentication"),
-        (413, "Request too large on tokens per minute (TPM)", "rate-limit"),
+        (413, "Request too large on tokens per minute (TPM)", "request-too-large"),
+        (429, "Too many tokens, please wait before trying again.", "rate-limit"),
+        (403, "Country, region, or territory not supported", "permission"),
+        (400, "Invalid schema for function 'rate_limit'", None),
         (429, "Insufficient balance", "billing"),
         (200, "Overloaded", "overloaded"),
         (400, "Unsupported parameter: 'stop'", "unsupported"),
@@ -166,6 +173,8 @@ def test_only_a_refused_request_is_held_to_the_apis_types(turn, pointer, message
 def test_a_suspect_is_an_error_only_in_the_providers_own_words():
     confirmed = chat(newer=1, odd=1, **refusal("Unknown parameter: 'odd'."))
     assert suspects(confirmed) == [("request-type", "error", "/odd")]
+    other = chat(newer=1, **refusal("Input should be less than 2"))
+    assert suspects(other) == [("request-type", "warning", "/newer")]
     assert suspects(chat(newer=1, **refusal("The maximum context length is 8."))) == []
     assert suspects(chat(host=LOCAL, enable_thinking=True, **refusal())) == []
 

@@ -59,6 +59,7 @@ def test_a_result_that_is_an_objects_text(content, count):
         ("Oslo</parameter>\n", 1),
         ("Oslo<｜tool▁call▁end｜>", 1),
         ("stop = '<|im_end|>' in the code", 0),
+        ('<parameter name="a"/>', 0),
         ("<a><parameter>1</parameter>", 0),
         ('<parameter name="a">1</parameter>', 0),
     ],
