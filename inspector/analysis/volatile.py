@@ -101,6 +101,7 @@ class Volatility:
             (folder_pattern([path]), folders[path]) for path in sorted(folders, key=len)
         ]
         self.item_notes = {name for agent in agents for name in agent.fields}
+        self.listing_tools = {name for agent in agents for name in agent.listing_tools}
         self._generated = [re.compile(each) for agent in agents for each in agent.generated]
         if "ids" in kinds:
             self._generated += _IDS, _LABELLED_IDS

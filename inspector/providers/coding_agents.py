@@ -22,6 +22,8 @@ class CodingAgent(NamedTuple):
     home: str = ""
     """Group 1 is the user's home folder."""
     spawning_tools: tuple[str, ...] = ()
+    listing_tools: tuple[str, ...] = ()
+    """Their declarations list what is installed, in no fixed order, so only their names count."""
     thread_header: str = ""
     """Tells one of its agents from another, though a fork resends its parent's history."""
     sub_agent_header: str = ""
@@ -111,6 +113,7 @@ CODING_AGENTS = (
         generated=(r"\.gemini/tmp/([^/\s]+)", r"_(\d{13})_\d"),
         home=r"directory is: (.+)/\.gemini/tmp/",
         spawning_tools=("invoke_agent",),
+        listing_tools=("activate_skill",),
         compaction="generate the (updated )?<state_snapshot>",
     ),
     CodingAgent(

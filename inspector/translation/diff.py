@@ -43,8 +43,7 @@ def differences(first: Session, second: Session) -> Iterator[Difference]:
         found: list[tuple[str, str, Json, Json]] = []
         if (toolsets := (left.request.toolset, right.request.toolset)) not in compared:
             compared.add(toolsets)
-            old, new = (setup_of(turn.request).declarations for turn in (left, right))
-            found.append(("tools", "", old, new))
+            found.append(("tools", "", _declarations(left, names), _declarations(right, names)))
         pairs = _paired(left.reply.calls, right.reply.calls)
         same_calls = len(pairs) == len(left.reply.calls) == len(right.reply.calls)
         if not same_calls or left.failed != right.failed:
@@ -62,6 +61,12 @@ def differences(first: Session, second: Session) -> Iterator[Difference]:
             for at, *_ in nodes:
                 a, b = where_they_part(*(resolve(value, at, ABSENT) for value in masked))
                 yield Difference(turns, kind, (name + dotted(at)).lstrip("."), a, b)
+
+
+def _declarations(turn: Turn, volatility: Volatility | None) -> Json:
+    listing = volatility.listing_tools if volatility else ()
+    declared = setup_of(turn.request).declarations
+    return {name: {} if name in listing else each for name, each in declared.items()}
 
 
 def _summary(turn: Turn | None, session: Session) -> str:

@@ -3,8 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.analysis.volatile import Volatility
+from inspector.proxy.interceptors.replay.digests import SteadyDigests
 from inspector.rules.session import Session
-from tests.rules.wire import anthropic, exchanges
+from inspector.translation.diff import differences
+from tests.rules.wire import anthropic, candidate, declarations, exchanges, gemini
 from tests.support.agent_traffic import sent_by
 
 steady = Volatility(("dates", "ids", "folders")).steady
@@ -98,3 +100,16 @@ def test_any_text_is_read_and_its_ids_are_in_it(text):
     volatility = Volatility(("dates", "ids", "folders"))
     assert len(volatility.steady(text)) <= 2 * len(text) + 6
     assert all(name in volatility.spelled(text) for name in volatility.generated(text))
+
+
+@pytest.mark.parametrize(("client", "is_same"), [("GeminiCLI/1", True), ("curl/8", False)])
+def test_the_order_in_which_gemini_cli_lists_its_skills_does_not_count(client, is_same):
+    def run(skills):
+        schema = {"type": "object", "properties": {"name": {"enum": skills}}}
+        turn = gemini(tools=declarations(schema, "activate_skill"), reply=candidate({"text": "Hi"}))
+        return Session.of(exchanges(turn | {"request_headers": (("user-agent", client),)}))
+
+    first, second = run(["a", "b"]), run(["b", "a"])
+    digests = SteadyDigests(Volatility(("clients",), first.turns), first.turns)
+    old, new = (digests.setup(each.turns[0].request) for each in (first, second))
+    assert (old == new, not list(differences(first, second))) == (is_same, is_same)

@@ -8,7 +8,7 @@ from zlib import crc32
 from inspector.analysis.comparison import Statement, call_value, setup_of, statements
 from inspector.analysis.turn import Step, Turn
 from inspector.analysis.volatile import Volatility
-from inspector.model.canonical import Call, Media, Other, Request, Text, Toolset
+from inspector.model.canonical import Call, Media, Other, Request, Text, Tool, Toolset
 from inspector.model.chains import fold_chain
 from inspector.model.jsontext import Json, as_object
 from inspector.model.pointer import resolve
@@ -77,6 +77,9 @@ class Digests:
         """What counts of a value."""
         return value
 
+    def declaration(self, tool: Tool) -> Json:
+        return self.read(tool.raw)
+
     def statements(self, step: Step) -> Iterator[Statement]:
         """Those that count, each with what counts of its value."""
         return statements(step)
@@ -100,7 +103,7 @@ class Digests:
             for tool in toolset.tools
             if tool.user_defined
         )
-        return _digest([self.read(tool.raw) for tool in toolset.tools]), hash(outline)
+        return _digest(list(map(self.declaration, toolset.tools))), hash(outline)
 
     def _setup(self, request: Request) -> Setup:
         setup = setup_of(request)
@@ -155,6 +158,9 @@ class SteadyDigests(Digests):
         if self._is_learning:
             self.redacted.learn(text)
         return self.redacted.as_recorded(text, is_prompt=is_prompt)
+
+    def declaration(self, tool: Tool) -> Json:
+        return tool.name if tool.name in self.volatility.listing_tools else self.read(tool.raw)
 
     def statements(self, step: Step) -> Iterator[Statement]:
         for said in statements(step, self.volatility.without_ignored):
