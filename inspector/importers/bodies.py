@@ -136,7 +136,7 @@ def read_stream(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
 def _is_stream(head: bytes) -> bool:
     """Lines of JSON are one reply's stream, and no log, if the first is only a reply's start."""
     if NDJSON.fits(head):
-        first = as_object(try_loads(head.partition(b"\n")[0]))
+        first = as_object(try_loads(head.splitlines()[0]))
         dialect = by_reply(first)
         return bool(dialect and NDJSON in dialect.codecs and not dialect.read_reply(first).complete)
     return codec_of(head, (SSE, AWS_FRAMES)) is not None

@@ -40,6 +40,27 @@ _AS_IT_CAME = "Resend the assistant's message with that field as it came."
 
 _SETTINGS = (
     Demand(
+        "anthropic bedrock vertex",
+        "request",
+        {"/thinking/budget_tokens": r"\d{1,3}|10[01]\d|102[0-3]", "/thinking/type": '"enabled"'},
+        "the thinking budget is under 1,024 tokens",
+        "Raise it, and keep `max_tokens` above it.",
+        "themaximalist/llm.js#30",
+        "greater than or equal to 1024",
+        dialects="anthropic",
+    ),
+    Demand(
+        "anthropic bedrock vertex",
+        "request",
+        {"/temperature": r"0(\.\d+)?", "/thinking/type": '"(enabled|adaptive)"'},
+        "Claude takes no temperature but 1 while it thinks",
+        "Leave the temperature out.",
+        "home-assistant/core#139662",
+        "may only be set to 1",
+        dialects="anthropic",
+        is_doubtful=True,
+    ),
+    Demand(
         "deepseek",
         "request",
         {"/tool_choice": _FORCED, "/thinking/type": _NOT_DISABLED},
@@ -131,6 +152,40 @@ _SETTINGS = (
 )
 
 _MESSAGES = (
+    # Chat templates, which vLLM, llama.cpp, Together and other hosts of open models apply.
+    Demand(
+        "",
+        "message",
+        {"/role": '"(system|developer)"', "before:/role": _SET},
+        "the chat template of Qwen 3.5 and later takes a system message only at the start",
+        "Join it to the first system message, or send it as the user's.",
+        "vllm-project/vllm#41114",
+        "must be at the beginnin",
+        models=r"qwen-?3\.[5-9]",
+        is_doubtful=True,
+    ),
+    Demand(
+        "",
+        "message",
+        {"/role": '"user"', "before:/role": '"(user|tool)"'},
+        "this model's chat template wants an assistant message before each further prompt",
+        "Join the user's messages, or put an assistant message between.",
+        "vllm-project/vllm#6862; charmbracelet/crush#279",
+        "roles must alternate",
+        models="gemma|(mi[sx]|mini?s|devs|magis)tral",
+        is_doubtful=True,
+    ),
+    Demand(
+        "bedrock",
+        "message",
+        {"/role": '"assistant"', "before:/role": ""},
+        "Converse refuses a history that does not open with the user",
+        "Keep a user message at the start when you trim the history.",
+        "langgenius/dify#12340",
+        "must start with a user message",
+        dialects="bedrock-converse",
+        is_doubtful=True,
+    ),
     Demand(
         "deepseek moonshot",
         "message",

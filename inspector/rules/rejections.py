@@ -19,7 +19,8 @@ from inspector.rules.rule import Rule, TurnContext
 BLAMING_THE_REQUEST = (400, 413, 422)
 _SUSPECTED = {rule.id for rule in suspects.RULES + demands.RULES}
 _READ_LENGTH = 4_000
-_OTHER_SUBJECT = re.compile(r"context|tokens|credit|quota|image|model", re.IGNORECASE)
+_TEMPLATE_ERROR = re.compile(r"jinja|template", re.IGNORECASE)
+_OTHER_SUBJECT = re.compile(r"context|\btokens|credit|quota|image|model", re.IGNORECASE)
 """An error about one of these is not put down to a finding that it does not name."""
 
 
@@ -70,13 +71,18 @@ def _suspect(
 def open_question(turn: Turn, marks: list[Mark]) -> tuple[bool, str | None]:
     """Whether a request was refused and nothing tells why, and the node that is named."""
     error = turn.reply.error
-    if not (error and turn.request.raw and turn.exchange.status in BLAMING_THE_REQUEST):
+    # llama.cpp answers 500 where a chat template refuses the history.
+    is_template_error = error and _TEMPLATE_ERROR.search(error.message)
+    is_refused = turn.exchange.status in BLAMING_THE_REQUEST or is_template_error
+    if not (error and turn.request.raw and is_refused):
         return False, None
     cause = _cause(turn, error)
     if (cause and not cause.is_in_loop) or any(m.finding.severity == "error" for m in marks):
         return False, None
     named = named_node(turn)
-    return bool(named or not (cause or _OTHER_SUBJECT.search(error.message))), named
+    return bool(
+        named or is_template_error or not (cause or _OTHER_SUBJECT.search(error.message))
+    ), named
 
 
 def _cause(turn: Turn, error: ProviderError) -> Cause | None:

@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from inspector.analysis.turn import Step, Turn
 from inspector.model.canonical import Reasoning, Text
 from inspector.model.finding import Fault
+from inspector.model.jsontext import as_count, as_list, as_object
 from inspector.model.pointer import resolve
 from inspector.providers import quirks_of
 from inspector.rules.rule import Rule, TurnContext
+
+_MOST_CACHE_MARKS = 4
 
 
 def is_prefill(step: Step) -> bool:
@@ -126,4 +129,58 @@ CONTEXT_TRUNCATED = Rule(
     on_reply=_truncated,
 )
 
-RULES = (PREFILL, TOOLS_MISSING, TEXT_BESIDE_RESULTS, MAX_TOKENS, CONTEXT_TRUNCATED)
+
+def _cache_marks(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    body = turn.request_body()
+    holders = "/tools", "/system", *(step.pointer + "/content" for step in turn.sent_steps())
+    marks = [
+        f"{at}/{index}/cache_control"
+        for at in holders
+        for index, block in enumerate(as_list(resolve(body, at)))
+        if as_object(block).get("cache_control")
+    ]
+    if len(marks) > _MOST_CACHE_MARKS:
+        message = f"the request has {len(marks)} cache marks, and {_MOST_CACHE_MARKS} are allowed"
+        yield Fault(marks[_MOST_CACHE_MARKS], message)
+
+
+CACHE_MARKS = Rule(
+    "cache-marks",
+    "error",
+    "A refused request has over four blocks with `cache_control`.",
+    "Mark only the last tool, and move the history's mark instead of adding one in each turn.",
+    "agentjido/req_llm#503.",
+    needs="thinking-budget",
+    signatures=("blocks with cache_control",),
+    on_refusal=_cache_marks,
+)
+
+
+def _budget(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
+    at, limit = turn.request.thinking_at + "/budget_tokens", turn.request.max_tokens
+    if limit and (budget := as_count(resolve(turn.request.raw, at))) >= limit:
+        yield Fault(at, f"the thinking budget of {budget} is not under the token limit of {limit}")
+
+
+THINKING_BUDGET = Rule(
+    "thinking-budget",
+    "warning",
+    "A refused request's thinking budget is not under its output token limit. Only interleaved "
+    "thinking allows that.",
+    "Raise the output token limit, or lower the budget.",
+    "BerriAI/litellm#39627.",
+    needs="thinking-budget",
+    signatures=("must be greater than `thinking.budget_tokens`",),
+    on_refusal=_budget,
+)
+
+
+RULES = (
+    CACHE_MARKS,
+    THINKING_BUDGET,
+    PREFILL,
+    TOOLS_MISSING,
+    TEXT_BESIDE_RESULTS,
+    MAX_TOKENS,
+    CONTEXT_TRUNCATED,
+)

@@ -124,7 +124,7 @@ RESPONSES_PASSED = (
     ),
     *("response.output_text.done", "response.reasoning_summary_text.done"),
     # These hold the whole response so far, which is taken from any event.
-    *("response.created", "response.queued", "response.in_progress"),
+    *("response.queued", "response.in_progress"),
 )
 EVENTS = [
     (

@@ -13,6 +13,7 @@ from inspector.dialects.replies import write_stream
 from inspector.importers import har
 from inspector.model.errors import MAX_BODY_BYTES, InspectorError
 from inspector.model.jsontext import encode
+from tests.support.other_wire import ollama_lines
 from tests.support.running import inspector
 from tests.support.traffic import DEMO, analyse, loop, rules, weather_call
 
@@ -260,3 +261,9 @@ def test_a_body_past_the_limit_is_named_as_such(tmp_path):
     }
     (har := tmp_path / "har").write_text(json.dumps({"log": {"entries": [entry]}}))
     assert any("over the limit of 128 MiB" in f.message for f in api.load(har).findings)
+
+
+@pytest.mark.parametrize("gap", [b"\n", b"\r\n", b"\r", b" \n \n"])
+def test_ollamas_lines_are_one_reply_however_they_end(load, gap):
+    session = load(b"".join(ollama_lines(calls=True)).replace(b"\n", gap))
+    assert ([len(turn.reply.calls) for turn in session.turns], rules(session)) == ([1], [])

@@ -248,3 +248,10 @@ def test_every_demand_is_for_a_known_service_and_has_its_evidence():
     for each in DEMANDS:
         assert {*each.providers.split()} <= PROVIDERS.keys() and each.evidence
         assert {*each.dialects.split()} <= DIALECTS.keys()
+
+
+def test_a_chat_templates_refusal_is_explained_under_any_status():
+    said = "Jinja Exception: System message must be at the beginning."
+    late = {"role": "system", "content": "Be brief."}
+    turn = chat(HI, late, host=LOCAL, model="Qwen3.6-27B", **refusal(said, 500))
+    assert error_of(turn).fix.startswith("The cause is refused-message at /messages/1/role")

@@ -2,6 +2,9 @@
 
 import pytest
 
+from inspector.dialects import DIALECTS
+from inspector.dialects.replies import read_reply, write_stream
+from inspector.model.canonical import Reply, Text
 from inspector.rules.session import Session
 from tests.rules.wire import (
     HI,
@@ -15,6 +18,7 @@ from tests.rules.wire import (
     completion,
     events,
     exchanges,
+    function_call,
     message,
     text,
     tool,
@@ -119,3 +123,23 @@ def test_a_call_that_was_recorded_twice_is_to_be_dropped():
     twice = chat(HI, chat_calls(tool_call(), tool_call()), tool_message(), tool_message())
     other = chat(HI, chat_calls(tool_call(), tool_call(name="g")), tool_message(), tool_message())
     assert [findings(turn)[0].fix[:4] for turn in (twice, other)] == ["Drop", "Give"]
+
+
+@pytest.mark.parametrize(
+    "dialect",
+    ["openai-chat", "openai-responses", "gemini-interactions", "bedrock-converse", "cohere"],
+)
+def test_two_replies_in_one_stream(dialect):
+    writer = DIALECTS[dialect]
+    once = b"".join(
+        write_stream(writer, writer.write_reply(Reply(parts=(Text("Hi"),), stop="end")))
+    )
+    found = [[f.rule for f in read_reply(writer, 200, each)[0].faults] for each in (once, once * 2)]
+    assert found[0] == [] and "stream-grammar" in found[1]
+
+
+def test_a_call_whose_item_is_never_done():
+    added = {"type": "response.output_item.added", "output_index": 0, "item": function_call()}
+    ending = {"type": "response.completed", "response": {"status": "completed", "output": []}}
+    [fault] = read_reply(DIALECTS["openai-responses"], 200, events(added, ending))[0].faults
+    assert (fault.rule, fault.pointer) == ("stream-grammar", "/output/0")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from inspector.dialects.base import Folded
+from inspector.dialects.event_order import EventOrder
 from inspector.dialects.indexed_blocks import IndexedBlocks
 from inspector.dialects.reading import parsed_or_text, stringified
 from inspector.dialects.writing import fragments
@@ -17,6 +18,7 @@ _DELTA_FIELDS = {
     "signature_delta": "signature",
     "compaction_delta": "content",
 }
+_ORDER = EventOrder("message_start", ("message_stop",), ("content_block_",), needs_opening=True)
 _BLOCKS_OF = {"text_delta": "text", "input_json_delta": "tool_use", "thinking_delta": "thinking"}
 _STREAMED_FIELDS = {
     "text": "text_delta",
@@ -61,12 +63,12 @@ def fold(events: list[Object]) -> Folded:
     body["content"] = [*as_list(body.get("content")), *whole]
     if left_out:
         body["incomplete_content"] = left_out
-    return Folded(body, complete, [*content.faults, *islice(_out_of_order(events), 1)])
+    order = _ORDER.faults((as_text(event.get("type")) for event in events), "/content")
+    return Folded(body, complete, [*content.faults, *(order or islice(_broken_blocks(events), 1))])
 
 
-def _out_of_order(events: list[Object]) -> Iterator[Fault]:
+def _broken_blocks(events: list[Object]) -> Iterator[Fault]:
     open_blocks: dict[int, str] = {}
-    last = ""
     for event in events:
         kind, index, problem = as_text(event.get("type")), as_count(event.get("index")), ""
         if kind == "content_block_delta":
@@ -82,13 +84,6 @@ def _out_of_order(events: list[Object]) -> Iterator[Fault]:
             open_blocks.pop(index, None)
         elif kind == "message_stop" and open_blocks:
             problem = f"the {open_blocks.popitem()[1]} block never gets its content_block_stop"
-        if not kind.startswith(("message_", "content_block_")):
-            continue
-        if last == "message_stop" and kind != last:
-            problem = f"{kind} follows message_stop, where clients stop reading"
-        elif (kind == "message_start") == bool(last):
-            problem = "message_start comes twice" if last else f"the stream opens with {kind}"
-        last = kind
         if problem:
             yield Fault("/content", problem, rule=Defect.STREAM_GRAMMAR)
 

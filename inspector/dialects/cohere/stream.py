@@ -1,12 +1,14 @@
 """Cohere's streams. In a delta, `content` and `tool_calls` are one object each, and no list."""
 
 from inspector.dialects.base import Folded
+from inspector.dialects.event_order import EventOrder
 from inspector.dialects.indexed_blocks import IndexedBlocks
 from inspector.dialects.writing import fragments
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text, present
 from inspector.model.pointer import resolve
 
 _TEXTS = ("text", "thinking")
+_ORDER = EventOrder("message-start", ("message-end",), ("content-", "tool-"))
 
 
 def fold(events: list[Object]) -> Folded:
@@ -47,7 +49,8 @@ def fold(events: list[Object]) -> Folded:
         "citations": citations,
     }
     body["message"] = {"role": "assistant"} | {key: value for key, value in said.items() if value}
-    return Folded(body, complete, content.faults or calls.faults)
+    order = _ORDER.faults((as_text(event.get("type")) for event in events), "/message")
+    return Folded(body, complete, (content.faults or calls.faults) + order)
 
 
 def unfold(body: Object) -> list[tuple[str, Json]]:

@@ -1,12 +1,14 @@
 """Converse streams. Only a call, a result or an image has a start; the rest opens with a delta."""
 
 from inspector.dialects.base import Folded
+from inspector.dialects.event_order import EventOrder
 from inspector.dialects.indexed_blocks import IndexedBlocks
 from inspector.dialects.reading import parsed_or_text, stringified
 from inspector.dialects.writing import fragments
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text
 
 _STARTED = ("toolUse", "toolResult", "image")
+_ORDER = EventOrder("messageStart", ("messageStop",), ("contentBlock",))
 
 
 def fold(events: list[Object]) -> Folded:
@@ -40,7 +42,8 @@ def fold(events: list[Object]) -> Folded:
         if type(call := block.get("toolUse")) is dict:
             call.setdefault("input", {})
     message = {"role": "assistant", "content": [block for block in content.blocks if block]}
-    return Folded({"output": {"message": message}, **body}, complete, content.faults)
+    order = _ORDER.faults((kind for event in events for kind in event), "/output/message")
+    return Folded({"output": {"message": message}, **body}, complete, content.faults + order)
 
 
 def _extend(content: IndexedBlocks, index: Json, delta: Object) -> None:

@@ -3,12 +3,14 @@
 from collections import defaultdict
 
 from inspector.dialects.base import Folded
+from inspector.dialects.event_order import EventOrder
 from inspector.dialects.reading import parsed_or_text
 from inspector.dialects.writing import fragments
 from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text, dumps
 
 _CLOSING = ("response.completed", "response.incomplete", "response.failed", "response.done")
+_ORDER = EventOrder("response.created", _CLOSING, ("response.output_", "response.function_call_"))
 _DELTA_FIELDS = {
     "response.function_call_arguments.delta": "arguments",
     "response.mcp_call_arguments.delta": "arguments",
@@ -62,6 +64,15 @@ class _Output:
         if not self.faults:
             self.faults.append(Fault(at, message, rule=Defect.STREAM_MISNUMBERED))
 
+    def unfinished(self) -> list[Fault]:
+        """Agents run a call when its item is done."""
+        message = "this call never gets its response.output_item.done"
+        return [
+            Fault(f"/output/{position}", message, rule=Defect.STREAM_GRAMMAR)
+            for position, item in enumerate(self.items)
+            if item.get("type") == "function_call" and position not in self.finished
+        ]
+
     def finish(self) -> list[Object]:
         for (position, key), pieces in self.deltas.items():
             if position not in self.finished:
@@ -97,7 +108,11 @@ def fold(events: list[Object]) -> Folded:
     # Codex's endpoint closes with an empty `output`.
     if not (complete and as_list(body.get("output"))):
         body["output"] = output.finish()
-    return Folded(body, complete, output.faults)
+    order = _ORDER.faults((as_text(event.get("type")) for event in events), "/output")
+    is_done = complete and body.get("status") == "completed"
+    return Folded(
+        body, complete, output.faults + (order or (output.unfinished() if is_done else []))
+    )
 
 
 def unfold(body: Object) -> list[tuple[str, Json]]:

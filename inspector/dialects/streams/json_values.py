@@ -7,7 +7,7 @@ from inspector.dialects.streams.codec import Event, StreamCodec
 from inspector.model.jsontext import ScanError, scan_values
 
 _GAP = re.compile(r"[\s,\[]*")
-_NEXT_LINE = re.compile(rb"\}\r?\n\{")
+_NEXT_LINE = re.compile(rb"\}[ \t]*[\r\n](?:\s*[\r\n])?\{")
 
 
 def _read(data: bytes) -> Iterator[Event]:
