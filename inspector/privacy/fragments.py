@@ -38,10 +38,11 @@ class Stream:
 
     @staticmethod
     def gather(key: str, holders: list[Object]) -> None:
-        """Put the whole of a run's text in its last piece."""
+        """Put the whole of a run's text in the last piece that had any, and so before its end."""
         whole = "".join(holder[key] for holder in holders)
+        last = next((holder for holder in reversed(holders) if holder[key]), None)
         for holder in holders:
-            holder[key] = whole if holder is holders[-1] else ""
+            holder[key] = whole if holder is last else ""
 
     def runs(self) -> list[tuple[str, list[Object]]]:
         """Each text that is spread over events: its key, and the objects that hold its pieces."""

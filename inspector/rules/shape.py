@@ -162,8 +162,8 @@ def _budget(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
         yield Fault(at, f"the thinking budget of {budget} is not under the token limit of {limit}")
 
 
-THINKING_BUDGET = Rule(
-    "thinking-budget",
+BUDGET_OVER_LIMIT = Rule(
+    "budget-over-limit",
     "warning",
     "A refused request's thinking budget is not under its output token limit. Only interleaved "
     "thinking allows that.",
@@ -177,7 +177,7 @@ THINKING_BUDGET = Rule(
 
 RULES = (
     CACHE_MARKS,
-    THINKING_BUDGET,
+    BUDGET_OVER_LIMIT,
     PREFILL,
     TOOLS_MISSING,
     TEXT_BESIDE_RESULTS,

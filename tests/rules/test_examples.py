@@ -88,7 +88,7 @@ PLACES = {
     "size-limit": "1 request error /input/2/output",
     "call-altered": "2 request warning /messages/1/content/0/input",
     "cache-marks": "1 request error /tools/4/cache_control",
-    "thinking-budget": "1 request warning /thinking/budget_tokens",
+    "budget-over-limit": "1 request warning /thinking/budget_tokens",
     "stream-grammar": "1 response warning /choices/0/finish_reason",
     "stop-mismatch": "1 response warning /stop_reason",
     "argument-garbled": "1 response warning /content/0/input/city",

@@ -4,6 +4,7 @@ import pytest
 
 from inspector.dialects import DIALECTS
 from inspector.dialects.replies import read_reply, write_stream
+from inspector.exporters.sharing import Options, prepare
 from inspector.model.canonical import Reply, Text
 from inspector.rules.session import Session
 from tests.rules.wire import (
@@ -143,3 +144,10 @@ def test_a_call_whose_item_is_never_done():
     ending = {"type": "response.completed", "response": {"status": "completed", "output": []}}
     [fault] = read_reply(DIALECTS["openai-responses"], 200, events(added, ending))[0].faults
     assert (fault.rule, fault.pointer) == ("stream-grammar", "/output/0")
+
+
+def test_anonymizing_moves_no_text_past_a_streams_ending():
+    said = {"choices": [{"delta": {"content": "Hi"}}]}
+    ending = {"choices": [{"delta": {"content": ""}, "finish_reason": "stop"}]}
+    recorded = exchanges(chat(reply=events(said, ending, ending)))
+    assert prepare(recorded, Options(anonymize=True)).session.findings == []
