@@ -9,6 +9,7 @@ import msgspec
 
 from inspector.model.jsontext import Json, Object, as_text
 from inspector.model.pointer import child
+from inspector.model.schemas import camel
 
 GENERATED = Path(__file__).with_name("request_types.json")
 _KINDS = {str: "string", int: "number", float: "number", bool: "boolean", dict: "object"}
@@ -28,11 +29,6 @@ class Misfit(NamedTuple):
     pointer: str
     wanted: tuple[str, ...] = ()
     """The types, the tags, or the fields that may stand there."""
-
-
-def _camel(key: str) -> str:
-    first, *rest = key.split("_")
-    return first + "".join(map(str.capitalize, rest))
 
 
 class RequestTypes(msgspec.Struct):
@@ -77,7 +73,7 @@ class _Walk(NamedTuple):
 
     def _shape(self, node: Object, shape: _Shape, at: str) -> Iterator[Misfit]:
         for key, item in node.items():
-            if allowed := shape.fields.get(_camel(key) if self.takes_snake_case else key):
+            if allowed := shape.fields.get(camel(key) if self.takes_snake_case else key):
                 yield from self.value(item, allowed, child(at, key))
             elif not shape.is_open and key not in shape.fields:
                 yield Misfit("unknown", child(at, key), tuple(shape.fields))

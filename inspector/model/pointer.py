@@ -28,6 +28,11 @@ def within(pointer: str, ancestor: str) -> bool:
     return pointer == ancestor or pointer.startswith(ancestor + "/")
 
 
+def overlap(one: str, other: str) -> bool:
+    """Whether either is at or inside the other."""
+    return within(one, other) or within(other, one)
+
+
 def resolve(node: Json, pointer: str, default: Json = None) -> Json:
     for key in keys(pointer):
         if type(node) is dict and key in node:

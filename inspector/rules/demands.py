@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 from inspector.analysis.turn import Step, Turn
 from inspector.model.canonical import Tool
@@ -84,10 +84,6 @@ def _tools(tool: Tool, context: Context, doubted_in: Turn | None = None) -> Iter
             yield from (_fault(demand, node.pointer + at) for at in _blamed(demand, node.schema))
 
 
-def _doubted_settings(turn: Turn, context: TurnContext) -> Iterator[Fault]:
-    return _settings(turn, context, doubtful=True)
-
-
 def _doubted_tools(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     for tool in turn.request.toolset.tools:
         yield from _tools(tool, context, turn)
@@ -120,7 +116,7 @@ RULES = (
         "a setting",
         "request",
         on_request=_settings,
-        on_refusal=_doubted_settings,
+        on_refusal=partial(_settings, doubtful=True),
     ),
     _rule(
         "refused-tool", "a declaration", "tool", "schema", on_tool=_tools, on_refusal=_doubted_tools

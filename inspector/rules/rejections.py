@@ -9,7 +9,7 @@ from inspector.analysis.turn import Turn
 from inspector.model.canonical import ProviderError
 from inspector.model.figures import plural
 from inspector.model.finding import PROVIDER_ERROR_ID, Fault, Finding, Mark
-from inspector.model.pointer import within
+from inspector.model.pointer import overlap
 from inspector.privacy.display import clip, quote_all
 from inspector.providers.demands import DEMANDS
 from inspector.providers.failures import Cause, cause_of
@@ -51,7 +51,7 @@ def _suspect(
 
     def suspicion(mark: Mark) -> _Suspicion:
         at, finding = mark.pointer, mark.finding
-        is_named = bool(named and at and (within(at, named) or within(named, at)))
+        is_named = bool(named and at and overlap(at, named))
         is_confirmed = finding.rule in confirmed and _is_about(finding, words)
         return _Suspicion(is_confirmed, is_named, finding.severity == "error")
 
@@ -80,9 +80,8 @@ def open_question(turn: Turn, marks: list[Mark]) -> tuple[bool, str | None]:
     if (cause and not cause.is_in_loop) or any(m.finding.severity == "error" for m in marks):
         return False, None
     named = named_node(turn)
-    return bool(
-        named or is_template_error or not (cause or _OTHER_SUBJECT.search(error.message))
-    ), named
+    has_other_reason = cause or _OTHER_SUBJECT.search(error.message)
+    return bool(named or is_template_error or not has_other_reason), named
 
 
 def _cause(turn: Turn, error: ProviderError) -> Cause | None:

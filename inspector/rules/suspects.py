@@ -11,7 +11,7 @@ from inspector.analysis.turn import Step, Turn
 from inspector.dialects.request_types import Misfit, request_types
 from inspector.model.finding import Fault
 from inspector.model.jsontext import Json, as_object, encode, type_name
-from inspector.model.pointer import ABSENT, child, keys, parent, resolve, within
+from inspector.model.pointer import ABSENT, child, keys, overlap, parent, resolve
 from inspector.privacy.display import quote, quote_all
 from inspector.rules.calls import suggestion
 from inspector.rules.rule import Rule, TurnContext
@@ -46,11 +46,9 @@ def _told(misfit: Misfit, body: Json) -> tuple[str, str]:
 def _is_the_servers_own(misfit: Misfit, turn: Turn) -> bool:
     """A compatible server has settings of its own, and takes back the fields that it has sent."""
     *holder, name = keys(misfit.pointer)
-    was_sent = turn.parent and encode(name) in turn.parent.exchange.response
-    is_unknown = misfit.kind == "unknown"
-    return (
-        bool(not holder or was_sent) if is_unknown else (misfit.kind, name) == ("missing", "type")
-    )
+    if misfit.kind != "unknown":
+        return (misfit.kind, name) == ("missing", "type")
+    return not holder or bool(turn.parent and encode(name) in turn.parent.exchange.response)
 
 
 def _passed(misfit: Misfit, body: Json, accepted: Json) -> bool:
@@ -60,17 +58,17 @@ def _passed(misfit: Misfit, body: Json, accepted: Json) -> bool:
 
 
 def _misfits(turn: Turn, context: TurnContext) -> Iterator[Fault]:
-    if (types := request_types().get(turn.dialect.name)) is None:
+    is_wrapped = turn.request.history_at.count("/") > 1
+    if is_wrapped or (types := request_types().get(turn.dialect.name)) is None:
         return
-    body, history_at = turn.request_body(), turn.request.history_at
+    body = turn.request_body()
     misfits = types.misfits(body, takes_snake_case="takes-snake-case" in context.traits)
     if not turn.on_vendor_host:
         misfits = [each for each in misfits if not _is_the_servers_own(each, turn)]
     earlier = turn.last_accepted()
     accepted = earlier.request_body() if earlier and earlier.model == turn.model else None
-    # A host may move the model into the URL, or wrap the body.
-    is_wrapped = history_at.count("/") > 1
-    for misfit in [] if is_wrapped else misfits:
+    for misfit in misfits:
+        # A host may move the model into the URL.
         is_the_hosts = misfit.pointer[1:] in (*turn.dialect.host_fields, "model")
         if not (is_the_hosts or _passed(misfit, body, accepted)):
             yield Fault(misfit.pointer, *_told(misfit, body))
@@ -112,11 +110,7 @@ def _dropped(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
             is_state = key not in _NOT_RESENT and (
                 any(value.values()) if type(value) is dict else value
             )
-            if (
-                is_state
-                and type(now) is dict
-                and not resolve(now, child("", key_like(now, key) or key))
-            ):
+            if is_state and type(now) is dict and not now.get(key_like(now, key) or key):
                 message = f"{quote(key)} came in turn {origin.number}, and is not resent"
                 yield Fault(child(step.pointer + at, key), message, origin_turn=origin.number)
 
@@ -137,5 +131,5 @@ RULES = (FIELD_DROPPED, REQUEST_TYPE)
 def likeliest(faults: list[Fault], named: str | None) -> list[Fault]:
     """Where the provider names a node, only what is there."""
     if named:
-        faults = [f for f in faults if within(f.pointer, named) or within(named, f.pointer)]
+        faults = [f for f in faults if overlap(f.pointer, named)]
     return faults[:_MOST_SUSPECTS]
