@@ -6,6 +6,7 @@ from typing import cast
 
 from msgspec.structs import force_setattr
 
+from inspector.analysis.hops import Hops
 from inspector.analysis.lineage import Lineage
 from inspector.analysis.requests import RequestReader
 from inspector.analysis.steps import ROOT, StepBuilder
@@ -27,7 +28,8 @@ class TurnGraph:
         """The arguments are for going on from an earlier graph."""
         self.turns: list[Turn] = []
         self.next_number = first_number
-        self._lineage = Lineage()
+        self.hops = Hops()
+        self._lineage = Lineage(self.hops)
         self._lineage.conversations = conversations
         self._requests = RequestReader()
         self._steps = StepBuilder(self._lineage)
@@ -63,8 +65,10 @@ class TurnGraph:
             conversation=resumes.conversation if resumes else 0,
         )
         self.turns.append(bare)
+        self.hops.expect(bare)
         turn, new_steps = self._steps.placed(bare)
         self.turns[-1] = turn
+        self.hops.begin(turn)
         self._lineage.add_request(turn)
         self._note_answers(turn, new_steps)
         return turn

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from inspector.analysis.hops import Hops
 from inspector.analysis.turn import Turn
 from inspector.dialects.base import Dialect
 from inspector.model.body import History
@@ -138,11 +139,11 @@ class Lineage:
     that its history repeats, else from an earlier request that it extends.
     """
 
-    def __init__(self) -> None:
-        self._by_meaning: dict[int, Turn] = {}
-        """The latest. It leads to the others through `twin`."""
+    def __init__(self, hops: Hops) -> None:
+        self._hops = hops
+        self._by_meaning: dict[int, list[Turn]] = defaultdict(list)
         self._by_handle: dict[str | int, list[Turn]] = defaultdict(list)
-        self._by_state: dict[str, Turn] = {}
+        self._by_state: dict[str, list[Turn]] = defaultdict(list)
         self._last_child: dict[Turn, Turn] = {}
         self.conversations = 0
 
@@ -151,7 +152,7 @@ class Lineage:
 
         `known` is its conversation, if an earlier graph has told that already.
         """
-        twin = self._by_meaning.get(meaning)
+        twin = self._latest(meaning)
         if known:
             return Placement(known, twin, None)
         earlier = self._last_child.get(parent) if parent else twin
@@ -163,7 +164,7 @@ class Lineage:
         return Placement(self.conversations, twin, None)
 
     def add_request(self, turn: Turn) -> None:
-        self._by_meaning[turn.meaning] = turn
+        self._by_meaning[turn.meaning].append(turn)
         if turn.parent:
             self._last_child[turn.parent] = turn
 
@@ -173,26 +174,32 @@ class Lineage:
         if not turn.reply.error:
             for state in (turn.reply.id, turn.request.conversation_id):
                 if state:
-                    self._by_state[state] = turn
+                    self._by_state[state].append(turn)
 
     def add_alias(self, identifier: str, maker: Turn) -> None:
         """Remember an id that a client has given to one of the maker's calls."""
         self._by_handle.setdefault(identifier, [maker])
 
-    def _with_meaning(self, meaning: int) -> Iterator[Turn]:
-        turn = self._by_meaning.get(meaning)
-        while turn:
-            yield turn
-            turn = turn.twin
+    def _candidates(self, turns: list[Turn] | None) -> list[Turn]:
+        """Oldest first, without those on the other side of a gateway."""
+        if turns and self._hops.hides_any:
+            return list(filterfalse(self._hops.is_other_side, turns[-_MOST_CANDIDATES:]))
+        return turns or []
+
+    def _last(self, turns: list[Turn] | None) -> Turn | None:
+        candidates = self._candidates(turns)
+        return candidates[-1] if candidates else None
+
+    def _latest(self, meaning: int) -> Turn | None:
+        return self._last(self._by_meaning.get(meaning))
 
     def holder_of(self, state: str) -> Turn | None:
         """The turn that a stored reply's id, or a stored conversation's id, leads to."""
-        return self._by_state.get(state)
+        return self._last(self._by_state.get(state))
 
     def maker_of(self, handle: str | None) -> Turn | None:
         """The latest turn whose reply has a call or reasoning item with this id."""
-        makers = self._by_handle.get(handle or "")
-        return makers[-1] if makers else None
+        return self._last(self._by_handle.get(handle or ""))
 
     def resolved(self, reference: Message) -> tuple[Message, Turn | None]:
         """The item that a reference stands for and the turn that made it, if that is recorded."""
@@ -207,10 +214,12 @@ class Lineage:
     def origin(self, message: Message, meaning: int) -> tuple[Turn | None, bool]:
         """The turn whose reply an assistant message repeats, and whether that is certain."""
         handles = _handles(message.calls or message.parts, resent=True)
-        handle = next(filter(self._by_handle.__contains__, handles), None)
-        makers = [] if handle is None else self._by_handle[handle]
+        handle, makers = None, []
+        for handle in handles:
+            if makers := self._candidates(self._by_handle.get(handle)):
+                break
         best, best_rank = None, _Rank()
-        candidates = reversed(makers) if makers else self._with_meaning(meaning)
+        candidates = reversed(makers or self._candidates(self._by_meaning.get(meaning)))
         for turn in islice(candidates, _MOST_CANDIDATES):
             likeness = _likeness(message, turn)
             rank = _Rank(turn.meaning == meaning, likeness, turn not in self._last_child)
@@ -238,7 +247,7 @@ class Lineage:
         for node, message in islice(reader.backwards(history), _MOST_ANCESTORS):
             if maker := next(filter(None, (self.maker_of(r.id) for r in message.results)), None):
                 return maker
-            earlier = self._by_meaning.get(reader.meaning(node))
+            earlier = self._latest(reader.meaning(node))
             if earlier is None:
                 continue
             # A shorter history is a parent on either sign. The very same history needs both.

@@ -17,6 +17,7 @@ from inspector.model.exchange import Exchange
 from inspector.model.finding import Side
 from inspector.model.jsontext import Json, try_loads
 from inspector.model.pointer import nearest, replaced, resolve, within
+from inspector.providers.prices import NO_SERVICE
 from inspector.providers.record import Provider
 
 _MOST_ATTEMPTS = 20
@@ -147,7 +148,8 @@ class Answer(Struct, frozen=True, gc=False):
 class Turn(Struct, frozen=True, eq=False, kw_only=True):
     """An exchange that asks a model to generate, and its place in its conversation.
 
-    Only the graph changes it, and only by adding what arrives later: the reply and the answers.
+    Only the graph changes it, and only by adding what arrives later: the reply, the answers and
+    the outer hop.
     """
 
     number: int
@@ -167,6 +169,8 @@ class Turn(Struct, frozen=True, eq=False, kw_only=True):
     """The latest earlier turn with the same meaning."""
     first_twin: int | None = None
     retry_of: int | None = None
+    outer: "Turn | None" = None
+    """If a gateway has sent this turn: the one that it relays."""
     reply: Reply = field(default_factory=Reply)
     answers: Mapping[Call, Answer] = field(default_factory=dict)
 
@@ -188,6 +192,17 @@ class Turn(Struct, frozen=True, eq=False, kw_only=True):
     def tools(self) -> tuple[Tool, ...]:
         """Everything declared, at the top of the request or since."""
         return self.request.toolset.tools + self.step.tools + self.reply.tools
+
+    @property
+    def price_url(self) -> str:
+        """Where its price is looked up."""
+        is_local = self.provider is not None and self.provider.is_self_hosted
+        return NO_SERVICE if is_local else self.exchange.url
+
+    @property
+    def price_model(self) -> str:
+        """A request may name an alias or a deployment, and its reply the model itself."""
+        return self.reply.model or self.request.model
 
     def tool_for(self, call: Call) -> Tool | None:
         named = [tool for tool in self.tools if tool.name == call.name]

@@ -17,6 +17,8 @@ from inspector.cli.commands.record import record
 from inspector.cli.commands.replay import replay
 from inspector.cli.commands.resend import resend
 from inspector.cli.commands.rules import rules
+from inspector.cli.commands.show import show
+from inspector.cli.commands.stats import stats
 
 
 class _Commands(click.Group):
@@ -34,7 +36,22 @@ class _Commands(click.Group):
         return list(self.commands)
 
 
-_ALL = demo, record, open_, check, fix, export, replay, audit, diff, resend, rules, completion
+_ALL = (
+    demo,
+    record,
+    open_,
+    check,
+    show,
+    stats,
+    fix,
+    export,
+    replay,
+    audit,
+    diff,
+    resend,
+    rules,
+    completion,
+)
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 

@@ -74,6 +74,8 @@ def as_text(file: str, found: Located) -> Iterator[str]:
     yield headline(f"{file}: ", finding)
     cited = f", from {finding.citation}" if finding.citation else ""
     yield styled(f"  at {_place(finding)}{cited}", dim=True)
+    if finding.began:
+        yield styled(f"  it began at the {finding.began}", dim=True)
     shown = finding
     if finding.request_pointer and not finding.follows_from:
         shown = finding.in_request()

@@ -113,7 +113,7 @@ class Watcher:
     def _collect(self) -> None:
         self._session.refresh(partial=False)
         for finding in self._session.findings[self._collected :]:
-            if finding.severity != "note":
+            if finding.severity != "note" and not finding.is_repeat:
                 if self._announce:
                     click.echo(headline("", finding), err=True)
                 elif len(self._listed) < _MOST_LISTED:
@@ -139,7 +139,8 @@ class Watcher:
         mismatches = self._notices_of("mismatch")
         if not self._announce:
             for finding in self._listed:
-                click.echo(headline("", finding), err=True)
+                if finding.severity != "note" and not finding.is_repeat:
+                    click.echo(headline("", finding), err=True)
             held_back = mismatches + self._notices_of("warning", "tolerated")
             for notice in held_back[:_MOST_LISTED] + self._notices_of("repaired", "summary"):
                 self._say(notice)

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import click
@@ -34,6 +34,20 @@ def diff_lines(lines: Iterable[str]) -> Iterator[str]:
     return ("    " + styled(line, {"+": "green", "-": "red"}.get(line[0])) for line in lines)
 
 
+def columns(
+    titles: Sequence[str], rows: Sequence[Sequence[str]], left: Container[int] = (0,)
+) -> Iterator[str]:
+    """A table of recorded text. The columns that are not `left` hold figures."""
+    cells = [[title.upper() for title in titles], *([visible(c) for c in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for number, row in enumerate(cells):
+        padded = (
+            c.ljust(widths[n]) if n in left else c.rjust(widths[n]) for n, c in enumerate(row)
+        )
+        line = "  ".join(padded).rstrip()
+        yield line if number else styled(line, bold=True)
+
+
 def say(text: str) -> None:
     click.echo(visible(text), err=True)
 
@@ -44,9 +58,11 @@ def complain(text: str, colour: str = "red") -> None:
 
 def tally(session: Session) -> str:
     counts = (plural(n, kind) for kind, n in session.counts.items() if n or kind == "error")
-    rejected = sum(finding.follows_from is not None for finding in session.findings)
+    rejected = sum(bool(each.follows_from and not each.is_repeat) for each in session.findings)
     partly = " in what could be checked" if session.problems else ""
     said = [f"{plural(len(session.turns), 'turn')}, {', '.join(counts)}{partly}"]
+    relayed = sum(turn.outer is not None for turn in session.turns) if session.graph.hops else 0
+    said += [f"{relayed:,} of the turns are a gateway's own"] if relayed else []
     said += [f"they caused {plural(rejected, 'rejection')}"] if rejected else []
     return "; ".join((*said, *labels_of(each.rebuilt for each in session.exchanges)))
 
@@ -67,7 +83,7 @@ def exit_status(failed: bool, *sessions: Session) -> int:
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Callable[[float], None] | None]:
+def progress_bar() -> Iterator[Callable[[float], None] | None]:
     """It is drawn only if reading takes a while."""
     due, drawn = time.monotonic() + _QUIET_SECONDS, False
 
@@ -88,7 +104,7 @@ def _progress_bar() -> Iterator[Callable[[float], None] | None]:
 
 
 def read(names: Sequence[str]) -> list[Exchange]:
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         exchanges, problems = load_exchanges(names, progress)
     for problem in problems:
         complain(problem, "yellow")
@@ -96,7 +112,7 @@ def read(names: Sequence[str]) -> list[Exchange]:
 
 
 def load(names: Sequence[str], profile: Profile | None = None) -> Session:
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         session = load_session(names, profile, progress)
     for problem in session.problems:
         complain(problem, "yellow")

@@ -35,6 +35,7 @@ Trait: TypeAlias = Literal[
     "results-by-name",  # A result with no id answers the call of its name, or else the first.
     "serves-claude",
     "many-vendors",  # What holds for thinking and strict mode is known only of Claude.
+    "marked-cache",  # Only what the request marks is cached.
     "truncates",  # The server cuts a history that does not fit, and says nothing.
     # What it requires
     "needs-max-tokens",

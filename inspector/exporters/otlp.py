@@ -9,12 +9,12 @@ from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from inspector.analysis.statistics import call_failed, tool_seconds
+from inspector.analysis.records import outcome_of, tool_seconds
 from inspector.analysis.turn import Turn
 from inspector.dialects.detection import host_and_path
 from inspector.exporters.sharing import Shareable
 from inspector.importers.otlp import DIALECT, FOLLOWS, TURN
-from inspector.model.canonical import Call, Part, Reasoning, Result, Text, Tool
+from inspector.model.canonical import Call, Part, Reasoning, Result, Text, Tool, Usage
 from inspector.model.finding import Finding, Mark
 from inspector.model.jsontext import Json, Object, dumps, loads, present
 from inspector.model.pointer import resolve
@@ -136,7 +136,17 @@ def _event(finding: Finding, time: str) -> Object:
     return {"timeUnixNano": time, "name": "inspector.finding", "attributes": _attributes(fields)}
 
 
-def _turn_span(turn: Turn, trace: str) -> Object:
+def _usage(usage: Usage) -> Object:
+    return {
+        "gen_ai.usage.input_tokens": usage.input,
+        "gen_ai.usage.cache_read.input_tokens": usage.cached,
+        "gen_ai.usage.cache_creation.input_tokens": usage.written or None,
+        "gen_ai.usage.output_tokens": usage.output,
+        "gen_ai.usage.reasoning.output_tokens": usage.reasoning or None,
+    }
+
+
+def _turn_span(turn: Turn, trace: str, *, is_relayed: bool) -> Object:
     exchange, reply = turn.exchange, turn.reply
     provider, operation = turn.provider or vendor_of(turn.dialect), turn.dialect.operation
     followed = _followed(turn)
@@ -152,9 +162,7 @@ def _turn_span(turn: Turn, trace: str) -> Object:
         "gen_ai.response.model": reply.model,
         "gen_ai.response.id": reply.id,
         "gen_ai.response.finish_reasons": [reply.stop_text] if reply.stop_text else None,
-        "gen_ai.usage.input_tokens": reply.usage.input,
-        "gen_ai.usage.cache_read.input_tokens": reply.usage.cached,
-        "gen_ai.usage.output_tokens": reply.usage.output,
+        **({} if is_relayed else _usage(reply.usage)),  # The gateway's own turn has it.
         **_declarations(turn, followed),
         "gen_ai.input.messages": dumps(_input(turn, followed)),
         "gen_ai.output.messages": dumps([output]) if reply.parts else None,
@@ -185,7 +193,7 @@ def _call_spans(turn: Turn, trace: str, marks: Sequence[Mark]) -> Iterator[Objec
             "gen_ai.tool.call.id": call.id,
             "gen_ai.tool.call.arguments": call.text if call.problem else dumps(call.arguments),
             "gen_ai.tool.call.result": answer.result.text if answer and answer.result else None,
-            "error.type": "tool_error" if call_failed(turn, call, marks) else None,
+            "error.type": "tool_error" if outcome_of(turn, call, marks) else None,
         }
         name = f"execute_tool {call.name}"
         yield _span(trace, (turn.number, index), name, _INTERNAL, times, fields)
@@ -203,7 +211,7 @@ def write(shared: Shareable) -> Iterator[str]:
     for index, turn in enumerate(session.turns):
         fresh = _identifier(32, turn.number, turn.exchange.started, turn.reply.id)
         trace = traces.setdefault(turn.conversation, fresh)
-        span = _turn_span(turn, trace)
+        span = _turn_span(turn, trace, is_relayed=bool(session.graph.hops.inner_of(turn)))
         span["events"] = [_event(each, span["endTimeUnixNano"]) for each in first_seen[turn.number]]
         yield (",\n" if index else "\n") + safe_json(span)
         for child in _call_spans(turn, trace, session.reply_marks(turn)):

@@ -212,6 +212,11 @@ def _anonymized(session: Session, whole: Session) -> tuple[Session, list[str]]:
     return anonymous, remarks or ["anonymized, and every error and warning is kept"]
 
 
+def redacted(recorded: Sequence[Exchange], profile: Profile) -> Session:
+    """As an export would have it, for showing."""
+    return Session.of(Redactor(()).exchanges(_selected(recorded, Options())[0]), profile)
+
+
 def prepare(
     recorded: Sequence[Exchange], options: Options, profile: Profile | None = None
 ) -> Shareable:

@@ -11,7 +11,7 @@ from inspector.importers.trace import FORMAT, VERSION
 from inspector.mending.menders import Patches
 from inspector.model import canonical
 from inspector.model.body import HistoryDeltas
-from inspector.model.canonical import Call, Part, Reasoning, Request, Result, Text, Tool
+from inspector.model.canonical import Call, Part, Reasoning, Request, Result, Text, Tool, Usage
 from inspector.model.exchange import Exchange, Headers, without
 from inspector.model.finding import Defect
 from inspector.model.jsontext import Json, Object, as_list, as_object, encode, present
@@ -168,6 +168,11 @@ def _exchange(exchange: Exchange, body: Object) -> Object:
     }
 
 
+def _usage(usage: Usage) -> Object:
+    rarer = present(cache_write=usage.written or None, reasoning=usage.reasoning or None)
+    return {"input": usage.input, "cached": usage.cached, "output": usage.output, **rarer}
+
+
 def _turn(turn: Turn, pools: _Pools) -> Object:
     reply, usage, choice = turn.reply, turn.reply.usage, turn.request.choice
     calls = []
@@ -185,10 +190,11 @@ def _turn(turn: Turn, pools: _Pools) -> Object:
         "conversation": turn.conversation,
         **present(
             continues=turn.parent and turn.parent.number,
+            relays=turn.outer and turn.outer.number,
             tool_choice=tool_choice if choice.pointer or choice.parallel_at else None,
             text=reply.text or None,
             stop="calls" if awaits_results else reply.stop,
-            usage=msgspec.to_builtins(usage) if usage.input or usage.output else None,
+            usage=_usage(usage) if usage else None,
             error=reply.error and reply.error.message,
         ),
         "calls": calls,

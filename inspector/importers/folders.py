@@ -29,6 +29,9 @@ class Listed(NamedTuple):
     size: int
     agent: str = ""
     """Whose transcript it is."""
+    sub_agents: tuple[str, ...] = ()
+    """The files that are read with it."""
+    is_in_folder: bool = True
 
     @classmethod
     def of(cls, path: Path, agent: str = "") -> "Listed":
@@ -42,21 +45,26 @@ def _listed(paths: Iterable[Path]) -> Iterator[Listed]:
     found: dict[Path, list[Listed]] = {}
     claimed: set[Path] = set()
     for path in paths:
-        with suppress(OSError, InspectorError):
-            with path.open("rb") as file:
-                head = file.read(8_000)
-            if head.startswith(database.MAGIC):
-                stored, name = database.sessions_in(path), OPENCODE.agent
-                found[path] = [
-                    Listed(f"{path}#{s.id}", f"{name} {s.title}", s.milliseconds / 1000, 0, name)
-                    for s in stored
-                ]
-                continue
-            agent = transcripts.agent_of(head)
-            found[path] = [Listed.of(path, agent.store.agent if agent else "")]
-            if agent and path not in claimed:
-                claimed.update(transcripts.sub_agent_files(agent, path))
-    return (each for path, listed in found.items() if path not in claimed for each in listed)
+        if path not in claimed:
+            with suppress(OSError, InspectorError):
+                found[path] = _in_file(path)
+                claimed.update(Path(name) for each in found[path] for name in each.sub_agents)
+    return (each for path, own in found.items() if path not in claimed for each in own)
+
+
+def _in_file(path: Path) -> list[Listed]:
+    with path.open("rb", buffering=0) as file:
+        head = file.read(8_000)
+    if head.startswith(database.MAGIC):
+        stored, name = database.sessions_in(path), OPENCODE.agent
+        return [
+            Listed(f"{path}#{s.id}", f"{name} {s.title}", s.milliseconds / 1000, 0, name)
+            for s in stored
+        ]
+    if agent := transcripts.agent_of(head):
+        sub_agents = tuple(map(str, transcripts.sub_agent_files(agent, path)))
+        return [Listed.of(path, agent.store.agent)._replace(sub_agents=sub_agents)]
+    return [Listed.of(path)]
 
 
 def _may_hold_traffic(name: str) -> bool:
@@ -70,10 +78,10 @@ def files_in(folder: str) -> list[Listed]:
     for root, folders, names in os.walk(folder):
         folders[:] = sorted(set(folders) - _PASSED_OVER)
         paths += (Path(root, name) for name in sorted(names) if _may_hold_traffic(name))
-    listed = list(_listed(path for path in paths if path.is_file()))
-    if not listed:
+    found = list(_listed(path for path in paths if path.is_file()))
+    if not found:
         raise InspectorError(f"{folder}: the folder holds no file of traffic")
-    return listed
+    return found
 
 
 def expanded(names: Iterable[str]) -> dict[str, bool]:
@@ -85,6 +93,22 @@ def expanded(names: Iterable[str]) -> dict[str, bool]:
         else:
             files[name] = False
     return files
+
+
+def listed(names: Iterable[str]) -> list[Listed]:
+    """Each file once, with each folder's files in its place."""
+    files: dict[str, Listed] = {}
+    for name in names:
+        path, own = Path(name), [Listed(name, name, 0, 0)]
+        if path.is_dir():
+            own = files_in(name)
+        else:
+            own = [*_listed([path] if path.is_file() else [])] or own
+            own = [each._replace(is_in_folder=False) for each in own]
+        for each in own:
+            files.setdefault(os.path.abspath(each.name), each)  # noqa: PTH100  No link is followed.
+    claimed = {os.path.abspath(name) for each in files.values() for name in each.sub_agents}  # noqa: PTH100
+    return [each for key, each in files.items() if key not in claimed]
 
 
 def library() -> list[Listed]:

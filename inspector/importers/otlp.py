@@ -38,6 +38,23 @@ _SOURCE = "OpenTelemetry spans"
 _OPERATIONS = ("chat", "generate_content", "text_completion")
 _INPUT = ("gen_ai.input.messages", "ai.prompt.messages")
 _BLOCK_TYPES = ("text", "tool_use", "tool_result")
+_USAGE = {
+    "input": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+    "cached": ("gen_ai.usage.cache_read.input_tokens", "llm.token_count.prompt_details.cache_read"),
+    "written": (
+        "gen_ai.usage.cache_creation.input_tokens",
+        "llm.token_count.prompt_details.cache_write",
+    ),
+    "output": (
+        "gen_ai.usage.output_tokens",
+        "gen_ai.usage.completion_tokens",
+        "llm.token_count.completion",
+    ),
+    "reasoning": (
+        "gen_ai.usage.reasoning.output_tokens",
+        "llm.token_count.completion_details.reasoning",
+    ),
+}
 _STOPS: dict[str, Stop] = {"length": "length", "max_tokens": "length", "content_filter": "refusal"}
 _NO_CONTENT = (
     "its spans of model calls hold no messages. Turn the capture of content on, as with "
@@ -347,24 +364,8 @@ def _reply(span: _Span, model: str) -> Reply | None:
     parts = tuple(part for each in said for part in each.parts if not isinstance(part, Result))
     reason = as_text(as_object(messages[0]).get("finish_reason") or span.get("llm.finish_reason"))
     usual: Stop = "calls" if any(isinstance(part, Call) for part in parts) else "end"
-    usage = Usage(
-        as_count(
-            span.get(
-                "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"
-            )
-        ),
-        as_count(
-            span.get(
-                "gen_ai.usage.cache_read.input_tokens", "llm.token_count.prompt_details.cache_read"
-            )
-        ),
-        as_count(
-            span.get(
-                "gen_ai.usage.output_tokens",
-                "gen_ai.usage.completion_tokens",
-                "llm.token_count.completion",
-            )
-        ),
+    usage = replace(
+        Usage(), **{field: as_count(span.get(*names)) for field, names in _USAGE.items()}
     )
     return Reply(
         id=as_text(span.get("gen_ai.response.id")),

@@ -263,10 +263,46 @@ class Request(Struct, eq=False, kw_only=True):
 
 
 class Usage(Struct, frozen=True, gc=False):
+    """What a reply has used, counted alike in every dialect."""
+
     input: int = 0
-    """Cached tokens included."""
+    """Cache reads and writes included."""
     cached: int = 0
+    """Read from the cache."""
     output: int = 0
+    """Reasoning included."""
+    written: int = 0
+    """To the cache."""
+    reasoning: int = 0
+    written_for_hour: int = 0
+    """Those of `written` that are kept for an hour, at a higher price."""
+    searches: int = 0
+    tier: str = ""
+    """The service tier or speed, on which the price may depend."""
+    stated_cost: float | None = None
+    """In US dollars, where the provider gives it."""
+    bills: tuple[tuple[str, "Usage"], ...] = ()
+    """What is paid for, if that is not the counts above. An empty model is the turn's own."""
+    is_cumulative: bool = False
+    """The input adds up several passes on the server, so it is not the size of the prompt."""
+
+    @classmethod
+    def of_bills(cls, bills: Sequence[tuple[str, "Usage"]]) -> "Usage":
+        sums = map(sum, zip(*(usage.counts for _, usage in bills), strict=True))
+        named = dict(zip(cls.__struct_fields__, sums, strict=False))
+        return replace(cls(bills=tuple(bills), is_cumulative=True), **named)
+
+    @property
+    def counts(self) -> tuple[int, int, int, int, int]:
+        return self.input, self.cached, self.output, self.written, self.reasoning
+
+    @property
+    def uncached(self) -> int:
+        return max(0, self.input - self.cached - self.written)
+
+    def __bool__(self) -> bool:
+        """False if none was reported."""
+        return bool(self.input or self.output)
 
 
 class ProviderError(Struct, frozen=True):

@@ -8,11 +8,13 @@ from typing import Literal, TypeAlias
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from inspector.model.figures import dollars, plural
 from inspector.model.jsontext import Json, Object, present
 from inspector.model.provenance import Citation
 
 Severity: TypeAlias = Literal["error", "warning", "note"]
 Side: TypeAlias = Literal["request", "response"]
+Party: TypeAlias = Literal["agent", "gateway", "provider"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 SYMBOLS: dict[Severity, str] = {"error": "✗", "warning": "▲", "note": "·"}
@@ -40,6 +42,30 @@ Action: TypeAlias = Literal[
 ]  # fmt: skip
 Remedy: TypeAlias = tuple[Action, *tuple[Json, ...]]
 """What to do at a fault's pointer, and with what. `mending` turns it into a patch."""
+
+
+class Waste(Struct, frozen=True):
+    """Input that a prompt cache should have served."""
+
+    tokens: int
+    dollars: float | None
+    """What it has cost more. None if the price is unknown."""
+    is_reported: bool
+    turns: int = 1
+
+    def __add__(self, other: "Waste") -> "Waste":
+        dollars = (
+            None if self.dollars is None or other.dollars is None else self.dollars + other.dollars
+        )
+        is_reported = self.is_reported and other.is_reported
+        return Waste(self.tokens + other.tokens, dollars, is_reported, self.turns + other.turns)
+
+    def __str__(self) -> str:
+        tokens = f"{'' if self.is_reported else 'an estimated '}{self.tokens:,} tokens"
+        money = (
+            "at an unknown price" if self.dollars is None else f"for {dollars(self.dollars)} more"
+        )
+        return f"{tokens} went uncached in {plural(self.turns, 'turn')}, {money}"
 
 
 class Fault(Struct, frozen=True):
@@ -73,6 +99,10 @@ class Fault(Struct, frozen=True):
     """Where one rule covers many faults: what a provider's error must say to confirm this one."""
     remedy: Remedy | None = None
     """Where one rule covers many faults. The others have a mender for the whole rule."""
+    waste: Waste | None = None
+    """It is added up over all the turns that have the fault, in any conversation."""
+    is_update: bool = False
+    """Its message replaces that of an earlier sighting."""
 
 
 def unreadable(message: str) -> Fault:
@@ -128,6 +158,16 @@ class Finding(Struct, eq=False, kw_only=True):
     citation: Citation | None = None
     target: str | None = None
     """The dialect of the translation in which it was found."""
+    waste: Waste | None = None
+    began: Party | None = None
+    """Where both sides of a gateway are recorded: who made the fault."""
+    is_repeat: bool = False
+    """It is the finding that it follows from, as seen on the gateway's other side."""
+
+    def add_waste(self, waste: Waste) -> None:
+        said = self.message.removesuffix(f"; {self.waste}")
+        self.waste = self.waste + waste if self.waste else waste
+        self.message = f"{said}; {self.waste}"
 
     @property
     def is_problem(self) -> bool:
@@ -196,6 +236,9 @@ class Finding(Struct, eq=False, kw_only=True):
             recovered_in=self.recovered_in,
             request_pointer=self.request_pointer,
             target=self.target,
+            began=self.began,
+            lost_tokens=self.waste and self.waste.tokens,
+            lost_usd=self.waste and self.waste.dollars and round(self.waste.dollars, 6),
             source_file=self.citation and self.citation.file,
             line=self.citation and self.citation.line,
         )

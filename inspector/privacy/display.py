@@ -109,19 +109,19 @@ def quote_all(values: Iterable[Json], most: int = 6) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
 
 
-def shown(value: Json) -> str:
-    return "absent" if value is ABSENT else quote(value, 100)
+def shown(value: Json, width: int = 100) -> str:
+    return "absent" if value is ABSENT else quote(value, width)
 
 
-def where_they_part(old: Json, new: Json) -> tuple[str, str]:
+def where_they_part(old: Json, new: Json, width: int = 100) -> tuple[str, str]:
     """Two values. Long strings are shown from just before the point at which they part."""
     if type(old) is str and type(new) is str:
         old, new = mask(old), mask(new)
         same = commonprefix((old, new))  # noqa: RUF071  These are no paths.
         if (start := len(same) - _CONTRAST_CONTEXT) > 0:
             old, new = "…" + old[start:], "…" + new[start:]
-    return shown(old), shown(new)
+    return shown(old, width), shown(new, width)
 
 
-def contrast(old: Json, new: Json) -> str:
-    return " → ".join(where_they_part(old, new))
+def contrast(old: Json, new: Json, width: int = 100) -> str:
+    return " → ".join(where_they_part(old, new, width))

@@ -17,6 +17,13 @@ class Cause(NamedTuple):
     """A fault in the tools or the history may be behind it."""
 
 
+OVERFLOW = Cause(
+    "context-overflow",
+    "Shorten the history or its largest results, or use a model with a longer context.",
+    r"context[ _](length|window|size|limit)|(prompt|input) (is )?too long|too many tokens:"
+    r"|(input|prompt) (tokens?|length)( count)?( \(?\d+\)?)? exceed|maximum prompt length"
+    r"|range of input length|model token limit|reduce the length of the messages",
+)
 CAUSES = (
     Cause(
         "billing",
@@ -45,13 +52,7 @@ CAUSES = (
         r"\brate[ _]?limit|too many requests|throttl|resource_exhausted|(tokens|requests) per min",
         (429,),
     ),
-    Cause(
-        "context-overflow",
-        "Shorten the history or its largest results, or use a model with a longer context.",
-        r"context[ _](length|window|size|limit)|(prompt|input) (is )?too long|too many tokens:"
-        r"|(input|prompt) (tokens?|length)( count)?( \(?\d+\)?)? exceed|maximum prompt length"
-        r"|range of input length|model token limit|reduce the length of the messages",
-    ),
+    OVERFLOW,
     Cause(
         "unknown-model",
         "Check the model's name, and that this account and this API offer it.",

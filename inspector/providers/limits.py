@@ -11,6 +11,7 @@ from inspector.dialects.base import Dialect
 from inspector.model.errors import InspectorError
 from inspector.model.finding import SEVERITIES, Fault, Severity
 from inspector.providers import PROVIDERS
+from inspector.providers.prices import OwnTerms, PriceList
 from inspector.providers.record import Limit, Provider
 
 PROFILES = ("current", "conservative")
@@ -33,10 +34,11 @@ class _Overrides(Struct, forbid_unknown_fields=True):
     severity: dict[str, str] = msgspec.field(default_factory=dict)
     budget: Budget = Budget()
     limits: dict[str, dict[str, int]] = msgspec.field(default_factory=dict)
+    models: dict[str, OwnTerms] = msgspec.field(default_factory=dict)
 
 
 class Profile:
-    """The value of each limit for each dialect, and the rules that the user has turned off."""
+    """The value of each limit for each dialect, the prices, and the rules that are turned off."""
 
     def __init__(self, name: str = "current") -> None:
         if name not in PROFILES:
@@ -46,6 +48,7 @@ class Profile:
         self.severities: dict[str, Severity] = {}
         """The user's own, by rule."""
         self.budget = Budget()
+        self.prices = PriceList()
         self._own: set[tuple[str, str]] = set()
         self._values = {
             (dialect, limit.name): limit.value(name)
@@ -63,7 +66,7 @@ class Profile:
             raise InspectorError(f"not a limits file: {problem}") from None
         profile = cls(overrides.profile.lower())
         profile.disabled = frozenset(map(str.lower, overrides.disable))
-        profile.budget = overrides.budget
+        profile.budget, profile.prices = overrides.budget, PriceList(overrides.models)
         for rule, word in overrides.severity.items():
             if (severity := next((s for s in SEVERITIES if s == word.lower()), None)) is None:
                 raise InspectorError(f"{rule} is {word!r}; choose {', '.join(SEVERITIES)}")

@@ -5,7 +5,7 @@ from typing import TypeAlias, TypeVar
 
 from msgspec.structs import replace
 
-from inspector.analysis.turn import SentCall, Step
+from inspector.analysis.turn import SentCall, Step, Turn
 from inspector.dialects.base import Dialect
 from inspector.dialects.constraints import Trait
 from inspector.model.canonical import Tool, Toolset
@@ -49,6 +49,11 @@ class Checker:
         self._on_call = [(rule, rule.on_call) for rule in own if rule.on_call]
         self._on_reply = [(rule, rule.on_reply) for rule in own if rule.on_reply]
         self._on_refusal = [(rule, rule.on_refusal) for rule in own if rule.on_refusal]
+        self._on_usage = [(rule, rule.on_usage) for rule in own if rule.on_usage]
+        self._on_relayed = {
+            "request": [(r, r.on_relayed_request) for r in own if r.on_relayed_request],
+            "response": [(r, r.on_relayed_reply) for r in own if r.on_relayed_reply],
+        }
 
     def _run(
         self, checks: _Checks[_Subject, _Context], subject: _Subject, context: _Context
@@ -92,6 +97,12 @@ class Checker:
 
     def refusal(self, context: TurnContext) -> list[Fault]:
         return self._run(self._on_refusal, context.turn, context)
+
+    def usage(self, context: TurnContext) -> list[Fault]:
+        return self._run(self._on_usage, context.turn, context)
+
+    def relayed(self, side: Side, inner: Turn, context: TurnContext) -> list[Fault]:
+        return self._run(self._on_relayed[side], inner, context)
 
     def reply(self, context: TurnContext) -> list[Fault]:
         turn, reply = context.turn, context.turn.reply

@@ -10,12 +10,14 @@ import msgspec
 from msgspec import Struct
 
 from inspector.dialects import DIALECTS
+from inspector.dialects.detection import host_and_path
 from inspector.model.body import BodyPool
 from inspector.model.canonical import Request
 from inspector.model.exchange import Exchange, Failure
 from inspector.model.jsontext import encode, loads
 
 _CHOICE = re.compile(r"«(.*?)¦(.*?)»")
+_GATEWAY = "http://localhost:4000"
 _REPEAT = re.compile(r"⟨(.*?)⟩×([\d_]+)")
 
 
@@ -29,6 +31,8 @@ class Example(Struct):
     lines: str
     """`>` opens a request, `<` a reply, `~` an event and `!` a broken connection.
 
+    `=` opens the request that a gateway makes of the one before it.
+
     `«bad¦good»` marks where the two forms differ. `⟨text⟩×3` repeats, with `#` counting.
     """
     model: str = ""
@@ -40,7 +44,7 @@ class Example(Struct):
         return _CHOICE.sub(r"\2" if good else r"\1", self.lines.strip()).split("\n")
 
     def diff(self) -> Iterator[str]:
-        labels = {">": "request", "<": "reply  ", "~": "event  ", "!": "failure"}
+        labels = {">": "request", "<": "reply  ", "~": "event  ", "!": "failure", "=": "relayed"}
         for bad, good in zip(self._form(False), self._form(True), strict=True):
             signed = {" ": bad} if bad == good else {"-": bad, "+": good}
             for sign, line in signed.items():
@@ -53,6 +57,12 @@ class Example(Struct):
         for line in filter(None, self._form(good)):
             text = _REPEAT.sub(_repeated, line[2:])
             if line[0] == ">":
+                exchanges.append(self._request(text, pool))
+            elif line[0] == "=":
+                exchanges[-1].url, exchanges[-1].duration = (
+                    _GATEWAY + host_and_path(exchanges[-1].url)[1],
+                    1,
+                )
                 exchanges.append(self._request(text, pool))
             elif line[0] == "!":
                 exchanges[-1].failure = Failure("upstream-closed", text)

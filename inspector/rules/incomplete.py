@@ -11,7 +11,10 @@ from inspector.rules import (
     choice,
     declarations,
     demands,
+    failing,
     history,
+    overflow,
+    prompt_cache,
     reasoning,
     replies,
     scripts,
@@ -24,7 +27,7 @@ from inspector.rules.rejections import PROVIDER_ERROR
 from inspector.rules.rule import Rule
 
 _BY_MEANING = {
-    *(*calls.RULES, *budgets.RULES),
+    *(*calls.RULES, *budgets.RULES, *prompt_cache.RULES, *overflow.RULES, *failing.RULES),
     *(history.MISSING_RESULT, history.ORPHAN_RESULT, history.DUPLICATE_RESULT),
     *(history.RESULT_ORDER, history.DUPLICATE_CALL_ID, history.RESULT_ECHO, scripts.SCRIPT_FAILED),
     *(PROVIDER_ERROR, replies.REPLY_FAILED, replies.REFUSAL, replies.CALL_AS_TEXT),

@@ -6,8 +6,12 @@ from inspector.rules import (
     choice,
     declarations,
     demands,
+    failing,
+    gateway,
     history,
     output,
+    overflow,
+    prompt_cache,
     reasoning,
     replies,
     resent,
@@ -35,6 +39,8 @@ GROUPS = {
     "Inside values": values.RULES,
     "Single services and models": demands.RULES,
     "Suspects in a refused request": suspects.RULES,
+    "Cost and context": (*prompt_cache.RULES, *overflow.RULES, *failing.RULES),
+    "Gateways": gateway.RULES,
     "Your own limits": budgets.RULES,
 }
 RULES = {rule.id: rule for group in GROUPS.values() for rule in group}

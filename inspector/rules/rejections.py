@@ -22,6 +22,12 @@ _OTHER_SUBJECT = re.compile(r"context|\btokens|credit|quota|image|model", re.IGN
 """An error about one of these is not put down to a finding that it does not name."""
 
 
+def cause_in(turn: Turn) -> Cause | None:
+    if (error := turn.reply.error) is None:
+        return None
+    return cause_of(turn.exchange.status, f"{error.code} {error.message[:_READ_LENGTH]}")
+
+
 class _Rejection(NamedTuple):
     """What a provider's error says by itself."""
 
@@ -34,7 +40,7 @@ class _Rejection(NamedTuple):
     @classmethod
     def of(cls, turn: Turn, error: ProviderError) -> "_Rejection":
         status, words = turn.exchange.status, error.message[:_READ_LENGTH]
-        cause = cause_of(status, f"{error.code} {words}")
+        cause = cause_in(turn)
         may_name_node = status in BLAMING_THE_REQUEST or not cause or cause.is_in_loop
         named = named_node(turn) if may_name_node else None
         if named and cause and not cause.words:
@@ -64,6 +70,7 @@ def _suspect(rejection: _Rejection, context: TurnContext) -> tuple[Mark | None, 
     """The request finding behind an error reply, and whether the provider's words confirm it."""
     words, named = rejection.words, rejection.named
     signed = {r.id for r in context.rules if any(s.lower() in words for s in r.signatures)}
+    signed |= {rejection.cause.name} if rejection.cause else set()
 
     def fit_of(mark: Mark) -> _Fit:
         finding, phrase = mark.finding, mark.finding.phrase

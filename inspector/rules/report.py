@@ -7,16 +7,19 @@ from functools import cached_property, partial
 from msgspec import Struct
 
 from inspector.analysis.turn import Step, Turn, TurnNodes, Waiting
+from inspector.analysis.window import WindowMeter
 from inspector.dialects.constraints import Trait
 from inspector.model.canonical import Toolset
 from inspector.model.chains import fold_chain
 from inspector.model.exchange import INJECTED, header
-from inspector.model.finding import SEVERITIES, Fault, Finding, Mark, Side
+from inspector.model.finding import SEVERITIES, Fault, Finding, Mark, Severity, Side
 from inspector.model.jsontext import Json
 from inspector.model.pointer import keys, nearest, parent
 from inspector.model.provenance import Citation
+from inspector.privacy.secrets import mask
 from inspector.providers import quirks_of
 from inspector.providers.limits import Profile
+from inspector.rules.blame import blame
 from inspector.rules.carried import Carried, Carriers, after_prompt, with_faults
 from inspector.rules.checker import Checker, finding_of, severity_of
 from inspector.rules.incomplete import silenced
@@ -28,6 +31,11 @@ from inspector.rules.suspects import likeliest
 _CLAUDES_OWN: frozenset[Trait] = frozenset(
     ("serves-claude", "thinking-budget", "kept-thinking", "signed-thinking", "strict-mode")
 )
+
+
+def _tokens_of(turn: Turn) -> int:
+    """A gateway's inner hop is counted with the outer one."""
+    return 0 if turn.outer else turn.reply.usage.input + turn.reply.usage.output
 
 
 class _TurnMarks(Struct):
@@ -70,6 +78,9 @@ class Report:
         """By rule: what to say of the first time that it raised."""
         self._profile, self._rules = profile, rules
         self.severities = profile.severities
+        self.meter = WindowMeter()
+        self.revision = 0
+        """It goes up when a known finding is regraded, or turns out to be a repeat."""
         self._tokens = 0
         self._conditions = [(rule, rule.applies) for rule in rules if rule.applies]
         self._checked: dict[tuple[object, ...], _Checked] = {}
@@ -130,7 +141,7 @@ class Report:
         own = self._marks.setdefault(turn.number, _TurnMarks(turn.conversation))
         checked, context = self._prepare(turn, own)
         faults = checked.enabled(checked.checker.reply(context))
-        self._tokens += turn.reply.usage.input + turn.reply.usage.output
+        self._tokens += _tokens_of(turn)
         self._note_failures(checked.checker, turn)
         if faults:
             own.reply = self._reply_marks(turn, body, faults)
@@ -153,6 +164,42 @@ class Report:
             marker = _Marker(self, turn, "request", nearest_node)
             own.request = [*own.request, *marker.once(likeliest(new, named), turn.conversation)]
 
+    def check_usage(self, turn: Turn) -> None:
+        """Call it before the reply is checked, like `check_refusal`."""
+        own = self._marks.setdefault(turn.number, _TurnMarks(turn.conversation))
+        checked, context = self._prepare(turn, own)
+        for fault in checked.checker.usage(context):
+            self._add_to_request(turn, fault, turn.dialect if fault.waste else turn.conversation)
+        self._note_failures(checked.checker, turn)
+
+    def _add_to_request(self, turn: Turn, fault: Fault, scope: object) -> None:
+        own = self._marks[turn.number]
+        marker = _Marker(self, turn, "request", TurnNodes(turn).nearest_in_request)
+        own.request = [*own.request, *marker.once([fault], scope)]
+
+    def check_hops(self, outer: Turn, inner: Turn) -> None:
+        """Once both have been checked on their own."""
+        own, relayed = self._marks[outer.number], self._marks[inner.number]
+        checked, context = self._prepare(outer, own)
+        known = {(mark.finding.rule, mark.pointer) for mark in own.request}
+        for fault in checked.checker.relayed("request", inner, context):
+            if (fault.rule, fault.pointer) not in known:  # From an earlier attempt.
+                self._add_to_request(outer, fault, (outer.dialect, inner.dialect))
+        if faults := checked.checker.relayed("response", inner, context):
+            own.reply = [*own.reply, *self._reply_marks(outer, outer.reply_body(), faults)]
+        self._note_failures(checked.checker, outer)
+        blame(own.in_request(), relayed.in_request(), "agent", self._regrade)
+        blame(relayed.reply, own.reply, "provider", self._regrade)
+
+    def _regrade(self, finding: Finding, severity: Severity | None) -> None:
+        if severity and finding.rule in self.severities:
+            return
+        if finding.follows_from is None:
+            self.counts[finding.severity] -= 1
+            self.counts[severity or finding.severity] += severity is not None
+        finding.severity = severity or finding.severity
+        self.revision += 1
+
     def _reply_marks(self, turn: Turn, body: Json, faults: Sequence[Fault]) -> list[Mark]:
         marker, marks = _Marker(self, turn, "response", partial(nearest, body)), list[Mark]()
         for fault in faults:
@@ -167,9 +214,7 @@ class Report:
     def _confirm(self, cause: Finding, rejection: Finding, status: int) -> None:
         """Promote a warning to an error when the provider's 400 matches its signature."""
         if status in (0, 400) and cause.severity == "warning" and cause.rule not in self.severities:
-            cause.severity = "error"
-            self.counts["warning"] -= 1
-            self.counts["error"] += 1
+            self._regrade(cause, "error")
         if cause.severity == "error" and rejection.follows_from is None:
             rejection.follows_from = cause
             self.counts[rejection.severity] -= 1
@@ -193,7 +238,9 @@ class Report:
         checked = self._checked[key]
         base = checked.checker.context
         shared = base.profile, base.dialect, base.provider, base.traits, base.schemas
-        return checked, TurnContext(*shared, turn, self._rules, own.in_request, self._tokens)
+        return checked, TurnContext(
+            *shared, turn, self._rules, own.in_request, self.meter, self._tokens
+        )
 
     def _note_failures(self, checker: Checker, turn: Turn) -> None:
         while checker.failures:
@@ -268,6 +315,10 @@ class _Marker:
             if turn.exchange.citation:
                 new.citation = self._cited(turn.exchange.citation, new.pointer)
             finding = self._report.add(key, new)
+        elif fault.is_update:
+            finding.message = mask(fault.message)
+        if fault.waste:
+            finding.add_waste(fault.waste)
         if side == "response":
             return Mark(finding, self._existing(fault.pointer))
         is_missing_field = finding.pointer == parent(fault.pointer)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar
 from msgspec import Struct
 
 from inspector.analysis.turn import SentCall, Step, Turn
+from inspector.analysis.window import WindowMeter
 from inspector.dialects.base import Dialect
 from inspector.dialects.constraints import Trait
 from inspector.model.canonical import Call, Request, Tool, Toolset
@@ -29,6 +30,8 @@ class SchemaCache:
     def __init__(self) -> None:
         self._validators: Validators | None = None
         self._walked: tuple[Tool | None, list[Node]] = None, []
+        self.relayed: dict[tuple[Toolset, Toolset], list[Fault]] = {}
+        """What a gateway has changed between two toolsets."""
         self._of_results: dict[Tool, Tool] = {}
         self._validated: tuple[Tool | None, Json, list[Violation]] = None, None, []
 
@@ -88,6 +91,7 @@ class TurnContext(Context, frozen=True):
     rules: Collection["Rule"]
     request_marks: Callable[[], list[Mark]]
     """For the checks of a reply: what was found in its request."""
+    meter: WindowMeter
     tokens_before: int = 0
     """Of all the replies that have ended."""
 
@@ -133,6 +137,11 @@ class Rule:
     on_reply: TurnCheck[Turn] | None = None
     on_refusal: TurnCheck[Turn] | None = None
     """Of a request that was refused, where nothing else tells why."""
+    on_usage: TurnCheck[Turn] | None = None
+    """Of a request, once its reply has told what it used. Translations do not have these."""
+    on_relayed_request: TurnCheck[Turn] | None = None
+    on_relayed_reply: TurnCheck[Turn] | None = None
+    """Given the inner hop of a gateway. The context, and the faults, are of the outer one."""
 
     def holds_for(self, traits: Set[Trait]) -> bool:
         return self.needs is None or self.needs in traits

@@ -1,12 +1,13 @@
 """A session's graph and findings together, which the app, `check` and `export` all read."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 
 from inspector.analysis.conversations import Conversations
 from inspector.analysis.graph import TurnGraph
+from inspector.analysis.records import TurnRecord, record_of
 from inspector.analysis.turn import Turn
 from inspector.dialects import DIALECTS
 from inspector.dialects.detection import dialect_of
@@ -29,7 +30,11 @@ class Session:
     It never raises on bad traffic or on a bug of ours: `problems` says what went unchecked.
     """
 
-    def __init__(self, profile: Profile | None = None, *, check: bool = True) -> None:
+    def __init__(
+        self, profile: Profile | None = None, *, check: bool = True, is_translation: bool = False
+    ) -> None:
+        """A translation's usage is its source's, and tells nothing of it."""
+        self._is_translation = is_translation
         self.profile = profile or Profile()
         self.exchanges: list[Exchange] = []
         self.turn_of: dict[Exchange, Turn] = {}
@@ -44,9 +49,9 @@ class Session:
 
     @classmethod
     def of(
-        cls, exchanges: Iterable[Exchange], profile: Profile | None = None, *, check: bool = True
+        cls, exchanges: Iterable[Exchange], profile: Profile | None = None, **options: bool
     ) -> "Session":
-        session = cls(profile, check=check)
+        session = cls(profile, **options)
         for exchange in exchanges:
             session.add(exchange)
         session.refresh()
@@ -79,7 +84,8 @@ class Session:
 
     def ordered_findings(self) -> list[Finding]:
         """By turn, the request first, the most severe first."""
-        return sorted(self.findings, key=lambda f: (f.turn, f.side, SEVERITIES.index(f.severity)))
+        own = (finding for finding in self.findings if not finding.is_repeat)
+        return sorted(own, key=lambda f: (f.turn, f.side, SEVERITIES.index(f.severity)))
 
     def marks(self, turn: Turn) -> list[Mark]:
         """All the findings that a turn has, inherited ones too, and where they are in it."""
@@ -92,6 +98,26 @@ class Session:
     def faults_in(self, turn: Turn) -> list[Finding]:
         """A turn's errors and warnings."""
         return [mark.finding for mark in self.marks(turn) if mark.finding.severity != "note"]
+
+    def record_of(self, turn: Turn) -> TurnRecord:
+        return record_of(turn, self.reply_marks(turn), self.graph.hops, self.profile.prices)
+
+    def records(self) -> Iterator[TurnRecord]:
+        """For each request that the agent has sent, with the findings that begin in it."""
+        found = defaultdict(list)
+        for finding in self.findings:
+            if finding.follows_from is None:
+                turn = self.turn(finding.turn)
+                while turn.outer:
+                    turn = turn.outer
+                found[turn].append((finding.rule, finding.severity))
+        for turn in self.turns:
+            rebuilt = turn.exchange.rebuilt
+            is_unsent = rebuilt and rebuilt.agent is not None and not turn.exchange.response
+            if not (turn.outer or is_unsent):
+                record = self.record_of(turn)
+                record.findings = found.get(turn, ())
+                yield record
 
     def successor(self) -> "Session":
         """An empty session that goes on from this one, so that a long recording can be let go.
@@ -157,12 +183,18 @@ class Session:
         try:
             reply, body = read_reply(turn.dialect, exchange.status, exchange.response)
             self.graph.set_reply(turn, reply)
+            inner_hops = self.graph.hops.end(turn)
+            if self._check and not self._is_translation:
+                self.report.check_usage(turn)
             if self._check and reply.error:
                 self.report.check_refusal(turn)
             # A transcript or a paste may have an error's words without its status.
             is_stated = exchange.rebuilt and reply.error
             if self._check and (exchange.status or exchange.failure or is_stated):
                 self.report.check_reply(turn, body)
+            for inner in inner_hops:
+                if self._check and inner.outer:
+                    self.report.check_hops(inner.outer, inner)
         except Exception as problem:
             self._note_bug(turn.number, "response", problem)
 

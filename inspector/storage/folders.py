@@ -22,6 +22,10 @@ def config_folder() -> Path:
     return platformdirs.user_config_path("inspector", appauthor=False)
 
 
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("inspector", appauthor=False)
+
+
 def sessions_folder() -> Path:
     return data_folder() / "sessions"
 

@@ -55,7 +55,9 @@ def targets(name: str, session: Session) -> list[Dialect]:
 
 def check_translation(session: Session, target: Dialect) -> tuple[Session, list[Loss]]:
     translator = Translator(target)
-    translated = Session.of(translator.exchanges(session.turns), session.profile)
+    translated = Session.of(
+        translator.exchanges(session.turns), session.profile, is_translation=True
+    )
     problems = *translated.read_problems, *translated.report.failures.values()
     session.read_problems += (f"as {target.name}, {problem}" for problem in problems)
     for finding in translated.findings:

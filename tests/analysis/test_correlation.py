@@ -1,10 +1,10 @@
 import random
 
 import pytest
+from inspector.tui.views.request_changes import changes_since_parent
 
 from inspector.dialects import DIALECTS
 from inspector.model.canonical import Call, Text
-from inspector.tui.views.request_changes import changes_since_parent
 from tests.support.traffic import analyse, loop, problems, rules, weather_call
 
 dialects = pytest.mark.parametrize("dialect", DIALECTS)

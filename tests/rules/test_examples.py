@@ -9,6 +9,13 @@ STYLE_NOTES = {"no-description", "open-object"}
 """The examples are kept short, so most have these."""
 PARAMETERS = "/tools/0/functionDeclarations/0/parameters"
 PLACES = {
+    "cache-break": "2 request warning /system",
+    "cache-miss": "2 request note",
+    "context-overflow": "1 request error /messages/2/content",
+    "context-nearly-full": "1 request warning /messages/2/content",
+    "tool-failing": "1 request warning /messages/6/content",
+    "gateway-request": "1 request warning /tool_choice",
+    "gateway-reply": "1 response warning /choices/0/message",
     "over-budget": "1 response error",
     "tool-shape": "1 request error /tools/0",
     "strict-misplaced": "1 request warning /tools/0/strict",

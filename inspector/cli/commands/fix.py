@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 def _chosen(session: "Session", number: int | None) -> "Turn":
     if number is not None:
         return session.turn(number)
-    errors = (f for f in session.findings if f.severity == "error" and f.side == "request")
-    refused = [turn.number for turn in session.turns if turn.reply.error]
+    errors = (
+        f for f in session.ordered_findings() if f.severity == "error" and f.side == "request"
+    )
+    refused = [turn.number for turn in session.turns if turn.reply.error and not turn.outer]
     last = max([f.last_turn for f in errors] or refused, default=session.turns[-1].number)
     return session.turn(last)
 

@@ -49,6 +49,7 @@ CONSTRAINTS = Constraints().plus(
     *("parallel-switch", "error-results", "media-results", "input-examples", "tool-search"),
     *("running-results", "open-server-calls", "echoed-results", "strict-mode", "strict-budget"),
     *("serves-claude", "thinking-budget", "kept-thinking", "signed-thinking", "stops-for-calls"),
+    "marked-cache",
     *("needs-max-tokens", "needs-history", "needs-root-type", "needs-valid-schemas"),
     *("needs-legal-properties", "needs-result-names", "needs-well-formed-ids"),
     *("needs-visible-text", "needs-error-text"),

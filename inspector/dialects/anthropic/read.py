@@ -4,6 +4,7 @@ import re
 
 from msgspec.structs import replace
 
+from inspector.dialects.anthropic.usage import read_usage
 from inspector.dialects.declarations import (
     declared,
     foreign_tool,
@@ -37,7 +38,6 @@ from inspector.model.canonical import (
     Tool,
     ToolChoice,
     Toolset,
-    Usage,
     before_fallback,
 )
 from inspector.model.finding import Defect
@@ -279,9 +279,7 @@ def _media(source: Object, kind: str, at: str) -> Part:
 def read_reply(body: Object) -> Reply:
     notes = Notes()
     parts = notes.content(body.get("content"), "/content", _block)
-    reason, usage = as_text(body.get("stop_reason")), as_object(body.get("usage"))
-    cached = as_count(usage.get("cache_read_input_tokens"))
-    fresh = as_count(usage.get("input_tokens")) + as_count(usage.get("cache_creation_input_tokens"))
+    reason = as_text(body.get("stop_reason"))
     # What a model made before another took over is not resent, and its calls get no result.
     for part in before_fallback(parts):
         if isinstance(part, Call):
@@ -296,6 +294,6 @@ def read_reply(body: Object) -> Reply:
         stop=stop if "content" in body else None,
         stop_text=reason,
         stop_at="/stop_reason",
-        usage=Usage(fresh + cached, cached, as_count(usage.get("output_tokens"))),
+        usage=read_usage(body.get("usage")),
         extras=tuple(notes.extras),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from inspector.dialects.anthropic.usage import write_usage
 from inspector.dialects.writing import NO_PARAMETERS, tool_fields
 from inspector.model.canonical import Call, Media, Part, Reply, Request, Result, Role, Text, Tool
 from inspector.model.jsontext import Json, Object, present
@@ -98,11 +99,7 @@ def write_reply(reply: Reply) -> Object:
         "content": _blocks(reply.parts),
         "stop_reason": _STOP_REASONS.get(reply.stop or "", "end_turn"),
         "stop_sequence": None,
-        "usage": {
-            "input_tokens": max(0, reply.usage.input - reply.usage.cached),
-            "cache_read_input_tokens": reply.usage.cached,
-            "output_tokens": reply.usage.output,
-        },
+        "usage": write_usage(reply.usage),
     }
 
 

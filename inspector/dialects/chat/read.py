@@ -3,6 +3,7 @@
 from inspector.dialects.declarations import declared, foreign_tool, function_tool, tool_shape_of
 from inspector.dialects.openai_choice import read_choice, read_output
 from inspector.dialects.openai_constraints import OPENAI_ROLES
+from inspector.dialects.openai_usage import read_usage
 from inspector.dialects.reading import Notes, as_id, as_number, set_text_arguments, unknown_fields
 from inspector.model.canonical import (
     Call,
@@ -21,7 +22,6 @@ from inspector.model.canonical import (
     Text,
     Tool,
     Toolset,
-    Usage,
 )
 from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
@@ -236,7 +236,7 @@ def read_reply(body: Object) -> Reply:
         for part in _parts(as_object(choice.get("message")), f"/choices/{index}/message", Notes())
         if isinstance(part, Call)
     ]
-    finish, usage = as_text(first.get("finish_reason")), as_object(body.get("usage"))
+    finish = as_text(first.get("finish_reason"))
     reply = Reply(
         id=as_text(body.get("id")),
         model=as_text(body.get("model")),
@@ -246,11 +246,7 @@ def read_reply(body: Object) -> Reply:
         stop=_STOPS.get(finish, "end") if choices else None,
         stop_text=finish,
         stop_at="/choices/0/finish_reason",
-        usage=Usage(
-            as_count(usage.get("prompt_tokens")),
-            as_count(as_object(usage.get("prompt_tokens_details")).get("cached_tokens")),
-            as_count(usage.get("completion_tokens")),
-        ),
+        usage=read_usage(body, "prompt_tokens", "completion_tokens"),
         extras=(*notes.extras, *(f"/choices/{index}" for index in range(1, len(choices)))),
     )
     if message.get("refusal"):

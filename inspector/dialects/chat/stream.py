@@ -163,6 +163,8 @@ def fold(events: list[Object]) -> Folded:
             body |= event
         elif event.get("usage"):
             body["usage"] = event["usage"]
+        elif "x_groq" in event and (usage := as_object(event["x_groq"]).get("usage")):
+            body["usage"] = usage
         for choice in as_list(event.get("choices")):
             if type(choice) is dict:
                 choices[as_count(choice.get("index"))].add(choice)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from inspector.dialects.openai_choice import write_choice
+from inspector.dialects.openai_usage import write_usage
 from inspector.dialects.writing import arguments_text, data_url, tool_fields
 from inspector.model.canonical import Call, Media, Part, Reply, Request, Result, Role, Text, Tool
 from inspector.model.jsontext import Json, Object, present
@@ -78,17 +79,11 @@ def write_request(request: Request) -> Object:
 def write_reply(reply: Reply) -> Object:
     message = write_messages("assistant", reply.parts)[0] | {"content": reply.text or None}
     finish = _FINISH_REASONS.get(reply.stop or "", "stop")
-    usage = reply.usage
     return {
         "id": reply.id,
         "object": "chat.completion",
         "created": 0,
         "model": reply.model,
         "choices": [{"index": 0, "message": message, "finish_reason": finish}],
-        "usage": {
-            "prompt_tokens": usage.input,
-            "completion_tokens": usage.output,
-            "total_tokens": usage.input + usage.output,
-            "prompt_tokens_details": {"cached_tokens": usage.cached},
-        },
+        "usage": write_usage(reply.usage, "prompt_tokens", "completion_tokens"),
     }

@@ -98,6 +98,24 @@ def read_message(raw: Json) -> Message:
     return message
 
 
+def _count(fields: Object, name: str) -> int:
+    return as_count(int(as_number(fields.get(name)) or 0))
+
+
+def _usage(usage: Object) -> Usage:
+    """Cohere does not bill the tokens that its own template adds."""
+    billed = as_object(usage.get("billed_units"))
+    tokens = as_object(usage.get("tokens")) or billed
+    paid = Usage(_count(billed, "input_tokens"), 0, _count(billed, "output_tokens"))
+    return Usage(
+        _count(tokens, "input_tokens"),
+        _count(usage, "cached_tokens"),
+        _count(tokens, "output_tokens"),
+        reasoning=_count(tokens, "reasoning_tokens"),
+        bills=(("", paid),) if paid else (),
+    )
+
+
 def read_reply(body: Object) -> Reply:
     has_message = type(body.get("message")) is dict
     message = (
@@ -105,9 +123,7 @@ def read_reply(body: Object) -> Reply:
         if has_message
         else Message("assistant")
     )
-    reason, usage = as_text(body.get("finish_reason")), as_object(body.get("usage"))
-    tokens = as_object(usage.get("tokens") or usage.get("billed_units"))
-    counts = tokens.get("input_tokens"), usage.get("cached_tokens"), tokens.get("output_tokens")
+    reason = as_text(body.get("finish_reason"))
     return Reply(
         id=as_text(body.get("id")),
         parts=tuple(message.parts_under("/message")),
@@ -115,6 +131,6 @@ def read_reply(body: Object) -> Reply:
         stop=_STOPS.get(reason, "end") if has_message else None,
         stop_text=reason,
         stop_at="/finish_reason",
-        usage=Usage(*(as_count(int(as_number(count) or 0)) for count in counts)),
+        usage=_usage(as_object(body.get("usage"))),
         extras=tuple("/message" + at for at in message.extras),
     )

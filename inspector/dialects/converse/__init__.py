@@ -26,7 +26,7 @@ CONVERSE = Dialect(
     default_model=_DEFAULT_MODEL,
     constraints=Constraints().plus(
         *("error-results", "media-results", "sampling", "strict-mode", "many-vendors"),
-        *("serves-claude", "thinking-budget", "kept-thinking", "signed-thinking"),
+        *("serves-claude", "thinking-budget", "kept-thinking", "signed-thinking", "marked-cache"),
         *("needs-root-type", "needs-well-formed-ids", "needs-legal-resent-names"),
         *("needs-opening-prompt", "needs-tools-for-choice", "needs-tools-for-history"),
         *("needs-results-together", "needs-visible-text", "needs-error-text"),

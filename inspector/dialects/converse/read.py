@@ -244,21 +244,34 @@ def _media(fields: Object, kind: str, at: str) -> Part:
     return Media(mime, as_text(source.get("bytes")), file_id=stored, pointer=at)
 
 
+def _usage(usage: Object) -> Usage:
+    cached = as_count(usage.get("cacheReadInputTokens"))
+    written = as_count(usage.get("cacheWriteInputTokens"))
+    details = map(as_object, as_list(usage.get("cacheDetails")))
+    return Usage(
+        as_count(usage.get("inputTokens")) + cached + written,
+        cached,
+        as_count(usage.get("outputTokens")),
+        written,
+        written_for_hour=sum(
+            as_count(d.get("inputTokens")) for d in details if d.get("ttl") == "1h"
+        ),
+    )
+
+
 def read_reply(body: Object) -> Reply:
     notes, at = Notes(), "/output/message/content"
     parts = _content(resolve(body, at), at, notes)
     for part in parts:
         if isinstance(part, Result):
             part.server = True
-    reason, usage = as_text(body.get("stopReason")), as_object(body.get("usage"))
-    cached = as_count(usage.get("cacheReadInputTokens"))
-    fresh = as_count(usage.get("inputTokens")) + as_count(usage.get("cacheWriteInputTokens"))
+    reason = as_text(body.get("stopReason"))
     return Reply(
         parts=tuple(parts),
         parts_at=at if resolve(body, at) is not None else "",
         stop=_STOPS.get(reason, "end") if "output" in body else None,
         stop_text=reason,
         stop_at="/stopReason",
-        usage=Usage(fresh + cached, cached, as_count(usage.get("outputTokens"))),
+        usage=_usage(as_object(body.get("usage"))),
         extras=tuple(notes.extras),
     )

@@ -92,7 +92,8 @@ def write_reply(reply: Reply) -> Object:
         "output": {"message": write_messages("assistant", reply.parts)[0]},
         "stopReason": _STOP_REASONS.get(reply.stop or "", "end_turn"),
         "usage": {
-            "inputTokens": max(0, usage.input - usage.cached),
+            "inputTokens": usage.uncached,
+            "cacheWriteInputTokens": usage.written,
             "cacheReadInputTokens": usage.cached,
             "outputTokens": usage.output,
             "totalTokens": usage.input + usage.output,

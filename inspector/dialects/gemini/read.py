@@ -299,6 +299,20 @@ _PART_READERS = {
 }
 
 
+def _usage(usage: Object) -> Usage:
+    """What the server's own tools give the model, and its thoughts, are counted apart."""
+    from_tools = as_count(field(usage, "toolUsePromptTokenCount"))
+    thoughts = as_count(field(usage, "thoughtsTokenCount"))
+    return Usage(
+        as_count(field(usage, "promptTokenCount")) + from_tools,
+        as_count(field(usage, "cachedContentTokenCount")),
+        as_count(field(usage, "candidatesTokenCount")) + thoughts,
+        reasoning=thoughts,
+        tier=as_text(field(usage, "serviceTier")),
+        is_cumulative=from_tools > 0,
+    )
+
+
 def read_reply(whole: Object) -> Reply:
     body, root = unwrap(whole, "response")
     candidates = [as_object(candidate) for candidate in as_list(body.get("candidates"))]
@@ -311,7 +325,7 @@ def read_reply(whole: Object) -> Reply:
         for part in _parts(as_object(other.get("content")), f"{root}/candidates/{n}/content", notes)
         if isinstance(part, Call)
     ]
-    finish, usage = str(field(first, "finishReason") or ""), as_object(field(body, "usageMetadata"))
+    finish = str(field(first, "finishReason") or "")
     finish = _NUMBERED_FINISHES.get(finish, finish)
     parts_at = at + "/content" if "content" in first else at
     reply = Reply(
@@ -323,11 +337,7 @@ def read_reply(whole: Object) -> Reply:
         stop=_STOPS.get(finish, "failed") if candidates else None,
         stop_text=finish,
         stop_at=f"{at}/{key_in(first, 'finishReason')}",
-        usage=Usage(
-            as_count(field(usage, "promptTokenCount")),
-            as_count(field(usage, "cachedContentTokenCount")),
-            sum(as_count(field(usage, k)) for k in ("candidatesTokenCount", "thoughtsTokenCount")),
-        ),
+        usage=_usage(as_object(field(body, "usageMetadata"))),
         extras=(*notes.extras, *(f"{root}/candidates/{n}" for n in range(1, len(candidates)))),
     )
     feedback, feedback_at = _section(body, root, "promptFeedback")

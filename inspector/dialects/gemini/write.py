@@ -106,7 +106,8 @@ def write_reply(reply: Reply) -> Object:
         "usageMetadata": present(
             promptTokenCount=usage.input,
             cachedContentTokenCount=usage.cached or None,
-            candidatesTokenCount=usage.output,
+            candidatesTokenCount=max(0, usage.output - usage.reasoning),
+            thoughtsTokenCount=usage.reasoning or None,
             totalTokenCount=usage.input + usage.output,
         ),
         "modelVersion": reply.model,

@@ -209,6 +209,8 @@ def read_reply(body: Object) -> Reply:
         # A stored interaction repeats its input before the model's steps.
         parts = [*parts, *found] if role == "assistant" or key == "outputs" else []
     status, usage = as_text(body.get("status")), as_object(body.get("usage"))
+    from_tools = as_count(usage.get("total_tool_use_tokens"))
+    thoughts = as_count(usage.get("total_thought_tokens"))
     errors = [as_text(as_object(error).get("message")) for error in as_list(body.get("errors"))]
     return Reply(
         id=as_text(body.get("id")),
@@ -220,9 +222,11 @@ def read_reply(body: Object) -> Reply:
         stop_text=status,
         stop_at="/status",
         usage=Usage(
-            as_count(usage.get("total_input_tokens")),
+            as_count(usage.get("total_input_tokens")) + from_tools,
             as_count(usage.get("total_cached_tokens")),
-            sum(as_count(usage.get(k)) for k in ("total_output_tokens", "total_thought_tokens")),
+            as_count(usage.get("total_output_tokens")) + thoughts,
+            reasoning=thoughts,
+            is_cumulative=from_tools > 0,
         ),
         error=ProviderError("; ".join(errors), "", "/errors") if errors else None,
         extras=tuple(notes.extras),

@@ -95,7 +95,8 @@ def write_reply(reply: Reply) -> Object:
         "usage": {
             "total_input_tokens": reply.usage.input,
             "total_cached_tokens": reply.usage.cached,
-            "total_output_tokens": reply.usage.output,
+            "total_output_tokens": max(0, reply.usage.output - reply.usage.reasoning),
+            "total_thought_tokens": reply.usage.reasoning,
             "total_tokens": reply.usage.input + reply.usage.output,
         },
     }

@@ -3,6 +3,7 @@
 from inspector.dialects.declarations import foreign_tool, function_tool, tool_shape_of
 from inspector.dialects.openai_choice import read_choice, read_output
 from inspector.dialects.openai_constraints import OPENAI_ROLES
+from inspector.dialects.openai_usage import read_usage
 from inspector.dialects.reading import Notes, as_id, as_number, set_text_arguments, stringified
 from inspector.model.canonical import (
     EVERY_TOOL,
@@ -21,7 +22,6 @@ from inspector.model.canonical import (
     Text,
     Tool,
     Toolset,
-    Usage,
 )
 from inspector.model.finding import Defect
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
@@ -252,7 +252,7 @@ def read_reply(body: Object) -> Reply:
     notes = Notes()
     items = notes.objects(body.get("output"), "/output")
     parts = [part for at, item in items for part in _item(item, at, notes)[1]]
-    status, usage = as_text(body.get("status")), as_object(body.get("usage"))
+    status = as_text(body.get("status"))
     reply = Reply(
         id=as_text(body.get("id")),
         model=as_text(body.get("model")),
@@ -263,11 +263,7 @@ def read_reply(body: Object) -> Reply:
         stop=_STOPS.get(status, "end" if "output" in body else None),
         stop_text=status,
         stop_at="/status",
-        usage=Usage(
-            as_count(usage.get("input_tokens")),
-            as_count(as_object(usage.get("input_tokens_details")).get("cached_tokens")),
-            as_count(usage.get("output_tokens")),
-        ),
+        usage=read_usage(body, "input_tokens", "output_tokens"),
         extras=tuple(notes.extras),
     )
     if reason := as_text(as_object(body.get("incomplete_details")).get("reason")):

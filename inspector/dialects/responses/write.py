@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from inspector.dialects.openai_choice import write_choice
+from inspector.dialects.openai_usage import write_usage
 from inspector.dialects.writing import arguments_text, data_url, tool_fields
 from inspector.model.canonical import Call, Media, Part, Reply, Request, Result, Role, Text, Tool
 from inspector.model.jsontext import Json, Object, present
@@ -86,7 +87,7 @@ def _output_item(part: Part, suffix: str) -> Object:
 
 
 def write_reply(reply: Reply) -> Object:
-    reason, usage = _INCOMPLETE_REASONS.get(reply.stop or ""), reply.usage
+    reason = _INCOMPLETE_REASONS.get(reply.stop or "")
     return {
         "id": reply.id,
         "object": "response",
@@ -98,11 +99,5 @@ def write_reply(reply: Reply) -> Object:
         "parallel_tool_calls": True,
         "tool_choice": "auto",
         "tools": [],
-        "usage": {
-            "input_tokens": usage.input,
-            "input_tokens_details": {"cached_tokens": usage.cached, "cache_write_tokens": 0},
-            "output_tokens": usage.output,
-            "output_tokens_details": {"reasoning_tokens": 0},
-            "total_tokens": usage.input + usage.output,
-        },
+        "usage": write_usage(reply.usage, "input_tokens", "output_tokens"),
     }

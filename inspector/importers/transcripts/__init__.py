@@ -18,7 +18,7 @@ from inspector.importers.transcripts.opencode import Opencode
 from inspector.importers.transcripts.thread import Shared, Thread
 from inspector.model.errors import MAX_BODY_BYTES, MEGABYTE, InspectorError
 from inspector.model.exchange import Exchange
-from inspector.model.jsontext import Json, ScanError, as_object, loads, scan_values
+from inspector.model.jsontext import Json, ScanError, as_object, loads, scan_values, try_loads
 
 AGENTS: tuple[type[Thread], ...] = (Codex, Opencode, GeminiCli, ClaudeCode)
 WHOLE_UP_TO_BYTES = 100 * MEGABYTE
@@ -42,7 +42,8 @@ def agent_of(head: bytes) -> type[Thread] | None:
 
 def _is_request(head: bytes) -> bool:
     """Its schemas and its metadata may use any name."""
-    fields = as_object(literal_at(head.decode(errors="replace"), 0).value)
+    record = try_loads(head.partition(b"\n")[0])
+    fields = as_object(record or literal_at(head.decode(errors="replace"), 0).value)
     return "model" in fields and not fields.keys().isdisjoint(HISTORY_KEYS)
 
 

@@ -4,12 +4,16 @@ Source: the files of 1.0.106 and 2.1.358.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Raw, Struct, field
 
+from inspector.analysis.records import REQUEST_ID
 from inspector.importers.pasted.errors import stated
 from inspector.importers.transcripts.thread import Shared, Thread
 from inspector.model.body import Body, History
@@ -18,7 +22,7 @@ from inspector.model.jsontext import Json, Object, as_count, as_list, as_object,
 from inspector.model.pointer import resolve
 from inspector.providers.transcripts import CLAUDE_CODE
 
-_NO_MODEL = "<synthetic>"
+NO_MODEL = "<synthetic>"
 _SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([^"]+)"')
 
 
@@ -80,9 +84,12 @@ class ClaudeCode(Thread):
     @classmethod
     def sub_agent_files(cls, path: Path) -> Iterable[Path]:
         """Some versions of 2.0 kept them beside the main file."""
-        beside = () if path.name.startswith("agent-") else path.parent.glob("agent-*.jsonl")
-        below = (path.with_suffix("") / "subagents").rglob("agent-*.jsonl")
-        return (*below, *(each for each in beside if _session_of(each) == path.stem))
+        folder = path.parent
+        names, beside = _listing(folder, folder.stat().st_mtime_ns)
+        below = (
+            (folder / path.stem / "subagents").rglob("agent-*.jsonl") if path.stem in names else ()
+        )
+        return (*below, *beside.get(path.stem, ()))
 
     def take(self, record: Object) -> None:
         kind, uuid = record.get("type"), as_text(record.get("uuid"))
@@ -145,7 +152,7 @@ class ClaudeCode(Thread):
     def _after_assistant(self, node: _Node, record: Object) -> _Node:
         message = as_object(record.get("message"))
         blocks, reply_id = _blocks_of(message.get("content")), as_text(message.get("id"))
-        if message.get("model") == _NO_MODEL or record.get("isApiErrorMessage"):
+        if message.get("model") == NO_MODEL or record.get("isApiErrorMessage"):
             self._take_notice(node, record, as_text(resolve(blocks, "/0/text")))
             return node
         self._unanswered.pop(self.sub_agent, None)
@@ -160,6 +167,8 @@ class ClaudeCode(Thread):
             content = [Raw(block.data) for block in node.round.blocks]
             reply = message | {"type": "message", "content": content, "stop_reason": stop}
             self.answer(exchange, reply, has_ended=bool(message.get("stop_reason")))
+            if request_id := as_text(record.get("requestId")):
+                exchange.response_headers += ((REQUEST_ID, request_id),)
         return node._replace(time=self.time)
 
     def _add_blocks(self, round_: _Round, blocks: list[Object]) -> None:
@@ -186,6 +195,17 @@ class ClaudeCode(Thread):
             if (calls or results or self._latest is None) and not is_running:
                 self.begin(self._history(node), node.time, self._logged)
         self._unanswered.clear()
+
+
+@lru_cache(maxsize=16)
+def _listing(folder: Path, _changed: int) -> tuple[set[str], dict[str, list[Path]]]:
+    """The names in a folder, and the sub-agents' files there by session. It may hold thousands."""
+    names, beside = {each.name for each in folder.iterdir()}, defaultdict(list)
+    for name in sorted(names):
+        if name.startswith("agent-") and name.endswith(".jsonl"):
+            with suppress(OSError):
+                beside[_session_of(folder / name)].append(folder / name)
+    return names, beside
 
 
 def _session_of(path: Path) -> str:

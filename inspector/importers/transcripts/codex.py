@@ -38,6 +38,15 @@ def _is_models(item: Object) -> bool:
     return item.get("role") == "assistant" or kind == "reasoning" or kind.endswith("_call")
 
 
+def _as_on_the_wire(usage: Object) -> Object:
+    cache = present(
+        cached_tokens=usage.get("cached_input_tokens"),
+        cache_write_tokens=usage.get("cache_write_input_tokens"),
+    )
+    reasoning = present(reasoning_tokens=usage.get("reasoning_output_tokens"))
+    return usage | {"input_tokens_details": cache, "output_tokens_details": reasoning}
+
+
 class Codex(Thread):
     store = CODEX
     sign = re.compile(
@@ -131,9 +140,7 @@ class Codex(Thread):
 
     def _write_reply(self) -> None:
         if self._exchange:
-            usage = self._usage and self._usage | {
-                "input_tokens_details": {"cached_tokens": self._usage.get("cached_input_tokens")}
-            }
+            usage = _as_on_the_wire(self._usage) if self._usage else None
             reply = present(object="response", status="completed", model=self.model, usage=usage)
             self.answer(self._exchange, reply | {"output": self._output}, has_ended=bool(usage))
 

@@ -162,6 +162,7 @@ def _reply(content: Object, message: Object) -> Object:
         "promptTokenCount": as_count(tokens.get("input")),
         "cachedContentTokenCount": as_count(tokens.get("cached")),
         "candidatesTokenCount": as_count(tokens.get("output")),
+        "toolUsePromptTokenCount": as_count(tokens.get("tool")),
         "thoughtsTokenCount": as_count(tokens.get("thoughts")),
     }
     candidate = {"content": content, "finishReason": "STOP"}

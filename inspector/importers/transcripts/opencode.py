@@ -36,8 +36,9 @@ def _steps(parts: list[Object]) -> Iterator[list[Object]]:
 
 def _usage(tokens: Object) -> Usage:
     read, write = (as_count(resolve(tokens, "/cache/" + key)) for key in ("read", "write"))
-    output = as_count(tokens.get("output")) + as_count(tokens.get("reasoning"))
-    return Usage(as_count(tokens.get("input")) + read + write, read, output)
+    reasoning = as_count(tokens.get("reasoning"))
+    output = as_count(tokens.get("output")) + reasoning
+    return Usage(as_count(tokens.get("input")) + read + write, read, output, write, reasoning)
 
 
 class Opencode(Thread):

@@ -28,7 +28,7 @@ class Selection:
         """The one that the user last went to."""
         self._filtered: list[Exchange] | None = None
         self._problems: list[Finding] = []
-        self._findings_seen = 0
+        self._findings_seen = self._revision = 0
         self.listing = Listing(session, folds=True)
         self.has_opened = False
         """The cursor has found the main conversation, or the user has moved it."""
@@ -95,6 +95,9 @@ class Selection:
 
     def problems(self) -> list[Finding]:
         """The errors and warnings known so far, in order."""
+        if self._revision != self.session.report.revision:
+            self._revision = self.session.report.revision
+            self._problems, self._findings_seen = [], 0
         ordered = self._problems
         if fresh := self.session.findings[self._findings_seen :]:
             self._findings_seen += len(fresh)

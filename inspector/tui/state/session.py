@@ -7,13 +7,13 @@ from functools import partial
 from textual.message import Message
 from textual.notifications import SeverityLevel
 
-from inspector.analysis.statistics import Statistics
 from inspector.importers.session_loader import SessionLoader
 from inspector.model.exchange import Exchange
 from inspector.model.finding import Finding
 from inspector.tui.drawing.rows import Folds, Look, Place
 from inspector.tui.messages import StateChanged, Tell
 from inspector.tui.state.comparison import RunComparison
+from inspector.tui.state.figures import Figures
 from inspector.tui.state.jobs import Jobs
 from inspector.tui.state.live import Live
 from inspector.tui.state.search import TextSearch
@@ -55,7 +55,7 @@ class SessionState:
         self.search = TextSearch(self.session, self.jobs)
         self.panes = PaneSet(loaders, self.comparison)
         self.viewport, self.folds = Viewport(), Folds()
-        self.statistics = Statistics()
+        self.figures = Figures(self.session)
         self.views = [view for view in VIEWS if live or not view.needs_recorder]
         self.view = PANES
         self.sought: Place | None = None
@@ -117,14 +117,7 @@ class SessionState:
         room = self.height - self.list_height - self.detail_height - _BARS_AND_BORDERS
         look = Look(self.folds, width_of(1), self.sought, self.search.needle, room)
         scene = Scene(
-            selection,
-            look,
-            width_of,
-            self.loader,
-            self.live,
-            self.statistics,
-            self.panes,
-            self.jobs,
+            selection, look, width_of, self.loader, self.live, self.figures, self.panes, self.jobs
         )
         viewport.show(*build_view(view, scene), keep=keep)
         if view.opens_at_end and not keep:
@@ -153,12 +146,9 @@ class SessionState:
         self.jobs.setdefault("statistics", self._counting())
 
     def _counting(self) -> Iterator[None]:
-        totals, playback = Statistics(), self.selection.playback
-        for whole in self.selection.visible_turns():
-            turn = playback.as_of(whole) if playback else whole
-            totals.add(turn, self.session.reply_marks(turn))
-            yield
-        self.statistics = totals
+        figures = Figures(self.session)
+        yield from figures.count(self.selection)
+        self.figures = figures
 
     def tick(self) -> None:
         """Let playback and the recorder move on."""
@@ -201,8 +191,10 @@ class SessionState:
         self._redrawn = time.monotonic()
         selection.catch_up(is_whole=not (loader.busy or loader.growing))
         if not loader.busy:
-            self.input_tokens = sum(turn.reply.usage.input for turn in self.session.turns)
-            self.output_tokens = sum(turn.reply.usage.output for turn in self.session.turns)
+            hops = self.session.graph.hops
+            used = [turn.reply.usage for turn in self.session.turns if not hops.inner_of(turn)]
+            self.input_tokens = sum(usage.input for usage in used)
+            self.output_tokens = sum(usage.output for usage in used)
             selection.refilter()
         if selection.following and not selection.playback and not loader.loading:
             # A saved session opens at its start. Only one that is still recorded is followed.

@@ -29,6 +29,7 @@ def _explanation(mark: Mark, excerpts: Excerpts) -> Iterator[Row]:
     finding, severity = mark.finding, mark.finding.severity
     where = f"{finding.side} {mark.pointer}{finding.inner or ''}"
     began = f"; it goes back to turn {finding.origin_turn}" if finding.origin_turn else ""
+    began += f"; it began at the {finding.began}" if finding.began else ""
     yield from prose(f"{where}, {finding.span()}{began}", "muted", 1)
     shown = replace(finding, pointer=mark.pointer)
     if finding.request_pointer:

@@ -1,6 +1,7 @@
 """The views, in the order of their keys."""
 
 from inspector.tui.views.changes import CHANGES
+from inspector.tui.views.context import CONTEXT
 from inspector.tui.views.empty import empty_rows
 from inspector.tui.views.events import EVENTS
 from inspector.tui.views.findings import FINDINGS
@@ -11,7 +12,7 @@ from inspector.tui.views.raw import RAW, raw_rows
 from inspector.tui.views.transcript import TRANSCRIPT
 from inspector.tui.views.view import Page, Scene, View
 
-VIEWS = (PANES, FINDINGS, TRANSCRIPT, RAW, EVENTS, CHANGES, OVERVIEW, OUTPUT)
+VIEWS = (PANES, FINDINGS, TRANSCRIPT, RAW, EVENTS, CHANGES, OVERVIEW, OUTPUT, CONTEXT)
 
 
 def build_view(view: View, scene: Scene) -> Page:

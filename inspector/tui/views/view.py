@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from inspector.analysis.statistics import Statistics
 from inspector.analysis.turn import Turn
 from inspector.importers.session_loader import SessionLoader
 from inspector.rules.session import Session
 from inspector.tui.drawing.rows import Look, Row, Span
+from inspector.tui.state.figures import Figures
 from inspector.tui.state.jobs import Jobs
 from inspector.tui.state.live import Live
 from inspector.tui.state.selection import Selection
@@ -27,7 +27,7 @@ class Scene(NamedTuple):
     """The room in each of so many columns."""
     loader: SessionLoader
     live: Live | None
-    statistics: Statistics
+    figures: Figures
     panes: PaneSet
     jobs: Jobs
 

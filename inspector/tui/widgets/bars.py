@@ -10,6 +10,7 @@ from inspector.privacy.display import clip
 from inspector.tui.drawing.cells import width_of
 from inspector.tui.drawing.rows import Cell, Span, hints, worst
 from inspector.tui.state.session import SessionState
+from inspector.tui.views.registry import VIEWS
 from inspector.tui.views.view import View
 
 _BAR = 12
@@ -66,7 +67,8 @@ def header(state: SessionState, width: int) -> Cell:
 
 def tab_labels(views: Sequence[View], width: int) -> list[str]:
     gap = "  " if width >= 100 else ""
-    return [f"{number} {view.name} {gap}" for number, view in enumerate(views, 1)]
+    most = None if width >= 12 * len(views) - 16 else 4
+    return [f"{VIEWS.index(view) + 1} {view.name[:most]} {gap}" for view in views]
 
 
 def tabs(state: SessionState, width: int) -> Cell:
@@ -145,7 +147,7 @@ def _keys_that_matter(state: SessionState, findings: Sequence[Finding]) -> dict[
     if has_panes:
         keys["←→"] = "pane"
     keys |= {"y": "copy", "z": "zoom"} if row else {"Space": "play", "R": "resend"}
-    if row and has_panes and not state.comparison:
+    if row and has_panes and state.panes.translates(turn):
         keys["v"] = "dialect"
     if state.live and not state.live.recorder.settings.replay:
         keys["b"] = "break"

@@ -47,6 +47,7 @@ def _widths(width: int, nests: bool) -> dict[str, int]:
 def _reply(turn: Turn) -> list[Span]:
     marks = [
         ("✎ " if turn.exchange.edits else "", "warning"),
+        (f"relays {turn.outer.number} " if turn.outer else "", "muted"),
         (f"↻ {turn.retry_of} " if turn.retry_of else "", "muted"),
     ]
     if calls := Counter(call.name for call in turn.reply.calls):

@@ -3,6 +3,8 @@
 from math import ceil
 
 from inspector.analysis.scripts import script_failure
+from inspector.analysis.tool_failures import failure_of
+from inspector.analysis.turn import Turn
 from inspector.model.canonical import Call, Result, Tool
 from inspector.model.figures import plural
 from inspector.model.finding import Finding
@@ -36,10 +38,11 @@ def gauge(pane: WirePane) -> list[Span]:
     return [("━" * filled, "accent"), ("─" * (5 - filled), "border"), (count, "muted")]
 
 
-def failure(result: Result) -> str:
+def failure(result: Result, turn: Turn) -> str:
     if script_failure(result) is not None:
         return " script failed"
-    return " is an error" if result.is_error else ""
+    words = {"marked": " is an error", "inferred": " reads as an error", None: ""}
+    return words[failure_of(result, turn)]
 
 
 def reply_text(pane: WirePane) -> Cell | None:

@@ -158,7 +158,9 @@ class Projection:
     def refusals(self, turn: Turn) -> list[Finding]:
         """The errors of a turn's request, once it is translated."""
         if turn.number not in self._refusals:
-            checked = Session.of([self._translator.exchange(turn)], self._profile)
+            checked = Session.of(
+                [self._translator.exchange(turn)], self._profile, is_translation=True
+            )
             own = [f for f in checked.findings if f.side == "request" and f.severity == "error"]
             self._refusals[turn.number] = [replace(f, target=self.adapter.target.name) for f in own]
         return self._refusals[turn.number]

@@ -13,7 +13,7 @@ from inspector.tui.views.panes.content import Projection, TranslatedPane, WirePa
 
 
 class PaneSet:
-    """One for each of three vendors, the wire's among them, or one for each compared run."""
+    """One for each of three vendors, the wire's among them; or each compared run; or each hop."""
 
     def __init__(self, loaders: Sequence[SessionLoader], comparison: RunComparison | None) -> None:
         self._loaders, self._comparison = loaders, comparison
@@ -27,11 +27,21 @@ class PaneSet:
         return self._shown[column] if column < len(self._shown) else None
 
     def wire_column(self, turn: Turn | None) -> int:
-        return _vendors(turn).index(turn.dialect.provider) if turn and not self._comparison else 0
+        if turn is None or self._comparison:
+            return 0
+        if hops := self._hops(turn):
+            return int(hops[1].number == turn.number)
+        return _vendors(turn).index(turn.dialect.provider)
+
+    def _hops(self, turn: Turn) -> tuple[Turn, Turn] | None:
+        return self._loaders[0].session.graph.hops.pair_of(turn)
+
+    def translates(self, turn: Turn | None) -> bool:
+        return turn is not None and not (self._comparison or self._hops(turn))
 
     def switch_dialect(self, pane: WirePane) -> bool:
         """Show a pane in the next dialect that it may have. False if it has no other."""
-        if self._comparison:
+        if not self.translates(pane.turn):
             return False
         vendor = _vendors(pane.turn)[self._shown.index(pane)]
         own = self._choices(pane.turn, vendor)
@@ -61,6 +71,12 @@ class PaneSet:
                 name = Path(loader.name).name
                 pane = WirePane(each, loader.session) if each else None
                 shown.append((pane, f"turn {each.number} of {name}" if each else name))
+        elif hops := self._hops(turn):
+            legs = "agent → gateway", "gateway → provider"
+            shown = [
+                (WirePane(hop, self._loaders[0].session), f"turn {hop.number}, {leg}")
+                for hop, leg in zip(hops, legs, strict=True)
+            ]
         else:
             shown = [self._pane(turn, vendor) for vendor in _vendors(turn)]
         self._shown = [pane for pane, _ in shown]

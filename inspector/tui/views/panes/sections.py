@@ -285,7 +285,9 @@ class PaneRows:
         listed = [key for key in self._listed_calls("results") if key in answers]
         for key in listed:
             call, result = self._calls[key], answers[key].result
-            failure = captions.failure(result) if result and len(self._turns) == 1 else ""
+            failure = (
+                captions.failure(result, self._turns[0]) if result and len(self._turns) == 1 else ""
+            )
             title = [(call.name, "*text"), (failure, "warning")]
             items = answers.across(key, lambda pane, answer: pane.answer(answer))
             is_open = len(answers) == 1 or (len(answers) <= _OPEN_BY_DEFAULT and any_flagged(items))
@@ -317,7 +319,10 @@ class PaneRows:
         if results:
             yield self._heading("RESULT", lambda _: [("that this turn replies to", "muted")])
         for key, (_, link) in list(results.items())[:shown]:
-            title = [(_called(link), "*text"), (captions.failure(link.result), "warning")]
+            title = [
+                (_called(link), "*text"),
+                (captions.failure(link.result, self._turns[0]), "warning"),
+            ]
             items = results.across(key, item)
             gist = captions.gist_of(link.result.text)
             yield from self._slots.rows(key, title, items, len(results) == 1, gist=gist)

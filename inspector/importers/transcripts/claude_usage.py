@@ -1,0 +1,140 @@
+"""The usage and the calls in Claude Code's transcripts, without rebuilding their requests.
+
+It is many times as fast as the whole reader, which takes over for any file that is at all unusual.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import MsgspecError, Raw, Struct, json
+
+from inspector.analysis.records import CallRecord, TurnRecord, transcript_key
+from inspector.importers.base import timestamp
+from inspector.importers.pasted.errors import stated
+from inspector.importers.transcripts.claude_code import NO_MODEL, ClaudeCode
+from inspector.model.canonical import Usage
+from inspector.model.jsontext import Json, as_count, as_text, loads
+from inspector.providers.prices import PriceList
+
+_READ_BYTES = 8 << 20
+_DIALECT = ClaudeCode.store.dialect
+_NOTHING = Raw(b"null")
+
+
+class _Block(Struct, gc=False):
+    type: str = ""
+    id: str = ""
+    name: str = ""
+    tool_use_id: str = ""
+    is_error: bool | None = None
+    content: Raw = _NOTHING
+    text: Raw = _NOTHING
+
+
+class _Message(Struct, gc=False):
+    id: str = ""
+    model: str = ""
+    usage: Json = None
+    content: list[_Block] | str = ""
+
+
+class _Record(Struct, gc=False, rename="camel"):
+    type: str = ""
+    timestamp: str | None = None
+    request_id: str = ""
+    is_api_error_message: bool = False
+    api_error_status: Json = None
+    message: _Message | str | None = None
+
+
+_decode_lines = json.Decoder(_Record).decode_lines
+
+
+def _records(path: Path) -> Iterator[_Record]:
+    with path.open("rb", buffering=0) as file:
+        rest = b""
+        while data := file.read(_READ_BYTES):
+            data = rest + data if rest else data
+            end = data.rfind(b"\n") + 1
+            yield from _decode_lines(memoryview(data)[:end])
+            rest = data[end:]
+        yield from _decode_lines(rest)
+
+
+class _Tally:
+    """One reply is spread over several records, each of which repeats its usage so far."""
+
+    def __init__(self) -> None:
+        self.turns: list[TurnRecord] = []
+        self.usages: dict[tuple[str, str], tuple[TurnRecord, Json]] = {}
+        self._calls: dict[str, tuple[CallRecord, TurnRecord]] = {}
+
+    def read(self, path: Path) -> None:
+        now = 0.0
+        for record in _records(path):
+            if type(message := record.message) is not _Message:
+                continue
+            before, now = now, max(now, timestamp(record.timestamp))
+            blocks = message.content if type(message.content) is list else []
+            if record.type == "user":
+                self._take_results(blocks, now)
+            elif record.type != "assistant":
+                now = before
+            elif message.model == NO_MODEL or record.is_api_error_message:
+                self._take_notice(record, blocks, before or now, now)
+            else:
+                self._take_reply(record, message, blocks, before or now, now)
+
+    def _begin(self, model: str, started: float, status: int) -> TurnRecord:
+        turn = TurnRecord(0, _DIALECT.name, model, started, 0.0, status, False, Usage(), 0.0, [])
+        self.turns.append(turn)
+        return turn
+
+    def _take_results(self, blocks: list[_Block], now: float) -> None:
+        for block in blocks:
+            if made := self._calls.get(block.tool_use_id):
+                call, turn = made
+                call.outcome = "marked" if block.is_error else ""
+                call.result_size = len(block.content)
+                turn.tool_seconds = max(0.0, now - turn.started - turn.seconds)
+
+    def _take_notice(self, record: _Record, blocks: list[_Block], sent: float, now: float) -> None:
+        text = as_text(loads(bytes(blocks[0].text))) if blocks else ""
+        if record.is_api_error_message or text.startswith("API Error"):
+            status = as_count(record.api_error_status) or stated(text).status
+            turn = self._begin(self.turns[-1].model if self.turns else "", sent, status)
+            turn.failed, turn.seconds = True, now - sent
+
+    def _take_reply(
+        self, record: _Record, message: _Message, blocks: list[_Block], sent: float, now: float
+    ) -> None:
+        if not message.id:
+            raise ValueError("only the tree tells which records are one reply")
+        key = message.id, record.request_id
+        turn = (
+            known[0] if (known := self.usages.get(key)) else self._begin(message.model, sent, 200)
+        )
+        self.usages[key] = turn, message.usage
+        turn.seconds = max(0.0, now - turn.started)
+        for block in blocks:
+            if block.type.endswith("tool_use") and self._calls.get(block.id, (0, 0))[1] is not turn:
+                turn.calls.append(call := CallRecord(block.name))
+                self._calls[block.id] = call, turn
+
+
+def quick_records(paths: list[Path], prices: PriceList) -> list[TurnRecord] | None:
+    """Of a main file and its sub-agents' files. None if they need the whole reader."""
+    tally = _Tally()
+    with suppress(OSError, MsgspecError, ValueError, RecursionError):
+        for path in paths:
+            tally.read(path)
+        for (reply_id, request_id), (turn, fields) in tally.usages.items():
+            turn.usage = usage = _DIALECT.read_reply({"usage": fields}).usage
+            turn.cost = prices.cost("", turn.model, usage, turn.started) if usage else None
+            turn.key = transcript_key(reply_id, request_id, usage)
+        tally.turns.sort(key=lambda turn: turn.started)
+        for number, turn in enumerate(tally.turns, 1):
+            turn.turn = number
+        return tally.turns
+    return None

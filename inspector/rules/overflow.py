@@ -1,0 +1,110 @@
+"""Prompts that fill the context window, and what fills it."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from inspector.analysis.turn import Turn
+from inspector.analysis.window import CHARACTERS_A_TOKEN, Filling, results_in, tool_of
+from inspector.model.exchange import header
+from inspector.model.figures import compact, plural
+from inspector.model.finding import Fault
+from inspector.privacy.display import clip
+from inspector.providers.caching import LONG_CONTEXT_BETA
+from inspector.providers.failures import OVERFLOW
+from inspector.providers.prices import PriceList
+from inspector.rules.rejections import cause_in
+from inspector.rules.rule import Rule, TurnContext
+
+_NEARLY = 0.85
+_SMALLEST_WINDOW = 8_000
+"""Smaller prompts never need the price table, which is slow to load."""
+_MOST_NAMED = 3
+_ADVICE = {
+    "results": "Cap or page what the tool returns, and drop or summarize old results.",
+    "declarations": "Declare fewer tools, shorten their schemas, or defer them.",
+    "system": "Shorten the system prompt.",
+}
+
+
+def window_of(turn: Turn, prices: PriceList) -> int | None:
+    """None if it is unknown, or if a prompt that was accepted proves the table wrong."""
+    if size := turn.request.context_size:
+        return size
+    name, word = LONG_CONTEXT_BETA
+    window = prices.window(turn.price_url, turn.price_model)
+    if window and window < 1_000_000 and word in header(turn.exchange.request_headers, name):
+        return 1_000_000
+    usage = turn.reply.usage
+    return None if window and usage.input > window and not usage.is_cumulative else window
+
+
+def _blame(turn: Turn, filling: Filling, opening: str) -> Fault:
+    """At the largest result of the tool that fills most, or at whatever else does."""
+    shares = sorted(filling.shares, key=lambda share: -share.tokens)[:_MOST_NAMED]
+    shares = [share for share in shares if share.tokens * 20 >= filling.tokens]
+    named = [f"{clip(s.label, 80)} {s.tokens / filling.tokens:.0%}" for s in shares]
+    message = f"{opening}. By estimate: {', '.join(named)}" if named else opening
+    top = next((share for share in shares if share.kind != "unseen"), None)
+    request, at = turn.request, turn.request.history_at
+    if top and top.kind == "results":
+        own = [each for each in results_in(turn.sent_steps()) if tool_of(each[1]) == top.tool]
+        if own:
+            step, link, size = max(own, key=lambda each: each[2])
+            at = step.pointer + link.result.pointer + link.result.layout.payload
+            largest = f"the largest of {plural(len(own), 'result')}" if own[1:] else "this result"
+            message += f"; {largest} has about {compact(round(size * filling.scale))} tokens"
+    elif top and top.kind == "declarations":
+        at = request.toolset.pointer
+    elif top and top.kind == "system" and request.system:
+        at = request.system[0].pointer
+    return Fault(at, message, _ADVICE.get(top.kind, "") if top else "", subject="window")
+
+
+def _overflow(turn: Turn, context: TurnContext) -> Iterator[Fault]:
+    if turn.reply.error and turn.request.raw and cause_in(turn) is OVERFLOW:
+        filling = context.meter.filling(turn)
+        window = window_of(turn, context.profile.prices)
+        of_size = f" of {window:,} tokens" if window else ""
+        yield _blame(turn, filling, f"the prompt overflows the context window{of_size}")
+
+
+CONTEXT_OVERFLOW = Rule(
+    OVERFLOW.name,
+    "error",
+    "The provider has refused the request as too long for the model. This names what fills it.",
+    "Drop or summarize old messages, or use a model with a longer context.",
+    "The provider's error.",
+    any_host=True,
+    on_usage=_overflow,
+)
+
+
+def _nearly_full(turn: Turn, context: TurnContext) -> Iterator[Fault]:
+    prices, usage = context.profile.prices, turn.reply.usage
+    rough = usage.input or turn.exchange.request.size // CHARACTERS_A_TOKEN
+    least = min(_SMALLEST_WINDOW, prices.least_own_window or _SMALLEST_WINDOW)
+    if rough < _NEARLY * least or turn.reply.error or turn.request.context_size:
+        return
+    if (window := window_of(turn, prices)) and rough >= _NEARLY * window:
+        filling = context.meter.filling(turn)
+        if filling.tokens >= _NEARLY * window and not (usage and filling.tokens > window):
+            about = "" if filling.is_reported else "about "
+            share = f"{about}{filling.tokens / window:.0%} of the context window"
+            fault = _blame(
+                turn, filling, f"the prompt fills {share} ({filling.tokens:,}/{window:,})"
+            )
+            # A transcript does not say whether a longer window was asked for.
+            yield replace(fault, severity="note") if turn.exchange.rebuilt else fault
+
+
+CONTEXT_NEARLY_FULL = Rule(
+    "context-nearly-full",
+    "warning",
+    "The prompt fills 85% or more of the model's context window.",
+    "Drop or summarize old messages before the provider refuses the request.",
+    "The window is from the genai-prices table, or from `[models]` in your limits file.",
+    any_host=True,
+    on_usage=_nearly_full,
+)
+RULES = (CONTEXT_OVERFLOW, CONTEXT_NEARLY_FULL)
