@@ -6,13 +6,17 @@ usage: python -m tests.make_screenshots
 import asyncio
 import os
 import tempfile
+from pathlib import Path
 
 import resvg_py
 
+from inspector.storage.writer import save_session
+from tests.support import costly_loop
 from tests.support.screen import terminal
 from tests.support.traffic import DEMO, ROOT
 
 PICTURES = {
+    "context": ((110, 46), "dark", ["G", "9"]),
     "panes": ((124, 37), "dark", ["n"]),
     "findings": ((110, 30), "dark", ["n", "n", "2"]),
     "overview": ((110, 37), "light", ["7"]),
@@ -20,9 +24,10 @@ PICTURES = {
 }
 
 
-async def main():
+async def main(folder):
+    costly = save_session(costly_loop.exchanges(), Path(folder, "refund.session"))
     for name, (size, theme, keys) in PICTURES.items():
-        async with terminal(DEMO, size=size) as screen:
+        async with terminal(costly if name == "context" else DEMO, size=size) as screen:
             screen.app.use_theme(theme)
             await screen.press(*keys)
             svg = screen.app.export_screenshot().replace("Fira Code", "DejaVu Sans Mono")
@@ -35,4 +40,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_CONFIG_HOME"] = folder
         os.environ.pop("NO_COLOR", None)
-        asyncio.run(main())
+        asyncio.run(main(folder))

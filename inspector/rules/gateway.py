@@ -45,7 +45,7 @@ def _comparable(tool: Tool) -> Json:
         }
         node |= {key: [value.decode() for value in values] for key, values in sets.items()}
         if "type" in node:
-            node["type"] = "|".join(sorted(set(types_of(node)) - {"null"}))
+            node["type"] = "|".join(sorted(set(types_of(node)) - {"null"})) or "null"
         return {
             k: v
             for k, v in node.items()
@@ -99,7 +99,8 @@ def _setting_changes(outer: Turn, inner: Turn) -> Iterator[Fault]:
     choices = [f"{c.mode} {' '.join(c.names)}".strip() for c in (asked.choice, sent.choice)]
     if asked.choice.pointer and choices[0] != choices[1]:
         yield Fault(
-            asked.choice.pointer, f"the gateway changes the tool choice: {contrast(*choices)}"
+            asked.choice.pointer,
+            f"the gateway changes the tool choice: {contrast(choices[0], choices[1])}",
         )
     if asked.choice.parallel is False and sent.choice.parallel is not False:
         yield Fault(asked.choice.parallel_at, "the gateway drops the ban on parallel calls")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from inspector.dialects import DIALECTS
 from inspector.storage.writer import save_session
-from tests.benchmarks import files, screen, traffic
+from tests.benchmarks import files, screen, traffic, transcripts
 from tests.benchmarks.workloads import WORKLOADS, Script
 from tests.support.traffic import ROOT
 
@@ -21,25 +21,28 @@ ON_FILES = {
     "har": files.large_har,
     "screen": lambda sessions, _: screen.screen(sessions),
 }
+ON_TRANSCRIPTS = {"stats": transcripts.stats}
 ON_SOCKETS = {"modes": traffic.modes, "soak": traffic.soak, "replay": traffic.replay}
 
 parser = argparse.ArgumentParser(
     "python -m tests.benchmarks",
     description=__doc__,
-    epilog="Set MITMDUMP to the path of mitmdump to measure it too.",
+    epilog="Set MITMDUMP and CCUSAGE to the paths of those programs to measure them too.",
 )
 parser.add_argument(
-    "parts", nargs="*", help=f"of {', '.join(ON_FILES | ON_SOCKETS)}; all by default"
+    "parts",
+    nargs="*",
+    help=f"of {', '.join(ON_FILES | ON_TRANSCRIPTS | ON_SOCKETS)}; all by default",
 )
 parser.add_argument("--dialect", action="append", choices=DIALECTS, help="all by default")
 parser.add_argument("--workload", action="append", choices=WORKLOADS, help="all by default")
 parser.add_argument("--seed", type=int, default=11)
 options = parser.parse_args()
-parts = options.parts or [*ON_FILES, *ON_SOCKETS]
+parts = options.parts or [*ON_FILES, *ON_TRANSCRIPTS, *ON_SOCKETS]
 
 with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
-    os.environ |= {"XDG_DATA_HOME": name, "XDG_CONFIG_HOME": name}
+    os.environ |= {"XDG_DATA_HOME": name, "XDG_CONFIG_HOME": name, "XDG_CACHE_HOME": name}
     # An installed package has its bytecode, whatever this environment says.
     for place in (ROOT / "inspector", sysconfig.get_path("purelib")):
         compileall.compile_dir(place, quiet=2)
@@ -55,5 +58,7 @@ with tempfile.TemporaryDirectory() as name:
     for part in parts:
         if part in ON_FILES:
             ON_FILES[part](sessions, folder)
+        elif part in ON_TRANSCRIPTS:
+            ON_TRANSCRIPTS[part](folder, options.seed)
         else:
             asyncio.run(ON_SOCKETS[part](folder))

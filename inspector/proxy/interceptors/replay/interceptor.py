@@ -89,7 +89,8 @@ class Replay(Interceptor):
         for problem in recorded.problems:
             report(Notice("warning", problem))
         ended = (turn for turn in recorded.turns if turn.exchange.status or turn.exchange.failure)
-        answerable = [turn for turn in ended if not turn.is_redirected]
+        # The replay stands in for a gateway, so nobody asks for the turns that one has sent on.
+        answerable = [turn for turn in ended if not (turn.is_redirected or turn.outer)]
         if not answerable:
             raise InspectorError(f"{settings.file}: it holds no reply to serve")
         self._matcher = Matcher(answerable, recorded, settings)

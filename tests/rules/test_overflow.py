@@ -1,0 +1,43 @@
+import pytest
+
+from inspector.rules.session import Session
+from tests.rules import wire
+
+CALLS = wire.chat_calls(
+    wire.tool_call("c1", "read"), wire.tool_call("c2", "grep"), wire.tool_call("c3", "grep")
+)
+SIZES = {"c1": 3000, "c2": 2000, "c3": 5000}
+SAID = wire.HI, CALLS, *(wire.tool_message(id, content="x" * size) for id, size in SIZES.items())
+
+
+def session_of(**fields):
+    return Session.of(wire.exchanges(wire.chat(*SAID, model="gpt-4o", **fields)))
+
+
+def test_an_overflow_names_the_results_and_counts_with_its_refusal_as_one():
+    error = {"message": "Your input exceeds the window.", "code": "context_length_exceeded"}
+    session = session_of(reply={"error": error}, status=400)
+    overflow, refusal = session.ordered_findings()
+    assert (overflow.rule, overflow.pointer) == ("context-overflow", "/messages/4/content")
+    assert "of 128,000 tokens. By estimate: grep results 70%, read results 30%" in overflow.message
+    assert (refusal.cause, refusal.follows_from) == ("context-overflow", overflow)
+    assert session.counts["error"] == 1
+
+
+@pytest.mark.parametrize(
+    ("tokens", "is_near"), [(100_000, False), (120_000, True), (130_000, False)]
+)
+def test_a_prompt_is_near_the_limit_unless_it_proves_the_table_wrong(tokens, is_near):
+    reply = wire.completion(finish="stop") | {"usage": {"prompt_tokens": tokens}}
+    found = [f.message for f in session_of(reply=reply).findings if f.rule == "context-nearly-full"]
+    said = (
+        "the prompt fills 94% of the context window (120,000/128,000). By estimate: grep results "
+        "70%, read results 30%; the largest of 2 results has about 59.9k tokens"
+    )
+    assert found == [said] * is_near
+
+
+def test_usage_that_adds_up_the_servers_passes_is_no_prompt_size():
+    search = {"type": "server_tool_use", "id": "s1", "name": "web_search", "input": {}}
+    reply = wire.message(search, stop="pause_turn") | {"usage": {"input_tokens": 190_000}}
+    assert not any("context" in line for line in wire.found(wire.anthropic(reply=reply)))
