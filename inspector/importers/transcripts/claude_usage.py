@@ -71,7 +71,7 @@ class _Tally:
         self._calls: dict[str, tuple[CallRecord, TurnRecord]] = {}
 
     def read(self, path: Path) -> None:
-        now = 0.0
+        now, last = 0.0, None
         for record in _records(path):
             if type(message := record.message) is not _Message:
                 continue
@@ -85,6 +85,10 @@ class _Tally:
                 self._take_notice(record, blocks, before or now, now)
             else:
                 self._take_reply(record, message, blocks, before or now, now)
+            last = record.type
+        calls = self.turns[-1].calls if self.turns else []
+        if last == "user" and calls and all(call.result_size is not None for call in calls):
+            self._begin("", now, 0)  # The whole reader gives results that end a file a number.
 
     def _begin(self, model: str, started: float, status: int) -> TurnRecord:
         turn = TurnRecord(0, _DIALECT.name, model, started, 0.0, status, False, Usage(), 0.0, [])
@@ -136,5 +140,5 @@ def quick_records(paths: list[Path], prices: PriceList) -> list[TurnRecord] | No
         tally.turns.sort(key=lambda turn: turn.started)
         for number, turn in enumerate(tally.turns, 1):
             turn.turn = number
-        return tally.turns
+        return [turn for turn in tally.turns if turn.model or turn.failed]
     return None
