@@ -4,21 +4,26 @@ from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
 from inspector.analysis.turn import Step
+from inspector.model.canonical import Call
 
 IdKind: TypeAlias = Literal["call", "server-call", "result", "item"]
 
 
 def _ids(step: Step) -> Iterator[tuple[IdKind, str]]:
+    message = step.message
     for sent in step.calls:
         if sent.call.id:
             yield "call", sent.call.id
     for link in step.links:
         if link.result.id and not link.result.running:
             yield "result", link.result.id
-    if step.message.role == "assistant":
-        yield from (("server-call", c.id) for c in step.message.calls if c.server and c.id)
-    held = step.origin.reply.item_ids if step.origin and step.node is None else ()
-    yield from (("item", item_id) for item_id in (step.message.item_id, *held) if item_id)
+    for part in message.parts:
+        if type(part) is Call and part.server and part.id and message.role == "assistant":
+            yield "server-call", part.id
+    if message.item_id:
+        yield "item", message.item_id
+    if step.origin and step.node is None:
+        yield from (("item", item_id) for item_id in step.origin.reply.item_ids if item_id)
 
 
 class IdIndex:

@@ -45,7 +45,10 @@ class HistoryReader:
 
     def meaning(self, history: History | None) -> int:
         """A digest that ignores spelling, cache marks, reasoning and system messages."""
-        return fold_chain(history, self._meanings, 0, self._meaning_with)
+        known = self._meanings.get(history) if history else 0
+        return (
+            fold_chain(history, self._meanings, 0, self._meaning_with) if known is None else known
+        )
 
     def _meaning_with(self, meaning: int, node: History) -> int:
         message = self.message(node)
@@ -93,9 +96,10 @@ def _handles(parts: Iterable[Part], *, resent: bool = False) -> Iterator[str | i
 
 def source_of(call: Call, origin: Turn, taken: Container[Call | None] = ()) -> Call | None:
     """The call in a reply that a resent call stands for."""
+    for part in origin.reply.parts if call.id else ():
+        if type(part) is Call and part.id == call.id and part not in taken:
+            return part
     calls = [made for made in origin.reply.calls if made not in taken]
-    if call.id and (same_id := next((made for made in calls if made.id == call.id), None)):
-        return same_id
     named = [made for made in calls if made.name == call.name]
     same = next((made for made in named if made.arguments == call.arguments), None)
     return same or next((made for made in named if not made.id or not call.id), None)
@@ -104,6 +108,9 @@ def source_of(call: Call, origin: Turn, taken: Container[Call | None] = ()) -> C
 def _likeness(message: Message, turn: Turn) -> int:
     """0 if the message cannot repeat the turn's reply, up to _EXACT if it does so exactly."""
     if calls := message.calls:
+        source = source_of(calls[0], turn)
+        if source and (source.id, source.arguments) == (calls[0].id, calls[0].arguments):
+            return _EXACT
         source = next(filter(None, (source_of(call, turn) for call in calls)), None)
         if source is None:
             return 0
@@ -145,6 +152,8 @@ class Lineage:
         self._by_handle: dict[str | int, list[Turn]] = defaultdict(list)
         self._by_state: dict[str, list[Turn]] = defaultdict(list)
         self._last_child: dict[Turn, Turn] = {}
+        self._last_origin: tuple[Message, int, tuple[Turn | None, bool]] | None = None
+        """Finding a request's parent and building its steps ask the same."""
         self.conversations = 0
 
     def place(self, parent: Turn | None, meaning: int, known: int = 0) -> Placement:
@@ -164,6 +173,7 @@ class Lineage:
         return Placement(self.conversations, twin, None)
 
     def add_request(self, turn: Turn) -> None:
+        self._last_origin = None
         self._by_meaning[turn.meaning].append(turn)
         if turn.parent:
             self._last_child[turn.parent] = turn
@@ -178,6 +188,7 @@ class Lineage:
 
     def add_alias(self, identifier: str, maker: Turn) -> None:
         """Remember an id that a client has given to one of the maker's calls."""
+        self._last_origin = None
         self._by_handle.setdefault(identifier, [maker])
 
     def _candidates(self, turns: list[Turn] | None) -> list[Turn]:
@@ -213,6 +224,11 @@ class Lineage:
 
     def origin(self, message: Message, meaning: int) -> tuple[Turn | None, bool]:
         """The turn whose reply an assistant message repeats, and whether that is certain."""
+        if self._last_origin is None or self._last_origin[:2] != (message, meaning):
+            self._last_origin = message, meaning, self._find_origin(message, meaning)
+        return self._last_origin[2]
+
+    def _find_origin(self, message: Message, meaning: int) -> tuple[Turn | None, bool]:
         handles = _handles(message.calls or message.parts, resent=True)
         handle, makers = None, []
         for handle in handles:

@@ -11,7 +11,7 @@ from inspector.analysis.pairing import Pairing
 from inspector.analysis.turn import SentCall, Step, Turn, Waiting
 from inspector.dialects.base import Dialect
 from inspector.model.body import BodyPool, History
-from inspector.model.canonical import EVERY_TOOL, Layout, Message, Request, Result
+from inspector.model.canonical import EVERY_TOOL, Call, Layout, Message, Request, Result
 from inspector.model.chains import new_links
 from inspector.model.jsontext import encode
 from inspector.model.pointer import replaced, resolve
@@ -127,8 +127,10 @@ class StepBuilder:
 
     def _paired(self, step: Step, dialect: Dialect, ids: IdIndex) -> Step:
         """With what the ids in the history before it tell."""
-        pairing = Pairing(step, dialect.constraints, ids, self._lineage)
         message = step.message
+        if not (step.waiting or message.item_id or {Call, Result} & {*map(type, message.parts)}):
+            return step
+        pairing = Pairing(step, dialect.constraints, ids, self._lineage)
         return replace(
             step,
             calls=tuple(pairing.calls),
@@ -142,7 +144,10 @@ class StepBuilder:
 
 
 def _stray_results(message: Message, ids: IdIndex) -> tuple[Result, ...]:
-    unknown = (r for r in message.results if r.server and not ids.with_id("server-call", r.id))
+    served = [part for part in message.parts if type(part) is Result and part.server]
+    if not served:
+        return ()
+    unknown = (result for result in served if not ids.with_id("server-call", result.id))
     return tuple(r for r in unknown if all(call.id != r.id for call in message.calls))
 
 

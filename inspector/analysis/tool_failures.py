@@ -45,7 +45,10 @@ def tells_of_failure(text: str, depth: int = 0) -> bool:
         if value is not None:
             return _is_error_object(value, depth)
     if "ode" in opening and (status := re.search(tool_errors.EXIT_STATUS, opening)):
-        return status[1] != "0"
+        # A silent 1 is how grep, diff and test say no.
+        return status[1] != "0" and not (
+            status[1] == "1" and text.rstrip().endswith(("Output:", status[0]))
+        )
     return bool(_opening().match(opening)) or text[-40:].rstrip().endswith(tool_errors.ENDINGS)
 
 

@@ -110,6 +110,8 @@ class Step(Struct, frozen=True, eq=False):
     """If the history has replaced every tool: the first of `tools` that is still offered."""
 
     def has_removed(self, call: Call) -> bool:
+        if not self.removed_tools:
+            return False
         names = {call.name, call.namespace} - {""}
         if self.replaced_at is not None and names.isdisjoint(
             t.name for t in self.tools[self.replaced_at :]
@@ -205,10 +207,14 @@ class Turn(Struct, frozen=True, eq=False, kw_only=True):
         return self.reply.model or self.request.model
 
     def tool_for(self, call: Call) -> Tool | None:
-        named = [tool for tool in self.tools if tool.name == call.name]
+        named = self.request.toolset.by_name.get(call.name, [])
+        if later := self.step.tools + self.reply.tools:
+            named = named + [tool for tool in later if tool.name == call.name]
+        if len(named) < 2:
+            return named[0] if named else None
         best = [tool for tool in named if tool.namespace == call.namespace and tool.schema]
         defined = [tool for tool in named if tool.kind != "reference"]
-        return (best or defined or named)[-1] if named else None
+        return (best or defined or named)[-1]
 
     def last_accepted(self) -> "Turn | None":
         """Among the latest few turns that this one continues."""

@@ -95,7 +95,7 @@ def progress_bar() -> Iterator[Callable[[float], None] | None]:
             click.echo(f"\rreading {bar} {fraction:4.0%}", err=True, nl=False)
 
     # Nearly all that loading allocates stays alive, so frequent collections would only cost time.
-    gc.set_threshold(100_000, 3, 1)
+    gc.set_threshold(1_000_000, 10, 1)
     try:
         yield progress if sys.stderr.isatty() else None
     finally:

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
 
 from inspector.model.finding import Defect, Fault
-from inspector.model.jsontext import Json, Object, as_text
+from inspector.model.jsontext import Json, Object
 from inspector.model.pointer import dotted, resolve
 
 
@@ -23,8 +23,11 @@ class EventGrammar(NamedTuple):
     ) -> list[Fault]:
         """The first breach alone, since later ones follow from it. `own` are the dialect's."""
         firsts: dict[str, Json] = {}
-        ending = ""
+        ending = last = ""
         for name, event in events:
+            if name == last != self.opening:
+                continue
+            last = name
             if name in self.endings:
                 ending = name
             elif problem := self._misplaced(name, firsts, ending):
@@ -51,7 +54,7 @@ class EventGrammar(NamedTuple):
 
 
 def named_by(key: str, events: Iterable[Object]) -> Iterable[tuple[str, Json]]:
-    return ((as_text(event.get(key)), event) for event in events)
+    return [(name if type(name := event.get(key)) is str else "", event) for event in events]
 
 
 def lacking(at: str, message: str) -> Fault:

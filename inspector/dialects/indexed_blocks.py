@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from inspector.model.finding import Defect, Fault
-from inspector.model.jsontext import Json, Object, as_count, as_text
+from inspector.model.jsontext import Json, Object, as_count
 
 
 class IndexedBlocks:
@@ -32,14 +32,14 @@ class IndexedBlocks:
         return None if position is None else self.blocks[position]
 
     def position(self, index: Json) -> int | None:
-        position = self._positions.get(as_count(index))
-        if position is None:
+        position = self._positions.get(index if type(index) is int else 0)
+        if position is None and (position := self._positions.get(as_count(index))) is None:
             message = f"a delta arrives for index {as_count(index)}, where no block was started"
             self._misnumbered(self._pointer, message)
         return position
 
     def extend(self, position: int, key: str, text: Json) -> None:
-        self._texts[position, key].append(as_text(text))
+        self._texts[position, key].append(text if type(text) is str else "")
 
     def joined(self) -> list[tuple[Object, str, str]]:
         """Each extended block, with the key and the whole text that it was extended by."""

@@ -19,6 +19,8 @@ def read_usage(body: Object, input_name: str, output_name: str) -> Usage:
     written = details.get("cache_write_tokens") or get("cache_creation_input_tokens")
     prompt, output = as_count(get(input_name)), as_count(get(output_name))
     reasoning = as_count(as_object(get(output_name + "_details")).get("reasoning_tokens"))
+    if as_count(cached) > prompt:  # Some servers leave the cache reads out of the input.
+        prompt += as_count(cached)
     # xAI and Gemini count reasoning in the total, but not in the output.
     if prompt and (uncounted := as_count(get("total_tokens")) - prompt - output) > 0:
         output, reasoning = output + uncounted, reasoning or uncounted

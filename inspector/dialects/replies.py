@@ -1,15 +1,18 @@
 """A reply's bytes, plain or streamed, read into the canonical model and written back."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from inspector.dialects.base import Dialect, Folded
 from inspector.dialects.errors import error_words, read_error
 from inspector.dialects.streams import codec_of
 from inspector.dialects.streams.aws_frames import AWS_FRAMES
 from inspector.dialects.streams.codec import DAMAGED, StreamCodec
-from inspector.dialects.streams.sse import DONE
+from inspector.dialects.streams.sse import DONE, SSE, plain_objects
 from inspector.model.canonical import ProviderError, Reply
 from inspector.model.errors import MAX_EVENT_BYTES, MEGABYTE, InspectorError
 from inspector.model.finding import Fault, unreadable
-from inspector.model.jsontext import Json, Object, as_object, encode, loads, try_loads
+from inspector.model.jsontext import Json, Object, as_object, encode, loads, loads_each, try_loads
 
 _ERROR_PAGE_BYTES = 2_400
 """More than is ever shown, so that a secret that is cut in half here stays out of sight."""
@@ -47,7 +50,33 @@ def _read_plain(dialect: Dialect, status: int, data: bytes) -> tuple[Reply, Json
     return dialect.read_reply(as_object(body)), body
 
 
+class _Events(NamedTuple):
+    objects: list[Object]
+    is_done: bool
+    faults: Sequence[Fault] = ()
+    error: Json = None
+    """From an event that only its name marks as an error."""
+
+
 def _fold(dialect: Dialect, codec: StreamCodec, data: bytes) -> Folded:
+    events, done, faults, error = _plain_events(codec, data) or _any_events(codec, data)
+    for event in events:
+        if event.get("error") or event.get("type") == "error":
+            error = event.get("error") or event
+    folded = dialect.fold(events)
+    if error:
+        folded.body["error"] = error
+    return Folded(folded.body, folded.complete or done or bool(error), [*faults, *folded.faults])
+
+
+def _plain_events(codec: StreamCodec, data: bytes) -> _Events | None:
+    """Nearly every stream is such that all its events can be parsed in one go."""
+    plain = plain_objects(data) if codec is SSE and len(data) <= MAX_EVENT_BYTES else None
+    objects = plain and loads_each(plain[0])
+    return _Events(objects, plain[1]) if plain and objects else None
+
+
+def _any_events(codec: StreamCodec, data: bytes) -> _Events:
     events: list[Object] = []
     faults: list[Fault] = []
     error: Json = None
@@ -72,12 +101,9 @@ def _fold(dialect: Dialect, codec: StreamCodec, data: bytes) -> Folded:
             continue
         if type(event) is dict:
             events.append(event)
-            if event.get("error") or name == "error" or event.get("type") == "error":
+            if name == "error":
                 error = event.get("error") or event
-    folded = dialect.fold(events)
-    if error:
-        folded.body["error"] = error
-    return Folded(folded.body, folded.complete or done or bool(error), [*faults, *folded.faults])
+    return _Events(events, done, faults, error)
 
 
 def write_stream(dialect: Dialect, body: Object, codec: StreamCodec | None = None) -> list[bytes]:

@@ -183,6 +183,12 @@ def _minimized(session: Session, spec: str | None) -> tuple[Session, str]:
     if finding.rule == PROVIDER_ERROR.id:
         small = rejected_turn(turn)
         kept = f"the request of turn {finding.turn} whole: any part of it could be the cause"
+    elif RULES[finding.rule].needs_whole_turns:
+        hops, earlier = session.graph.hops.pair_of(turn), turn.last_accepted()
+        needed = [*([earlier] if earlier and finding.waste else []), *(hops or [turn])]
+        small = [replace(each.exchange, turn=each.number) for each in needed]
+        small = small if any(each.rule == finding.rule for each in findings_of(small)) else None
+        kept = f"{finding.rule} of turn {finding.turn}, with its requests whole"
     else:
         small = minimize(session.graph, finding, session.findings, findings_of)
         kept = f"{finding.rule} of turn {finding.turn}"
@@ -209,7 +215,10 @@ def _anonymized(session: Session, whole: Session) -> tuple[Session, list[str]]:
             f"anonymized; no rule explains the error of turn {refused.number}, so its cause may be "
             "among the values that were replaced"
         )
-    return anonymous, remarks or ["anonymized, and every error and warning is kept"]
+    remarks = remarks or ["anonymized, and every error and warning is kept"]
+    if any(RULES[finding.rule].on_usage for finding in anonymous.findings):
+        remarks.append("the texts have other lengths now, so estimates of tokens are not the run's")
+    return anonymous, remarks
 
 
 def redacted(recorded: Sequence[Exchange], profile: Profile) -> Session:

@@ -76,6 +76,9 @@ def files_in(folder: str) -> list[Listed]:
     """Those that may hold traffic, at any depth, in the order of their names."""
     paths: list[Path] = []
     for root, folders, names in os.walk(folder):
+        if "HEAD" in names and "objects" in folders:  # A bare Git repository, as opencode keeps.
+            folders.clear()
+            continue
         folders[:] = sorted(set(folders) - _PASSED_OVER)
         paths += (Path(root, name) for name in sorted(names) if _may_hold_traffic(name))
     found = list(_listed(path for path in paths if path.is_file()))

@@ -19,6 +19,7 @@ from inspector.model.jsontext import Json, encode, loads
 from inspector.model.pointer import keys, within
 from inspector.privacy.display import clip
 from inspector.rules.checker import severity_of
+from inspector.rules.overflow import CONTEXT_OVERFLOW
 from inspector.rules.reasoning import THINKING_ALTERED
 from inspector.rules.rejections import BLAMING_THE_REQUEST
 from inspector.rules.resent import FIELD_TYPE
@@ -168,6 +169,8 @@ class Fixer:
         turn, marks = self._attempt(exchange, encode(original.request_body()), refusal)
         at_first = set(map(_gist, marks))
         mended = self.mend(turn, marks, is_due, refusal=refusal)
+        # Only the provider can tell whether the mended request fits its window.
+        mended.left.extend(m.finding for m in found if m.finding.rule == CONTEXT_OVERFLOW.id)
         if error and was_refused and exchange.status != 500 and not (mended.changes or mended.left):
             return mended._replace(unexplained=clip(error.message, 300) or "no reason given")
         return mended

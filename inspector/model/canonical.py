@@ -4,7 +4,9 @@ Every node remembers where it came from. In a history message, pointers are rela
 message, because one message is read once however often and wherever it is resent.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
@@ -123,7 +125,10 @@ class Result(Part):
 
     @property
     def text(self) -> str:
-        return "\n".join(part.text for part in self.content if isinstance(part, Text))
+        content = self.content
+        if len(content) == 1 and type(only := content[0]) is Text:
+            return only.text
+        return "\n".join([part.text for part in content if isinstance(part, Text)])
 
 
 def before_fallback(parts: Sequence[Part]) -> Sequence[Part]:
@@ -175,10 +180,17 @@ class Tool(Struct, eq=False, kw_only=True):
         return replace(self, pointer=pointer, extras=extras)
 
 
-class Toolset(Struct, eq=False):
+class Toolset(Struct, eq=False, dict=True):
     tools: tuple[Tool, ...] = ()
     pointer: str = "/tools"
     faults: tuple[Fault, ...] = ()
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Tool]]:
+        named = defaultdict(list)
+        for tool in self.tools:
+            named[tool.name].append(tool)
+        return dict(named)
 
 
 class ToolChoice(Struct, frozen=True):
@@ -343,4 +355,4 @@ class Reply(Struct, eq=False, kw_only=True):
 
     @property
     def text(self) -> str:
-        return "".join(part.text for part in self.parts if isinstance(part, Text))
+        return "".join([part.text for part in self.parts if isinstance(part, Text)])

@@ -18,6 +18,7 @@ _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _SEPARATORS = re.compile(r"[\s,]*")
 _decode_at = json.JSONDecoder().raw_decode
+_COUNTED_LENGTH = 4_000
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 
 
@@ -32,9 +33,33 @@ def loads(text: bytes | str, *, any_depth: bool = False) -> Json:
             value = json.loads(text, parse_constant=_refuse_constant, parse_float=_finite)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
-    if not any_depth and len(text) > 2 * MAX_NESTING and _too_deep(value):
+    if len(text) > 2 * MAX_NESTING and not any_depth and _may_nest(text) and _too_deep(value):
         raise ValueError(TOO_DEEP)
     return value
+
+
+def loads_each(texts: list[bytes]) -> list[Json] | None:
+    """All at once, which is faster. None if any needs `loads`, to be read or to be refused."""
+    try:
+        values: list[Json] = _decode(b"[%s]" % b",".join(texts))
+    except (ValueError, RecursionError):
+        return None
+    if len(values) != len(texts):
+        return None
+    if max(map(len, texts), default=0) > 2 * MAX_NESTING:
+        pairs = zip(texts, values, strict=True)
+        if any(_may_nest(text) and _too_deep(value) for text, value in pairs):
+            return None
+    return values
+
+
+def _may_nest(text: bytes | str) -> bool:
+    """Counting brackets is quicker than a walk, unless the text is mostly long strings."""
+    if len(text) > _COUNTED_LENGTH:
+        return True
+    if isinstance(text, str):
+        return text.count("{") + text.count("[") > MAX_NESTING
+    return text.count(b"{") + text.count(b"[") > MAX_NESTING
 
 
 def try_loads(text: bytes | str) -> Json:
@@ -127,7 +152,9 @@ def as_text(value: Json) -> str:
 
 
 def as_count(value: Json) -> int:
-    return value if type(value) is int and 0 <= value < 1 << 53 else 0
+    if type(value) is int:
+        return value if 0 <= value < 1 << 53 else 0
+    return int(value) if type(value) is float and 0 <= value < 1 << 53 else 0
 
 
 def present(**fields: Json) -> Object:

@@ -17,7 +17,8 @@ def from_keys(path: Iterable[str | int]) -> str:
 
 
 def keys(pointer: str) -> list[str]:
-    return [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:]]
+    parts = pointer.split("/")[1:]
+    return [key.replace("~1", "/").replace("~0", "~") for key in parts] if "~" in pointer else parts
 
 
 def parent(pointer: str) -> str:
@@ -35,8 +36,9 @@ def overlap(one: str, other: str) -> bool:
 
 def resolve(node: Json, pointer: str, default: Json = None) -> Json:
     for key in keys(pointer):
-        if type(node) is dict and key in node:
-            node = node[key]
+        if type(node) is dict:
+            if (node := node.get(key, ABSENT)) is ABSENT:
+                return default
         elif type(node) is list and key.isdecimal() and len(key) < 12 and int(key) < len(node):
             node = node[int(key)]
         else:

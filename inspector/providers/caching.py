@@ -1,4 +1,4 @@
-"""How prompt caches behave. Sources: Anthropic's, OpenAI's and Bedrock's guides to them."""
+"""How prompt caches and windows behave. Sources: Anthropic's, OpenAI's and Bedrock's guides."""
 
 from inspector.model.canonical import Usage
 
@@ -7,6 +7,8 @@ LEAST_CACHED_TOKENS = 1_024
 CACHE_MARKS = (b'"cache_control"', b'"cachePoint"')
 LONG_CONTEXT_BETA = "anthropic-beta", "context-1m"
 """A header and a word in it, with which the window is larger than the price table says."""
+INPUT_LIMITS = {400_000: 272_000, 1_050_000: 922_000}
+"""By the window of a GPT model, which keeps 128,000 tokens of it for the reply."""
 
 
 def lifetime(usage: Usage) -> int:

@@ -24,6 +24,11 @@ OVERFLOW = Cause(
     r"|(input|prompt) (tokens?|length)( count)?( \(?\d+\)?)? exceed|maximum prompt length"
     r"|range of input length|model token limit|reduce the length of the messages",
 )
+STATED_WINDOW = re.compile(
+    r"(?:context (?:length|window|size)(?: is| of)?|limit(?: is| of)?:?|allowed|\d(?: tokens)? >)"
+    r" \(?(\d[\d,]{3,12})(?![\d,]* \+)"
+)
+"""In the words of an overflow."""
 CAUSES = (
     Cause(
         "billing",

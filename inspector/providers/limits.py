@@ -89,10 +89,15 @@ class Profile:
     def allowed(self, dialect: Dialect, name: str) -> int | None:
         return self._values.get((dialect.name, name))
 
-    def name_at(self, provider: Provider | None, dialect: Dialect, name: str) -> str:
-        """The name of the provider's own limit of this kind, or else of the general one."""
-        own = f"{provider.name}-{name}" if provider else name
-        return own if (dialect.name, own) in self._values else name
+    def limits_at(self, provider: Provider | None, dialect: Dialect) -> dict[str, tuple[str, int]]:
+        """By kind: the name and value of the provider's own limit, or else of the general one."""
+        values = {name: value for (own, name), value in self._values.items() if own == dialect.name}
+        prefix = f"{provider.name}-" if provider else ""
+        names = {name: name for name in values}
+        names |= {name.removeprefix(prefix): name for name in values if name.startswith(prefix)}
+        return {
+            kind: (name, most) for kind, name in names.items() if (most := values[name]) is not None
+        }
 
     def breach(
         self,

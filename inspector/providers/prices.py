@@ -10,6 +10,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from inspector.model.canonical import Usage
+from inspector.providers.caching import INPUT_LIMITS
 from inspector.providers.price_table import Question, Rates, Terms, look_up
 
 _Price = Annotated[float, Meta(ge=0, le=1e9)]
@@ -64,7 +65,11 @@ class PriceList:
         return self.look_up(Question(base_url, model, "" if tier in _USUAL_TIERS else tier, moment))
 
     def window(self, url: str, model: str) -> int | None:
-        return self._own_terms(model).context_window or self._terms(url, model, "", 0).window
+        """The longest prompt."""
+        listed = self._own_terms(model).context_window
+        if listed is None and (listed := self._terms(url, model, "", 0).window) and "gpt-" in model:
+            return INPUT_LIMITS.get(listed, listed)
+        return listed
 
     def rates(self, url: str, model: str, usage: Usage, started: float) -> Rates | None:
         """As they were at that time, for a prompt of that length."""

@@ -24,6 +24,7 @@ from inspector.model.jsontext import (
 from inspector.model.pointer import dotted, keys, resolve
 from inspector.privacy.display import quote
 from inspector.rules.rule import Rule, TurnContext
+from inspector.rules.signs import only_with
 from inspector.rules.template_tokens import PARSER_ADVICE, TEMPLATE_TOKEN
 
 _NOTHING_STREAMED = (
@@ -85,6 +86,7 @@ def arguments_fault(call: Call, problem: str) -> Fault:
     return Fault(call.arguments_at, f"the arguments of {call.name} {problem}")
 
 
+@only_with("odd call")
 def _not_json(call: Call, context: TurnContext) -> Iterator[Fault]:
     if argument_form(call, context.turn) == "other":
         kind = type_name(type(call.arguments))
@@ -104,6 +106,7 @@ ARGUMENTS_NOT_JSON = Rule(
 )
 
 
+@only_with("odd call")
 def _truncated(call: Call, context: TurnContext) -> Iterator[Fault]:
     turn = context.turn
     if argument_form(call, turn) != "cut":
@@ -131,6 +134,7 @@ ARGUMENTS_TRUNCATED = Rule(
 )
 
 
+@only_with("odd call")
 def _concatenated(call: Call, context: TurnContext) -> Iterator[Fault]:
     if call.problem and argument_form(call, context.turn) == "concatenated":
         count = _count_objects(call.text or "")
@@ -149,6 +153,7 @@ ARGUMENTS_CONCATENATED = Rule(
 )
 
 
+@only_with("odd call")
 def _encoded_twice(call: Call, context: TurnContext) -> Iterator[Fault]:
     if type(call.arguments) is str and argument_form(call, context.turn) == "encoded-twice":
         yield arguments_fault(call, "are a string that holds the JSON object")
@@ -300,6 +305,7 @@ def may_be_declared_unseen(call: Call, context: TurnContext) -> bool:
     return bool(turn.request.hides_tools or searched or in_toolset)
 
 
+@only_with("odd call")
 def _unknown(call: Call, context: TurnContext) -> Iterator[Fault]:
     turn = context.turn
     if (
@@ -317,6 +323,7 @@ def _unknown(call: Call, context: TurnContext) -> Iterator[Fault]:
         yield Fault(call.name_at, f"{quote(call.name)} is called, but is not declared", fix)
 
 
+@only_with("results")
 def _unknown_reference(step: Step, context: TurnContext) -> Iterator[Fault]:
     for block in (part for link in step.links for part in link.result.content):
         if not isinstance(block, Other) or block.kind != "tool_reference":
@@ -406,9 +413,23 @@ def _loop_cause(turn: Turn) -> str:
     return ""
 
 
+def _was_made_lately(call: Call, turn: Turn) -> bool:
+    """Far cheaper than the rounds, and seldom true."""
+    step, runs = turn.step, 0
+    while step.before and runs <= _LONGEST_CYCLE and not step.is_prompt:
+        for link in step.links:
+            if link.sent and link.sent.call.arguments == call.arguments:
+                return True
+        runs += bool(step.calls and not step.before.calls and step.before.links)
+        step = step.before
+    return False
+
+
 def _repeated(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     calls = turn.reply.calls
     if not calls or turn.step.depth < 4:
+        return
+    if not _was_made_lately(calls[0], turn):
         return
     rounds = _recent_rounds(turn)
     now = [(call.name, call.arguments) for call in calls]
@@ -432,8 +453,9 @@ REPEATED_CALL = Rule(
 
 
 def _ignored(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
-    calls = [call for call in turn.reply.calls if not call.server]
-    if not (calls and turn.twin and turn.twin.twin) or turn.twin.twin.number != turn.number - 2:
+    if not (turn.twin and turn.twin.twin) or turn.twin.twin.number != turn.number - 2:
+        return
+    if not (calls := [call for call in turn.reply.calls if not call.server]):
         return
     # A forced call is an answer in itself, as in structured output, and gets no result.
     if turn.request.choice.mode == "required":

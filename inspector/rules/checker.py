@@ -1,6 +1,7 @@
 """Runs the rules that apply in one place, each shielded from the others."""
 
 from collections.abc import Callable, Iterable
+from itertools import compress
 from typing import TypeAlias, TypeVar
 
 from msgspec.structs import replace
@@ -13,12 +14,26 @@ from inspector.model.finding import Fault, Finding, Severity, Side
 from inspector.privacy.secrets import mask
 from inspector.providers.limits import Profile
 from inspector.providers.record import Provider
+from inspector.rules import signs
 from inspector.rules.registry import RULES
 from inspector.rules.rule import Context, Rule, SchemaCache, TurnContext
+from inspector.rules.signs import Sign
 
 _Subject = TypeVar("_Subject")
 _Context = TypeVar("_Context", bound=Context)
 _Checks: TypeAlias = list[tuple[Rule, Callable[[_Subject, _Context], Iterable[Fault]]]]
+
+
+class _BySigns(dict[tuple[bool, ...], _Checks[_Subject, TurnContext]]):
+    """The checks that are due for each combination of signs."""
+
+    def __init__(self, names: tuple[Sign, ...], checks: _Checks[_Subject, TurnContext]) -> None:
+        self._names, self._checks = names, checks
+
+    def __missing__(self, key: tuple[bool, ...]) -> _Checks[_Subject, TurnContext]:
+        present, needed = set(compress(self._names, key)), signs.NEEDED
+        self[key] = [(r, c) for r, c in self._checks if c not in needed or needed[c] & present]
+        return self[key]
 
 
 class Checker:
@@ -35,7 +50,9 @@ class Checker:
         """`lacking` are traits of the dialect that the model does not have."""
         traits = dialect.constraints.traits | (provider.traits if provider else frozenset())
         traits -= lacking
-        self.context = Context(profile, dialect, provider, traits, SchemaCache())
+        self.context = Context(
+            profile, dialect, provider, traits, SchemaCache(), profile.limits_at(provider, dialect)
+        )
         self.failures: list[tuple[Rule, Exception]] = []
         """For the caller to take."""
         rules = RULES.values() if rules is None else rules
@@ -43,11 +60,13 @@ class Checker:
         self._on_tool = [(rule, rule.on_tool) for rule in own if rule.on_tool]
         self._on_output = [(rule, check) for rule, check in self._on_tool if rule.covers_output]
         self._on_toolset = [(rule, rule.on_toolset) for rule in own if rule.on_toolset]
-        self._on_step = [(rule, rule.on_step) for rule in own if rule.on_step]
+        self._on_step = _BySigns(signs.STEP_SIGNS, [(r, r.on_step) for r in own if r.on_step])
         self._on_waiting = [(rule, rule.on_waiting) for rule in own if rule.on_waiting]
-        self._on_request = [(rule, rule.on_request) for rule in own if rule.on_request]
-        self._on_call = [(rule, rule.on_call) for rule in own if rule.on_call]
-        self._on_reply = [(rule, rule.on_reply) for rule in own if rule.on_reply]
+        self._on_request = _BySigns(
+            signs.REQUEST_SIGNS, [(r, r.on_request) for r in own if r.on_request]
+        )
+        self._on_call = _BySigns(signs.CALL_SIGNS, [(r, r.on_call) for r in own if r.on_call])
+        self._on_reply = _BySigns(signs.REPLY_SIGNS, [(r, r.on_reply) for r in own if r.on_reply])
         self._on_refusal = [(rule, rule.on_refusal) for rule in own if rule.on_refusal]
         self._on_usage = [(rule, rule.on_usage) for rule in own if rule.on_usage]
         self._on_relayed = {
@@ -85,7 +104,7 @@ class Checker:
         faults = [replace(fault, pointer=step.pointer + fault.pointer) for fault in message.faults]
         if message.tools:
             faults += self.tools(step.tools[-len(message.tools) :])
-        return faults + self._run(self._on_step, step, context)
+        return faults + self._run(self._on_step[signs.of_step(step)], step, context)
 
     def waiting(self, calls: Iterable[SentCall], context: TurnContext) -> list[Fault]:
         return [fault for sent in calls for fault in self._run(self._on_waiting, sent, context)]
@@ -93,7 +112,9 @@ class Checker:
     def request(self, context: TurnContext) -> list[Fault]:
         output = context.turn.request.output
         faults = self._run(self._on_output, output, self.context) if output else []
-        return faults + self._run(self._on_request, context.turn, context)
+        return faults + self._run(
+            self._on_request[signs.of_request(context.turn)], context.turn, context
+        )
 
     def refusal(self, context: TurnContext) -> list[Fault]:
         return self._run(self._on_refusal, context.turn, context)
@@ -108,9 +129,10 @@ class Checker:
         turn, reply = context.turn, context.turn.reply
         # What is left of a plain body after a broken connection is not the provider's fault.
         faults = [] if turn.exchange.failure and not reply.streamed else list(reply.faults)
-        for call in (*reply.calls, *reply.other_calls):
-            faults += self._run(self._on_call, call, context)
-        return faults + self._run(self._on_reply, turn, context)
+        calls = reply.calls
+        for call in (*calls, *reply.other_calls):
+            faults += self._run(self._on_call[signs.of_call(call, turn)], call, context)
+        return faults + self._run(self._on_reply[signs.of_reply(turn, bool(calls))], turn, context)
 
 
 def severity_of(fault: Fault, on_vendor_host: bool = True) -> Severity:

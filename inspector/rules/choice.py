@@ -9,6 +9,7 @@ from inspector.privacy.display import quote, quote_all
 from inspector.providers import quirks_of
 from inspector.rules.calls import suggestion
 from inspector.rules.rule import Rule, TurnContext
+from inspector.rules.signs import only_with
 
 CHOICE_SHAPE = Rule(
     Defect.CHOICE_SHAPE.value,
@@ -20,6 +21,7 @@ CHOICE_SHAPE = Rule(
 )
 
 
+@only_with("choice")
 def _undeclared(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     choice = turn.request.choice
     if choice.names and turn.tools and not turn.request.hides_tools:
@@ -42,6 +44,7 @@ CHOICE_UNDECLARED = Rule(
 )
 
 
+@only_with("choice")
 def _without_tools(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     choice = turn.request.choice
     if turn.tools or turn.request.hides_tools or turn.request.toolset.faults or turn.step.blind:
@@ -69,6 +72,7 @@ CHOICE_WITHOUT_TOOLS = Rule(
 )
 
 
+@only_with("choice")
 def _names_mode(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     choice = turn.request.choice
     if choice.names and choice.mode in ("auto", "none"):
@@ -88,6 +92,7 @@ CHOICE_NAMES_MODE = Rule(
 )
 
 
+@only_with("choice")
 def _with_thinking(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     request = turn.request
     if (
@@ -111,6 +116,7 @@ CHOICE_WITH_THINKING = Rule(
 )
 
 
+@only_with("choice")
 def _model(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     model = turn.request.model
     if turn.request.choice.mode == "required" and "never-forced" in quirks_of(model):
@@ -159,6 +165,7 @@ TOOLS_WITH_REASONING = Rule(
 )
 
 
+@only_with("choice")
 def _disobeyed(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     choice, reply = turn.request.choice, turn.reply
     calls = [call for call in reply.calls if not call.server]

@@ -1,6 +1,6 @@
 """Rules on the list of tools, their names and their descriptions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from inspector.analysis.turn import Step, Turn
 from inspector.dialects.base import Dialect
@@ -12,6 +12,7 @@ from inspector.model.schemas import is_object
 from inspector.privacy.display import quote, quote_all
 from inspector.rules.history import number_of
 from inspector.rules.rule import Context, Rule, TurnContext
+from inspector.rules.signs import only_with
 
 TOOL_SHAPE = Rule(
     Defect.TOOL_SHAPE.value,
@@ -51,11 +52,12 @@ def _name(tool: Tool, context: Context) -> Iterator[Fault]:
     yield from too_long or context.breach("advised-name-length", *measured, "warning")
 
 
+@only_with("calls")
 def _resent_names(step: Step, context: TurnContext) -> Iterator[Fault]:
     is_checked = "needs-legal-resent-names" in context.traits
     for call in (sent.call for sent in step.calls if sent.call.kind == "function"):
         illegal = is_checked and context.dialect.constraints.illegal_in_name.search(call.name)
-        if illegal or resolve(step.message.raw, call.name_at) == "":
+        if illegal or (not call.name and resolve(step.message.raw, call.name_at) == ""):
             problem = f"may not hold {quote(illegal[0])}" if illegal else "is empty"
             message = f"the name {quote(call.name)} of a resent call {problem}"
             fix = "Give the call a legal name before you resend it."
@@ -143,7 +145,7 @@ ALL_DEFERRED = Rule(
 )
 
 
-def _description_length(tool: Tool, context: Context) -> Iterator[Fault]:
+def _description_length(tool: Tool, context: Context) -> Iterable[Fault]:
     what = f"characters in the description of {tool.name}"
     return context.breach("description-length", len(tool.description), tool.description_at, what)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 from inspector.analysis.turn import Step, Turn
 from inspector.model.canonical import Tool
@@ -25,12 +25,20 @@ def _listed(scope: Scope, dialect: str, provider: str, doubtful: bool) -> tuple[
     )
 
 
-def _demands(scope: Scope, context: Context, turn: Turn | None, doubtful: bool) -> Iterator[Demand]:
+@lru_cache(maxsize=1024)
+def _fitting(
+    scope: Scope, dialect: str, provider: str, doubtful: bool, model: str, url: str
+) -> list[Demand]:
+    listed = _listed(scope, dialect, provider, doubtful)
+    return [
+        d for d in listed if re.search(d.models, model, re.IGNORECASE) and re.search(d.url, url)
+    ]
+
+
+def _demands(scope: Scope, context: Context, turn: Turn | None, doubtful: bool) -> list[Demand]:
     provider = context.provider.name if context.provider else ""
-    for each in _listed(scope, context.dialect.name, provider, doubtful):
-        model, url = (turn.model, turn.exchange.url) if turn else ("", "")
-        if re.search(each.models, model, re.IGNORECASE) and re.search(each.url, url):
-            yield each
+    model, url = (turn.model, turn.exchange.url) if turn else ("", "")
+    return _fitting(scope, context.dialect.name, provider, doubtful, model, url)
 
 
 def _fits(expression: str, node: Json, pointer: str) -> bool:
@@ -67,8 +75,13 @@ def _fault(demand: Demand, at: str, origin_turn: int | None = None) -> Fault:
 
 
 def _settings(turn: Turn, context: TurnContext, doubtful: bool = False) -> Iterator[Fault]:
-    for demand in _demands("request", context, turn, doubtful):
-        yield from (_fault(demand, at) for at in _blamed(demand, turn.request.raw))
+    key, known = (turn.request, turn.model, doubtful), context.schemas.demanded
+    if key not in known:
+        demands = _demands("request", context, turn, doubtful)
+        known[key] = [
+            _fault(each, at) for each in demands for at in _blamed(each, turn.request.raw)
+        ]
+    return iter(known[key])
 
 
 def _related(name: str, step: Step, turn: Turn) -> Json:

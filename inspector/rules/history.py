@@ -13,6 +13,7 @@ from inspector.model.pointer import resolve
 from inspector.privacy.display import clip, quote
 from inspector.rules.calls import may_be_declared_unseen
 from inspector.rules.rule import Rule, TurnContext
+from inspector.rules.signs import only_with
 
 
 def describe(call: Call) -> str:
@@ -90,6 +91,7 @@ def _wrong_id(result: Result, meant: SentCall, step: Step, dialect: Dialect) -> 
     return Fault(at, message, fix, origin_turn=number_of(meant.origin), subject=problem)
 
 
+@only_with("odd pairing")
 def _orphans(step: Step, context: TurnContext) -> Iterator[Fault]:
     for link in step.links:
         if link.kind == "wrong-id" and link.sent:
@@ -133,6 +135,7 @@ ORPHAN_RESULT = Rule(
 )
 
 
+@only_with("odd pairing")
 def _duplicate_results(step: Step, context: TurnContext) -> Iterator[Fault]:
     for link in step.links:
         if link.kind == "duplicate" and link.sent:
@@ -162,6 +165,7 @@ DUPLICATE_RESULT = Rule(
 )
 
 
+@only_with("results")
 def _order(step: Step, context: TurnContext) -> Iterator[Fault]:
     by_assistant = step.message.role == "assistant"
     follows_results = step.before and step.before.links
@@ -209,6 +213,7 @@ def is_repeated(call: Call, step: Step) -> bool:
     return any(call_value(twin) == call_value(call) for twin in twins)
 
 
+@only_with("odd pairing")
 def _shared_ids(step: Step, context: TurnContext) -> Iterator[Fault]:
     for sent in (sent for sent in step.calls if sent.shares_id_in):
         at = step.pointer + sent.call.id_at
@@ -241,6 +246,7 @@ DUPLICATE_CALL_ID = Rule(
 )
 
 
+@only_with("odd pairing")
 def _unseen_calls(step: Step, _context: TurnContext) -> Iterator[Fault]:
     for link in step.links:
         if step.blind and link.kind == "orphan":
@@ -248,6 +254,7 @@ def _unseen_calls(step: Step, _context: TurnContext) -> Iterator[Fault]:
             yield Fault(step.pointer + link.result.id_at, message)
 
 
+@only_with("odd call")
 def _unseen_tool(call: Call, context: TurnContext) -> Iterator[Fault]:
     if may_be_declared_unseen(call, context):
         message = f"{quote(call.name)} may be among the tools that the provider holds"
@@ -265,6 +272,7 @@ UNVERIFIABLE = Rule(
 )
 
 
+@only_with("calls")
 def _call_first(step: Step, _context: TurnContext) -> Iterator[Fault]:
     if not step.calls or step.blind:
         return
@@ -287,6 +295,7 @@ CALL_TURN_ORDER = Rule(
 )
 
 
+@only_with("results")
 def _echo(step: Step, context: TurnContext) -> Iterator[Fault]:
     for link in step.links:
         if link.sent is None or link.kind == "wrong-id":
@@ -316,6 +325,7 @@ RESULT_ECHO = Rule(
 )
 
 
+@only_with("results")
 def _running(step: Step, context: TurnContext) -> Iterator[Fault]:
     for result in (link.result for link in step.links):
         block = resolve(step.message.raw, result.pointer)

@@ -14,6 +14,7 @@ from inspector.model.pointer import dotted, resolve
 from inspector.rules.calls import broken_keyword
 from inspector.rules.history import describe, number_of
 from inspector.rules.rule import Rule, TurnContext
+from inspector.rules.signs import only_with
 
 _MOST_VIOLATIONS = 20
 
@@ -82,6 +83,7 @@ OUTPUT_SCHEMA = Rule(
 )
 
 
+@only_with("results")
 def _results(step: Step, context: TurnContext) -> Iterator[Fault]:
     for link in step.links:
         sent, result = link.sent, link.result

@@ -9,9 +9,10 @@ from inspector.analysis.window import CHARACTERS_A_TOKEN, Filling, results_in, t
 from inspector.model.exchange import header
 from inspector.model.figures import compact, plural
 from inspector.model.finding import Fault
+from inspector.model.pointer import child
 from inspector.privacy.display import clip
 from inspector.providers.caching import LONG_CONTEXT_BETA
-from inspector.providers.failures import OVERFLOW
+from inspector.providers.failures import OVERFLOW, STATED_WINDOW
 from inspector.providers.prices import PriceList
 from inspector.rules.rejections import cause_in
 from inspector.rules.rule import Rule, TurnContext
@@ -62,11 +63,18 @@ def _blame(turn: Turn, filling: Filling, opening: str) -> Fault:
 
 
 def _overflow(turn: Turn, context: TurnContext) -> Iterator[Fault]:
-    if turn.reply.error and turn.request.raw and cause_in(turn) is OVERFLOW:
-        filling = context.meter.filling(turn)
-        window = window_of(turn, context.profile.prices)
-        of_size = f" of {window:,} tokens" if window else ""
-        yield _blame(turn, filling, f"the prompt overflows the context window{of_size}")
+    error, most = turn.reply.error, turn.request.max_tokens
+    if not (error and turn.request.raw and cause_in(turn) is OVERFLOW):
+        return
+    filling, stated = context.meter.filling(turn), STATED_WINDOW.search(error.message)
+    window = int(stated[1].replace(",", "")) if stated else window_of(turn, context.profile.prices)
+    whole = f"the context window of {window:,} tokens" if window else "the context window"
+    if most and most > filling.tokens and str(most) in error.message:
+        at = next((child("", key) for key, value in turn.request.raw.items() if value == most), "")
+        message = f"the prompt and the {most:,} tokens that are kept for the reply overflow {whole}"
+        yield Fault(at, message, "Lower the output token limit.", subject="output")
+    else:
+        yield _blame(turn, filling, f"the prompt overflows {whole}")
 
 
 CONTEXT_OVERFLOW = Rule(

@@ -10,6 +10,7 @@ from inspector.analysis.window import CHARACTERS_A_TOKEN, WindowMeter, reported_
 from inspector.model.figures import duration
 from inspector.model.finding import Fault, Waste
 from inspector.privacy.display import clip, contrast
+from inspector.privacy.secrets import mask
 from inspector.providers import quirks_of
 from inspector.providers.caching import CACHE_MARKS, LEAST_CACHED_TOKENS, lifetime
 from inspector.providers.prices import PriceList
@@ -45,6 +46,8 @@ def describe(change: Change) -> str:
     place = ""
     if type(old) is str and type(new) is str and change.kind != "model":
         place = f" at character {len(commonprefix((old, new))) + 1:,}"  # noqa: RUF071
+        if mask(old) == mask(new):
+            return f"{clip(change.what, 200)} changes{place}, inside a secret"
     return f"{clip(change.what, 200)} changes{place}: {contrast(old, new, 50)}"
 
 
@@ -75,7 +78,10 @@ def _has_marks(turn: Turn) -> bool:
 
 def cache_loss(turn: Turn, meter: WindowMeter) -> CacheLoss | None:
     """What the turn could have read from the cache of the one that it continues, and has not."""
-    earlier, usage = turn.last_accepted(), turn.reply.usage
+    usage = turn.reply.usage
+    if usage.input and usage.input - usage.cached < _LEAST_LOSS:
+        return None
+    earlier = turn.last_accepted()
     if not earlier or earlier.dialect is not turn.dialect or earlier.request.is_warm_up:
         return None
     if turn.failed or not (held := _held(earlier, meter)):

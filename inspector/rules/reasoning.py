@@ -11,6 +11,7 @@ from inspector.privacy.display import quote
 from inspector.providers import quirks_of, vendor_of, vendors
 from inspector.rules.history import describe, number_of
 from inspector.rules.rule import Rule, TurnContext
+from inspector.rules.signs import only_with
 
 _RESEND = "Append the reply's content to the history exactly as it came."
 
@@ -32,6 +33,7 @@ def is_stored(turn: Turn) -> bool:
     return turn.request.raw.get("store") is not False
 
 
+@only_with("item id")
 def _item_missing(step: Step, _context: TurnContext) -> Iterator[Fault]:
     origin = step.origin
     if not (origin and step.lacks_item and step.origin_is_sure) or _reasoning(step.message.parts):
@@ -94,6 +96,7 @@ REASONING_ITEM_ALONE = Rule(
 )
 
 
+@only_with("reasoning")
 def _not_stored(step: Step, _context: TurnContext) -> Iterator[Fault]:
     if step.is_reference or (step.origin and is_stored(step.origin)):
         return
@@ -116,6 +119,7 @@ REASONING_NOT_STORED = Rule(
 )
 
 
+@only_with("item id")
 def _item_not_stored(step: Step, _context: TurnContext) -> Iterator[Fault]:
     is_by_id = step.is_reference and not resolve(step.message.raw, "/encrypted_content")
     if is_by_id and (origin := step.origin) and not is_stored(origin):
@@ -144,6 +148,7 @@ STATE_NOT_STORED = Rule(
 )
 
 
+@only_with("reasoning")
 def _unsigned(step: Step, _context: TurnContext) -> Iterator[Fault]:
     origin = step.origin
     for part in (part for part in _reasoning(step.message.parts) if not part.signature):
@@ -272,6 +277,7 @@ def _standard_base64(signature: str) -> str:
     return signature.replace("-", "+").replace("_", "/").rstrip("=")
 
 
+@only_with("calls")
 def _thought_signature(step: Step, context: TurnContext) -> Iterator[Fault]:
     if not step.calls or any(earlier.calls for earlier in assistant_run(step)[:-1]):
         return

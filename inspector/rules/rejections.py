@@ -13,6 +13,7 @@ from inspector.model.pointer import overlap
 from inspector.privacy.display import clip, quote_all
 from inspector.providers.failures import Cause, cause_of
 from inspector.rules.rule import Rule, TurnContext
+from inspector.rules.signs import only_with
 
 BLAMING_THE_REQUEST = (0, 400, 413, 422)
 """0 is an error whose status the source does not give."""
@@ -126,6 +127,7 @@ def _advice(rejection: _Rejection, turn: Turn) -> str:
     return "Retry with backoff." if is_providers_own else _changes(turn)
 
 
+@only_with("odd ending")
 def _provider_error(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     error, status = turn.reply.error, turn.exchange.status
     if error is None or turn.exchange.failure:

@@ -13,6 +13,7 @@ from inspector.privacy.display import clip, quote
 from inspector.rules.calls import argument_form, arguments_fault
 from inspector.rules.rejections import PROVIDER_ERROR
 from inspector.rules.rule import Rule, TurnContext
+from inspector.rules.signs import only_with
 
 _CALL_LOST = (
     "The server's parser or a gateway has lost the call. Update it, and have the client treat this "
@@ -50,6 +51,7 @@ STREAM_GRAMMAR = Rule(
 )
 
 
+@only_with("odd ending")
 def _failed(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     reply = turn.reply
     if reply.stop == "failed" and not reply.error:
@@ -70,6 +72,7 @@ REPLY_FAILED = Rule(
 )
 
 
+@only_with("odd ending")
 def _refusal(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     if turn.reply.stop == "refusal":
         yield Fault(turn.reply.stop_at, f"the reply stopped with {quote(turn.reply.stop_text)}")
@@ -100,6 +103,7 @@ def _names_in_calls(text: str) -> set[str]:
     return named | {word.removeprefix("functions.") for word in named}
 
 
+@only_with("no calls")
 def _call_as_text(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     """Reasoning counts only if nothing else is said."""
     if turn.reply.calls:
@@ -123,6 +127,7 @@ CALL_AS_TEXT = Rule(
 )
 
 
+@only_with("no calls")
 def _empty(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     reply, exchange = turn.reply, turn.exchange
     if reply.error or reply.faults or exchange.failure or not reply.complete or reply.calls:
@@ -174,6 +179,7 @@ STOP_MISMATCH = Rule(
 )
 
 
+@only_with("odd ending")
 def _incomplete(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     reply = turn.reply
     if reply.complete or turn.exchange.failure:
@@ -197,6 +203,7 @@ STREAM_INCOMPLETE = Rule(
 )
 
 
+@only_with("odd ending")
 def _transport(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     failure, reply = turn.exchange.failure, turn.reply
     # SDKs often hang up as soon as they have the closing event, and that is no fault.
@@ -218,11 +225,13 @@ TRANSPORT_FAILURE = Rule(
 )
 
 
+@only_with("odd call")
 def _too_deep(call: Call, context: TurnContext) -> Iterator[Fault]:
     if call.problem and argument_form(call, context.turn) == "too-deep":
         yield arguments_fault(call, f"are {TOO_DEEP}")
 
 
+@only_with("odd ending")
 def _not_kept(turn: Turn, _context: TurnContext) -> Iterator[Fault]:
     if (failure := turn.exchange.failure) and failure.lost_a_body:
         yield Fault("", failure.detail)

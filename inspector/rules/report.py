@@ -84,6 +84,7 @@ class Report:
         self._tokens = 0
         self._conditions = [(rule, rule.applies) for rule in rules if rule.applies]
         self._checked: dict[tuple[object, ...], _Checked] = {}
+        self._latest: tuple[tuple[object, ...], _Checked] | None = None
         self._carriers: dict[tuple[int, str], Carriers] = {}
         self._known: dict[tuple[object, ...], Finding] = {}
         self._marks: dict[int, _TurnMarks] = {}
@@ -220,13 +221,27 @@ class Report:
             self.counts[rejection.severity] -= 1
 
     def _prepare(self, turn: Turn, own: _TurnMarks) -> tuple[_Checked, TurnContext]:
+        checked = self._checked_for(turn)
+        base = checked.checker.context
+        shared = base.profile, base.dialect, base.provider, base.traits, base.schemas, base.limits
+        return checked, TurnContext(
+            *shared, turn, self._rules, own.in_request, self.meter, self._tokens
+        )
+
+    def _checked_for(self, turn: Turn) -> _Checked:
         """Turns share what has been checked only if every rule would judge it alike for them."""
+        silent = silenced(turn.exchange)
+        like = turn.request, turn.step.blind, silent
+        if self._latest is None or self._latest[0] != like:
+            self._latest = like, self._find_checked(turn, silent)
+        return self._latest[1]
+
+    def _find_checked(self, turn: Turn, silent: tuple[Rule, ...]) -> _Checked:
         unused = tuple(rule for rule, applies in self._conditions if not applies(turn.request))
         is_other_vendors = turn.dialect.has("many-vendors") and "is-claude" not in quirks_of(
             turn.request.model
         )
         lacking = _CLAUDES_OWN if is_other_vendors else frozenset()
-        silent = silenced(turn.exchange)
         place = turn.dialect, turn.provider, turn.on_vendor_host
         key = place, turn.step.blind, unused, lacking, silent
         if key not in self._checked:
@@ -235,12 +250,7 @@ class Report:
             self._checked[key] = _Checked(
                 checker, {*self._profile.disabled, *(r.id for r in silent)}
             )
-        checked = self._checked[key]
-        base = checked.checker.context
-        shared = base.profile, base.dialect, base.provider, base.traits, base.schemas
-        return checked, TurnContext(
-            *shared, turn, self._rules, own.in_request, self.meter, self._tokens
-        )
+        return self._checked[key]
 
     def _note_failures(self, checker: Checker, turn: Turn) -> None:
         while checker.failures:

@@ -12,6 +12,7 @@ from inspector.privacy.display import quote
 from inspector.rules.calls import is_encoded_twice
 from inspector.rules.history import describe, number_of
 from inspector.rules.rule import Rule, TurnContext
+from inspector.rules.signs import only_with
 
 FIELD_TYPE = Rule(
     Defect.FIELD_TYPE.value,
@@ -42,9 +43,13 @@ def _no_history(turn: Turn, context: TurnContext) -> Iterator[Fault]:
 
 def _blank(step: Step, context: TurnContext) -> Iterator[Fault]:
     parts = step.message.parts
-    # Bedrock has been seen to take white space beside other words, but no empty text.
-    has_words = any(isinstance(part, Text) and part.text.strip() for part in parts)
     for part in parts:
+        if isinstance(part, Call) or (isinstance(part, Text) and part.text.strip()):
+            continue
+        if isinstance(part, Result) and not part.is_error and part.text.strip():
+            continue
+        # Bedrock has been seen to take white space beside other words, but no empty text.
+        has_words = any(isinstance(each, Text) and each.text.strip() for each in parts)
         at = step.pointer + part.pointer
         if isinstance(part, Text) and "needs-visible-text" in context.traits:
             is_noted = any(fault.pointer == part.pointer for fault in step.message.faults)
@@ -77,6 +82,7 @@ EMPTY_CONTENT = Rule(
 )
 
 
+@only_with("calls")
 def _id_form(step: Step, context: TurnContext) -> Iterator[Fault]:
     legal = context.dialect.constraints.legal_id
     for call in (sent.call for sent in step.calls):
@@ -109,6 +115,7 @@ ID_FORM = Rule(
 )
 
 
+@only_with("calls", "item id")
 def _id_length(step: Step, context: TurnContext) -> Iterator[Fault]:
     if not (step.calls or step.message.item_id) or (most := context.allowed("id-length")) is None:
         return
@@ -131,6 +138,7 @@ ID_LENGTH = Rule(
 )
 
 
+@only_with("item id")
 def _duplicate_item(step: Step, _context: TurnContext) -> Iterator[Fault]:
     if step.repeats_item:
         message = f"the item {quote(step.message.item_id)} is already in the input"
@@ -149,6 +157,9 @@ DUPLICATE_ITEM = Rule(
 )
 
 
+_OF_MESSAGES = "arguments-length", "arguments-bytes", "calls-per-message", "result-length"
+
+
 def _call_size(call: Call, prefix: str, context: TurnContext, *limits: str) -> Iterator[Fault]:
     for limit in limits:
         if call.kind == "function" and context.allowed(limit) is not None:
@@ -163,7 +174,10 @@ def _made_size(call: Call, context: TurnContext) -> Iterator[Fault]:
     return _call_size(call, "", context, "arguments-bytes")
 
 
+@only_with("calls", "results")
 def _resent_size(step: Step, context: TurnContext) -> Iterator[Fault]:
+    if context.limits.keys().isdisjoint(_OF_MESSAGES):
+        return
     for sent in step.calls:
         limits = ("arguments-length",) if sent.source else ("arguments-length", "arguments-bytes")
         yield from _call_size(sent.call, step.pointer, context, *limits)
@@ -226,6 +240,7 @@ def _changes(call: Call, source: Call, step: Step, context: TurnContext) -> Iter
             yield Fault(step.pointer + call.arguments_at, message, origin_turn=number)
 
 
+@only_with("calls")
 def _altered(step: Step, context: TurnContext) -> Iterator[Fault]:
     for sent in (sent for sent in step.calls if sent.call.kind == "function"):
         call, source = sent.call, sent.source

@@ -1,6 +1,6 @@
 """What a rule is, and what it may look at."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
@@ -25,13 +25,15 @@ _Subject = TypeVar("_Subject")
 
 
 class SchemaCache:
-    """The work on a tool's schema that successive rules share."""
+    """The work on schemas and envelopes that successive rules and turns share."""
 
     def __init__(self) -> None:
         self._validators: Validators | None = None
         self._walked: tuple[Tool | None, list[Node]] = None, []
         self.relayed: dict[tuple[Toolset, Toolset], list[Fault]] = {}
         """What a gateway has changed between two toolsets."""
+        self.demanded: dict[tuple[Request, str, bool], list[Fault]] = {}
+        """What a service refuses in an envelope."""
         self._of_results: dict[Tool, Tool] = {}
         self._validated: tuple[Tool | None, Json, list[Violation]] = None, None, []
 
@@ -72,16 +74,18 @@ class Context(Struct, frozen=True):
     traits: frozenset[Trait]
     """Of the dialect and the provider together."""
     schemas: SchemaCache
+    limits: Mapping[str, tuple[str, int]]
+    """Those that hold here, by kind: the name in the profile, and the value."""
 
     def breach(
         self, limit: str, used: int, at: str, what: str, severity: Severity | None = None
-    ) -> Iterator[Fault]:
-        own = self.profile.name_at(self.provider, self.dialect, limit)
-        return self.profile.breach(self.dialect, own, used, at, what, severity)
+    ) -> Iterable[Fault]:
+        if (own := self.limits.get(limit)) is None or used <= own[1]:
+            return ()
+        return self.profile.breach(self.dialect, own[0], used, at, what, severity)
 
     def allowed(self, limit: str) -> int | None:
-        own = self.profile.name_at(self.provider, self.dialect, limit)
-        return self.profile.allowed(self.dialect, own)
+        return own[1] if (own := self.limits.get(limit)) else None
 
 
 class TurnContext(Context, frozen=True):
@@ -142,6 +146,11 @@ class Rule:
     on_relayed_request: TurnCheck[Turn] | None = None
     on_relayed_reply: TurnCheck[Turn] | None = None
     """Given the inner hop of a gateway. The context, and the faults, are of the outer one."""
+
+    @property
+    def needs_whole_turns(self) -> bool:
+        """It compares requests or weighs their parts, so a smaller request would say otherwise."""
+        return bool(self.on_usage or self.on_relayed_request or self.on_relayed_reply)
 
     def holds_for(self, traits: Set[Trait]) -> bool:
         return self.needs is None or self.needs in traits

@@ -10,10 +10,12 @@ from inspector.privacy.display import clip, quote
 from inspector.rules.calls import suggestion
 from inspector.rules.history import describe, number_of
 from inspector.rules.rule import Rule, TurnContext
+from inspector.rules.signs import only_with
 
 _SOURCE = "Codex 0.177.4."
 
 
+@only_with("odd call")
 def _unknown(call: Call, context: TurnContext) -> Iterator[Fault]:
     if call.kind == "custom" and (script := script_of(call, context.turn)):
         for name in script.undeclared:
@@ -37,6 +39,7 @@ SCRIPT_UNKNOWN_TOOL = Rule(
 )
 
 
+@only_with("results")
 def _failed(step: Step, context: TurnContext) -> Iterator[Fault]:
     for link in step.links:
         sent = link.sent

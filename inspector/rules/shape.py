@@ -9,6 +9,7 @@ from inspector.model.jsontext import as_count, as_list, as_object
 from inspector.model.pointer import resolve
 from inspector.providers import quirks_of
 from inspector.rules.rule import Rule, TurnContext
+from inspector.rules.signs import only_with
 
 _MOST_CACHE_MARKS = 4
 _LEAST_BUDGET = 1024
@@ -74,6 +75,7 @@ TOOLS_MISSING = Rule(
 )
 
 
+@only_with("results")
 def _beside_results(step: Step, context: TurnContext) -> Iterator[Fault]:
     text = next((part for part in step.message.parts if isinstance(part, Text)), None)
     if text and step.links:

@@ -126,6 +126,8 @@ class Validators:
         if _takes_too_long(compiled, value):
             return [Violation("", "it branches too often", "", "uncheckable")]
         skipped = [Violation("", reason, "", "uncheckable") for reason in compiled.skipped[:1]]
+        if compiled.validator.is_valid(value):
+            return skipped
         found = compiled.validator.iter_errors(value)
         if skipped:
             found = (each for each in found if _INVERTING.isdisjoint(each.evaluation_path))

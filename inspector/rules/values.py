@@ -11,6 +11,7 @@ from inspector.model.pointer import child, dotted
 from inspector.privacy.display import quote
 from inspector.rules.history import describe, number_of
 from inspector.rules.rule import Rule, TurnContext
+from inspector.rules.signs import only_with
 from inspector.rules.template_tokens import PARSER_ADVICE, TEMPLATE_TOKEN
 
 _SERIALIZED = {
@@ -29,6 +30,7 @@ _ENDING_IN_TOKEN = re.compile(rf"(?:{TEMPLATE_TOKEN.pattern})\s*\Z")
 _LONGEST_TOKEN = 100
 
 
+@only_with("results")
 def _serialized(step: Step, _context: TurnContext) -> Iterator[Fault]:
     for link in step.links:
         result, text = link.result, link.result.text

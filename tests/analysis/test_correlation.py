@@ -1,8 +1,8 @@
 import random
 
 import pytest
-from inspector.tui.views.request_changes import changes_since_parent
 
+from inspector.analysis.changes import changes_since
 from inspector.dialects import DIALECTS
 from inspector.model.canonical import Call, Text
 from tests.support.traffic import analyse, loop, problems, rules, weather_call
@@ -127,9 +127,11 @@ def test_the_first_change_that_breaks_the_cache_is_found():
     turns[1].history[-1]["content"][0]["cache_control"] = {"type": "ephemeral"}
     turns[3].history[2]["content"][0]["content"] = "[cleared]"
     turns[3].request["system"] = "It is 9:01."
-    moved_mark, edited = (changes_since_parent(turn) for turn in analyse(turns).turns[2:])
-    assert [change.breaks_cache for change in moved_mark] == [False] * 3
-    assert [(c.kind, c.pointer) for c in edited if c.breaks_cache] == [
+    moved_mark, edited = (
+        list(changes_since(turn.parent, turn)) for turn in analyse(turns).turns[2:]
+    )
+    assert [change.kind for change in moved_mark] == ["appended"] * 2
+    assert [(c.kind, c.pointer) for c in edited if c.in_prefix] == [
         ("system", "/system"),
         ("edited", "/messages/2/content/0/content"),
     ]

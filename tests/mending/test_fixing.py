@@ -19,7 +19,7 @@ from tests.rules.wire import HI
 REFUSED = {"status": 400, "reply": {"error": {"message": "no"}}}
 WITHOUT_PATCH = {
     *("tool-count", "description-length", "input-example", "size-limit"),
-    *("schema-depth", "running-result"),
+    *("schema-depth", "running-result", "context-overflow"),
 }
 """Mending these would drop what the user wrote, or need a tool that the client lacks."""
 

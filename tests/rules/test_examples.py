@@ -126,7 +126,8 @@ def findings(rule, *, good):
     return [
         (each.rule, f"{each.turn} {each.side} {each.severity} {each.pointer}".strip())
         for each in session.findings
-        if each.rule == rule or each.rule not in (*STYLE_NOTES, "provider-error", "context-nearly-full")
+        if each.rule == rule
+        or each.rule not in (*STYLE_NOTES, "provider-error", "context-nearly-full")
     ]
 
 

@@ -65,6 +65,24 @@ def test_another_spelling_is_no_change():
     )
 
 
+def test_models_within_models_are_no_change():
+    place = wire.closed(lat={"enum": ["n", "s"]})
+    either = [{"type": "integer"}, wire.STRING]
+    asked = {"place": place, "all": {"type": "array", "items": {"$ref": "#/properties/place"}}}
+    asked["days"] = {"anyOf": [*either, {"type": "null"}]}
+    sent = {"place": place, "all": {"type": "array", "items": place}}
+    sent["days"] = {"anyOf": [each | {"nullable": True} for each in either]}
+    found = faults([outer(properties=asked), inner(properties=sent)])
+    assert [each for each in found if each[0] == "gateway-request"] == []
+
+
+def test_a_setting_is_looked_for_in_any_spelling():
+    found = faults(
+        [outer(stop=["END"], seed=7), inner(generationConfig={"stopSequences": ["END"]})]
+    )
+    assert found == [("gateway-request", 1, "gateway", "/seed")]
+
+
 def test_a_property_that_is_named_like_an_annotation_is_not_one():
     [(*_, pointer)] = faults([outer(properties=SENT | {"title": wire.STRING}), inner()])
     assert pointer.endswith("/properties/title")

@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from inspector import api
 from inspector.rules.session import Session
 from tests.rules import wire
 
@@ -41,3 +44,27 @@ def test_usage_that_adds_up_the_servers_passes_is_no_prompt_size():
     search = {"type": "server_tool_use", "id": "s1", "name": "web_search", "input": {}}
     reply = wire.message(search, stop="pause_turn") | {"usage": {"input_tokens": 190_000}}
     assert not any("context" in line for line in wire.found(wire.anthropic(reply=reply)))
+
+
+@pytest.mark.parametrize(
+    ("words", "pointer", "window"),
+    [
+        ("This model's maximum context length is 2048 tokens.", "/messages/4/content", "2,048"),
+        ("prompt is too long: 210000 tokens > 200000 maximum", "/messages/4/content", "200,000"),
+        (
+            "input length and `max_tokens` exceed context limit: 8000 + 31000 > 32768",
+            "/max_tokens",
+            "32,768",
+        ),
+    ],
+)
+def test_the_providers_own_figures_come_first(words, pointer, window):
+    session = session_of(max_tokens=31000, reply={"error": {"message": words}}, status=400)
+    overflow = session.ordered_findings()[0]
+    assert overflow.pointer == pointer and f"window of {window} tokens" in overflow.message
+
+
+def test_a_minimized_report_keeps_what_has_filled_the_window():
+    session = session_of(reply={"error": {"message": "prompt is too long"}}, status=400)
+    [overflow, _] = json.loads(api.export(session, minimize=True))["findings"]
+    assert overflow["message"] == session.ordered_findings()[0].message

@@ -171,7 +171,8 @@ def test_a_suspect_is_an_error_only_in_the_providers_own_words():
     assert suspects(confirmed) == [("request-type", "error", "/odd")]
     other = chat(newer=1, **refusal("Input should be less than 2"))
     assert suspects(other) == [("request-type", "warning", "/newer")]
-    assert suspects(chat(newer=1, **refusal("The maximum context length is 8."))) == []
+    too_long = chat(newer=1, **refusal("The maximum context length is 8."))
+    assert suspects(too_long) == [("context-overflow", "error", "/messages")]
     assert suspects(chat(host=LOCAL, enable_thinking=True, **refusal())) == []
 
 

@@ -80,13 +80,15 @@ def fold(events: list[Object]) -> Folded:
 
 def _broken_blocks(events: list[Object]) -> Iterator[Fault]:
     open_blocks: dict[int, str] = {}
+    last: Json = None
     for event in events:
-        kind, index, problem = as_text(event.get("type")), as_count(event.get("index")), ""
+        kind, index, delta = event.get("type"), event.get("index"), event.get("delta")
+        delta = delta.get("type") if type(delta) is dict else None
+        if last == (last := (kind, index, delta)) and delta:
+            continue
+        index, problem = as_count(index), ""
         if kind == "content_block_delta":
-            delta, block = (
-                as_text(as_object(event.get("delta")).get("type")),
-                open_blocks.get(index),
-            )
+            delta, block = as_text(delta), open_blocks.get(index)
             if block and not block.endswith(_BLOCKS_OF.get(delta, "")):
                 problem = f"{delta} arrives for a {block} block"
         elif kind == "content_block_start":

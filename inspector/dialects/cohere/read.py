@@ -99,7 +99,7 @@ def read_message(raw: Json) -> Message:
 
 
 def _count(fields: Object, name: str) -> int:
-    return as_count(int(as_number(fields.get(name)) or 0))
+    return as_count(fields.get(name))
 
 
 def _usage(usage: Object) -> Usage:

@@ -11,6 +11,8 @@ _START = re.compile(
     rb"(?:(?:data|event|id|retry)?:|(?:[\w-]*+(?::.{0,200}+)?\r?\n){1,16}data: ?[{\[])"
 )
 """Clients skip fields that they do not know, so those may come before the first data."""
+_PLAIN_DATA = re.compile(rb"\ndata: ?(\{.*\})(?= *\n\n)")
+_ERROR_NAME = re.compile(rb"event:\s*error")
 
 
 def _read(data: bytes) -> Iterator[Event]:
@@ -30,6 +32,15 @@ def _read(data: bytes) -> Iterator[Event]:
             name, lines = b"", []
     if lines:
         yield name.decode(errors="replace"), b"\n".join(lines), end
+
+
+def plain_objects(data: bytes) -> tuple[list[bytes], bool] | None:
+    """The events' data and whether DONE ends them, if each is one line and none an error."""
+    data = data.replace(b"\r\n", b"\n") if b"\r" in data else data
+    texts = _PLAIN_DATA.findall(b"\n" + data)
+    is_done = data.endswith(b"\ndata: [DONE]\n\n")
+    is_plain = len(texts) + is_done == data.count(b"data:") and b"\r" not in data
+    return (texts, is_done) if is_plain and not _ERROR_NAME.search(data) else None
 
 
 def _write(events: Iterable[tuple[str, bytes]]) -> list[bytes]:

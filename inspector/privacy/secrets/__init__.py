@@ -5,6 +5,7 @@ placeholder never breaks it.
 """
 
 import re
+from functools import lru_cache
 from itertools import chain
 
 from inspector.privacy.secrets.labelled import labelled_secrets
@@ -22,6 +23,7 @@ _COMMON_ESCAPES = (
     *(('\\"', '""'), ("\\n", "\n\n"), ("\\r", "\n\n")),
     *(("\\t", "  "), ("\\/", "//"), ("\r", "\n")),
 )
+_SHORT_TEXT = 300
 _ESCAPED = {"n": "\n", "r": "\n", "t": " ", '"': '"'}
 
 
@@ -71,8 +73,12 @@ def replace_spans(text: str, spans: Spans) -> str:
     return "".join(kept) + text[position:]
 
 
+_find_in_short = lru_cache(maxsize=4096)(find_secrets)
+"""Names, pointers and advice are shown again and again."""
+
+
 def mask(text: str) -> str:
-    spans = find_secrets(text)
+    spans = _find_in_short(text) if len(text) <= _SHORT_TEXT else find_secrets(text)
     return replace_spans(text, spans) if spans else text
 
 
