@@ -1,6 +1,5 @@
 """What a request changes from an earlier one, in the order in which a prompt is cached."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice, zip_longest
 from operator import attrgetter
@@ -11,11 +10,12 @@ from inspector.analysis.turn import Step, Turn
 from inspector.model.canonical import Request, Text, Tool
 from inspector.model.figures import plural
 from inspector.model.jsontext import Json, as_object, encode
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import ABSENT, child, dotted, resolve
 from inspector.providers import vendor_of
 
 _MOST_DETAILS = 5
-_INDEX = re.compile(r"/\d+")
+_INDEX = lazy_pattern(r"/\d+")
 
 
 class Change(NamedTuple):

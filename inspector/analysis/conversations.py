@@ -11,20 +11,21 @@ from inspector.analysis.turn import Turn
 from inspector.model.canonical import Call, Other, Text
 from inspector.model.exchange import header
 from inspector.model.jsontext import as_list, as_object, as_text
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import resolve
 from inspector.providers.coding_agents import SPAWNING_TOOLS, CodingAgent, agent_of
 
 SideJob: TypeAlias = Literal["warm-up", "title", "router", "compaction", "side"]
 _TALK = "(conversation|chat|session|thread)"
 _SIDE_JOBS: dict[SideJob, re.Pattern[str]] = {
-    "title": re.compile(
+    "title": lazy_pattern(
         rf"title generator|(generat|writ|creat|com\w+ up with).{{0,60}}\btitle\b.{{0,90}}{_TALK}",
         re.I,
     ),
-    "router": re.compile(
+    "router": lazy_pattern(
         r"\byou are (an?|the) [\w ]{0,24}\b(router[.,]|routing (ai|model|agent)\b)", re.I
     ),
-    "compaction": re.compile(
+    "compaction": lazy_pattern(
         rf"summar(y of|i[sz]e) (the|this|our) {_TALK}|context summarization|distilling chat", re.I
     ),
 }

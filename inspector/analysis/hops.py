@@ -4,7 +4,6 @@ The outer hop goes from the agent to the gateway, and the inner hop from there t
 Nothing on the wire joins them, so it goes by time, by the question and by the reply.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -14,11 +13,12 @@ from msgspec.structs import force_setattr
 
 from inspector.analysis.turn import Turn
 from inspector.model.canonical import Result, Text
+from inspector.model.patterns import lazy_pattern
 
 _MOST_OPEN = 1_024
 _UNIQUE_ID_LENGTH = 16
 _UNIQUE_TEXT_LENGTH = 40
-_WORD = re.compile(r"[A-Za-z0-9]+|[^\x00-\x7f]")
+_WORD = lazy_pattern(r"[A-Za-z0-9]+|[^\x00-\x7f]")
 _READ_LENGTH, _READ_STEPS = 2_000, 8
 
 

@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from inspector.analysis.turn import Turn
 from inspector.model.canonical import Call, Result
 from inspector.model.jsontext import Json, as_list, as_object
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import child, from_keys, nearest, within
 
-_PATH = re.compile(r"(?<![\w./-])#?/?[A-Za-z_]\w*(?:\.?\[\d+\]|[./]\w+)+")
-_STEP = re.compile(r"\w+")
-_WRAPPER = re.compile(r"body|request|\w+Request")
-_WORD = re.compile(r"[\w.:|-]*\w")
-_QUOTED = re.compile(r"""[`'"]([\w.-]+)[`'"]""")
-_TOOL = re.compile(r"""\b(?:function|tool)(?: name)?:? [`'"]([\w.-]+)[`'"]""", re.IGNORECASE)
-_FIELD = re.compile(r"^\w+|\b[a-z]+(?:_[a-z]+)+\b")
-_IN_SCHEMA = re.compile(r"In context=\(([^)]*)\)")
+_PATH = lazy_pattern(r"(?<![\w./-])#?/?[A-Za-z_]\w*(?:\.?\[\d+\]|[./]\w+)+")
+_STEP = lazy_pattern(r"\w+")
+_WRAPPER = lazy_pattern(r"body|request|\w+Request")
+_WORD = lazy_pattern(r"[\w.:|-]*\w")
+_QUOTED = lazy_pattern(r"""[`'"]([\w.-]+)[`'"]""")
+_TOOL = lazy_pattern(r"""\b(?:function|tool)(?: name)?:? [`'"]([\w.-]+)[`'"]""", re.IGNORECASE)
+_FIELD = lazy_pattern(r"^\w+|\b[a-z]+(?:_[a-z]+)+\b")
+_IN_SCHEMA = lazy_pattern(r"In context=\(([^)]*)\)")
 _PLAIN_WORDS = ("model", "type", "name", "user", "system", "text")
 """Settings whose names are also roles, types of block, or just words."""
 _SHORTEST_ID = 6

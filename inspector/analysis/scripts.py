@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 from inspector.analysis.turn import Turn
 from inspector.model.canonical import Call, Result
+from inspector.model.patterns import lazy_pattern
 from inspector.providers.coding_agents import CODE_MODE
 
-_TOKEN = re.compile(
+_TOKEN = lazy_pattern(
     r"""//.*|/\*(?s:.*?)(?:\*/|\Z)                                  # comments
     | "(?:[^"\\\n]|\\.)*+"? | '(?:[^'\\\n]|\\.)*+'? | `(?:[^`\\]|\\(?s:.))*+`?   # strings
     | (?<![\w.$])tools(?:\??\.([\w$]+) | \[["']([\w$]+)["']\])\s*\(""",
     re.VERBOSE,
 )
-_OWN_VARIABLE = re.compile(r"\b(?:const|let|var)\s+tools\b|\btools\)?\s*=>")
+_OWN_VARIABLE = lazy_pattern(r"\b(?:const|let|var)\s+tools\b|\btools\)?\s*=>")
 
 
 class Script(NamedTuple):

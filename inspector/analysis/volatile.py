@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from inspector.analysis.turn import Turn
 from inspector.model.jsontext import Json, encode
+from inspector.model.patterns import lazy_pattern
 from inspector.providers.coding_agents import agent_of
 
 _MONTH = (
@@ -20,7 +21,7 @@ _ZONE = r"(?:\s?[AaPp][Mm]\b)?(?:Z|[ ]?[+-]\d\d(?::?\d\d)?\b|[ ](?:UTC|[A-Z]{2,3
 _CLOCK = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?{_ZONE}"
 _SECONDS = r"(?:[mµun]s|s|secs?|(?:milli)?seconds?)\b"
 _IS = r"""\\{0,3}["']?(?:[:=]| is| of)? {0,4}\\{0,3}["']?"""
-_TIMES = re.compile(
+_TIMES = lazy_pattern(
     rf"""(?<![A-Za-z\d])(?=[\dA-Z])(?:
         (?:{_WEEKDAY},?[ ])?
         (?: {_MONTH}[ ]+\d\d?[ ]+(?:{_CLOCK}(?:[ ]{_YEAR})?|{_YEAR})  # date, ls
@@ -34,7 +35,7 @@ _TIMES = re.compile(
     )""",
     re.VERBOSE,
 )
-_LABELLED_TIMES = re.compile(
+_LABELLED_TIMES = lazy_pattern(
     rf"(?:[Tt]ime|[Nn]ow|[Ii]t is|[Ii]t's){_IS}({_CLOCK})"
     rf"|(?:Today is|[Cc]urrent (?:year|day){_IS}) ?({_WEEKDAY}|{_YEAR})\b"
     r"|(?:[Dd]uration|[Ee]lapsed|[Ll]atency|[Tt]ook|[Uu]ptime|(?:[Ww]all|[Ee]xecution|[Rr]un)"
@@ -42,7 +43,7 @@ _LABELLED_TIMES = re.compile(
     r"| in (\d+s)\b"
 )
 """A number that is volatile only by what stands before it: a table at 19:00 is not."""
-_IDS = re.compile(
+_IDS = lazy_pattern(
     r"""(?<![A-Za-z\d])(
         [\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}
       | (?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,}+ | 0x[\da-f]{8,16}
@@ -52,16 +53,16 @@ _IDS = re.compile(
     )(?![A-Za-z\d])""",
     re.VERBOSE,
 )
-_LABELLED_IDS = re.compile(
+_LABELLED_IDS = lazy_pattern(
     r"\b(?i:(?:request|trace|span|run|correlation|process)[_ -]?id|p[gp]?id|nonce)"
     rf"{_IS}((?=[\w-]{{0,64}}\d)[\w-]+)"
     r"|(?:localhost|127\.0\.0\.1):(\d{5})"
 )
-_FILE_OWNER = re.compile(r"[-dl][-r][-w][-xsS][-rwxsStT]{6}[.+@]? +\d+ +(\S+ +\S+ +)(?=\d)")
+_FILE_OWNER = lazy_pattern(r"[-dl][-r][-w][-xsS][-rwxsStT]{6}[.+@]? +\d+ +(\S+ +\S+ +)(?=\d)")
 """In the output of `ls -l`."""
-_ESCAPED_BREAK = re.compile(r"(?<=\\[nt])")
+_ESCAPED_BREAK = lazy_pattern(r"(?<=\\[nt])")
 """In JSON a line break is a letter, which would run into the word after it."""
-_BLANK_LINES = re.compile(r"\n\s*\n")
+_BLANK_LINES = lazy_pattern(r"\n\s*\n")
 
 
 def folder_pattern(folders: Iterable[str]) -> re.Pattern[str]:

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from inspector.model.finding import Severity
 from inspector.model.jsontext import Object
+from inspector.model.patterns import lazy_pattern
 
 Trait: TypeAlias = Literal[
     # What it can say
@@ -84,7 +85,7 @@ STRICT_FORMATS = {
     *("email", "hostname", "ipv4", "ipv6", "uuid"),
 }
 """Those that every strict mode takes."""
-LOOKAROUND = re.compile(r"(?<!\\)\(\?<?[=!]")
+LOOKAROUND = lazy_pattern(r"(?<!\\)\(\?<?[=!]")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,5 @@
 """Which dialect an exchange is in, if it is a turn at all."""
 
-import re
 from functools import lru_cache
 from itertools import islice
 from urllib.parse import urlsplit
@@ -11,6 +10,7 @@ from inspector.dialects.streams import codec_of, read_events
 from inspector.model.body import Body
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import Object, as_object, try_loads
+from inspector.model.patterns import lazy_pattern
 
 _NOT_TURNS = (
     *("count_tokens", "count-tokens", "counttokens", "input_tokens", "/compact", "/embeddings"),
@@ -18,7 +18,7 @@ _NOT_TURNS = (
     *("/threads", "/api/embed"),
 )
 _MODEL_KEYS = {"model", "tools", "toolConfig", "anthropic_version"}
-_HISTORY_KEY = re.compile(rb'"(?:input|messages|contents)"')
+_HISTORY_KEY = lazy_pattern(rb'"(?:input|messages|contents)"')
 
 
 def _by_distinctness() -> list[Dialect]:

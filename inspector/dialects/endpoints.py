@@ -10,30 +10,31 @@ from msgspec import Raw, Struct, json
 
 from inspector.dialects.detection import by_path, host_and_path
 from inspector.model.exchange import Exchange, header
+from inspector.model.patterns import lazy_pattern
 
 _UNREAD_APIS = {
-    "Bedrock InvokeModel": re.compile(r"/model/.+/invoke(-with-response-stream)?$"),
-    "Ollama's generate": re.compile(r"/api/generate$"),
-    "OpenAI Completions": re.compile(r"/v1/completions$"),
-    "OpenAI Assistants": re.compile(r"/threads(/[^/]+)?/runs(/[^/]+/submit_tool_outputs)?$"),
-    "Cohere Chat v1": re.compile(r"/v1/chat$"),
-    "a batch API": re.compile(r"/v1/(messages/)?batches$|:batchGenerateContent$"),
-    "OpenAI Realtime": re.compile(r"/v1/realtime$"),
-    "Gemini Live": re.compile(r"BidiGenerateContent\w*$"),
+    "Bedrock InvokeModel": lazy_pattern(r"/model/.+/invoke(-with-response-stream)?$"),
+    "Ollama's generate": lazy_pattern(r"/api/generate$"),
+    "OpenAI Completions": lazy_pattern(r"/v1/completions$"),
+    "OpenAI Assistants": lazy_pattern(r"/threads(/[^/]+)?/runs(/[^/]+/submit_tool_outputs)?$"),
+    "Cohere Chat v1": lazy_pattern(r"/v1/chat$"),
+    "a batch API": lazy_pattern(r"/v1/(messages/)?batches$|:batchGenerateContent$"),
+    "OpenAI Realtime": lazy_pattern(r"/v1/realtime$"),
+    "Gemini Live": lazy_pattern(r"BidiGenerateContent\w*$"),
 }
-_TOKEN_COUNT = re.compile(r"count[_-]?tokens|input_tokens$", re.IGNORECASE)
-_MODEL_SERVICES = re.compile(
+_TOKEN_COUNT = lazy_pattern(r"count[_-]?tokens|input_tokens$", re.IGNORECASE)
+_MODEL_SERVICES = lazy_pattern(
     r"/v\d\w*/(models|embeddings|moderations|rerank)(/|$)|/embeddings$|/api/embed(dings)?$"
     rf"|{_TOKEN_COUNT.pattern}|embedContents?$|/responses/compact$",
     re.IGNORECASE,
 )
-_STORED_OBJECTS = re.compile(
+_STORED_OBJECTS = lazy_pattern(
     r"/(v\d\w*|openai)(/projects/[^/]+/locations/[^/]+)?/(files|uploads|batches|responses"
     r"|conversations|messages|interactions|cachedContents|vector_stores|containers|skills|threads"
     r"|assistants|audio|images)(/|:|$)|/(models|tokenize|api/(tags|show|ps))$"
 )
-_HUGGING_FACE = re.compile(r"/models/.|/generate(_stream)?$")
-_PROMPT_FIELD = re.compile(rb'"(?:model|messages|contents)"\s*:')
+_HUGGING_FACE = lazy_pattern(r"/models/.|/generate(_stream)?$")
+_PROMPT_FIELD = lazy_pattern(rb'"(?:model|messages|contents)"\s*:')
 
 
 class _Prompt(Struct):

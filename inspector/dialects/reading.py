@@ -1,6 +1,5 @@
 """What the dialects' readers share. Nothing here raises on bad input."""
 
-import re
 from collections.abc import Callable, Iterator, Set
 from typing import Any
 from urllib.parse import unquote
@@ -8,9 +7,10 @@ from urllib.parse import unquote
 from inspector.model.canonical import EVERY_TOOL, Call, Message, Part, Role, Text, Tool, Toolset
 from inspector.model.finding import Defect, Fault, Remedy, Severity
 from inspector.model.jsontext import Json, Object, dumps, loads, type_name
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import child
 
-_BEDROCK_MODEL = re.compile(r"/model/([^?]+)/(?:converse|invoke)")
+_BEDROCK_MODEL = lazy_pattern(r"/model/([^?]+)/(?:converse|invoke)")
 _EMPTY: tuple[Json, ...] = (None, "", [], {})
 
 

@@ -1,15 +1,15 @@
 """Writes an export to a file. It may replace an earlier export, but never a recording."""
 
-import re
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 
 from inspector.importers.source import Source
 from inspector.model.errors import InspectorError
+from inspector.model.patterns import lazy_pattern
 from inspector.storage.folders import write_atomically
 
-_OUR_EXPORT = re.compile(
+_OUR_EXPORT = lazy_pattern(
     rb'\{"format": "inspector-trace"|\{"log": \{"version": "1.2", "creator": \{"name":"inspector"'
 )
 

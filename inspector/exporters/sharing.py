@@ -1,6 +1,5 @@
 """From a session to what is exported: chosen, translated, redacted, shrunk and checked again."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from inspector.model.errors import InspectorError
 from inspector.model.exchange import Exchange
 from inspector.model.figures import plural
 from inspector.model.finding import SEVERITIES, Finding
+from inspector.model.patterns import lazy_pattern
 from inspector.model.provenance import labels_of
 from inspector.privacy.redaction import Redactor, count_redactions, describe_redactions
 from inspector.providers import locate, vendor_of
@@ -29,7 +29,7 @@ from inspector.translation.translate import Translator
 
 _REFERS_BACK = b'"previous_response_id"'
 _CONTENT_REMAINS = "prompts, arguments and results remain: read them before you post, or anonymize"
-_RANGE = re.compile(r"\s*(\d{1,9})\s*(-\s*(\d{1,9})?)?\s*")
+_RANGE = lazy_pattern(r"\s*(\d{1,9})\s*(-\s*(\d{1,9})?)?\s*")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """What the importers share."""
 
-import re
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -15,12 +14,13 @@ from inspector.model.body import BodyPool
 from inspector.model.errors import MAX_BODY_BYTES
 from inspector.model.exchange import Exchange, Failure, Headers, header, without
 from inspector.model.jsontext import Json, as_list, as_object, as_text, encode, loads
+from inspector.model.patterns import lazy_pattern
 from inspector.model.provenance import Rebuilt
 from inspector.privacy.credentials import Scrubber
 from inspector.storage.codings import TOO_LARGE, Decoder
 
-_ASSET_TYPES = re.compile("image/|font/|video/|text/css|(text|application)/javascript")
-_STATUS = re.compile(r"(\d{3})(\.0)?")
+_ASSET_TYPES = lazy_pattern("image/|font/|video/|text/css|(text|application)/javascript")
+_STATUS = lazy_pattern(r"(\d{3})(\.0)?")
 """Tools write it as a number, as text, or as a float."""
 _LATEST_TIME = 4e9
 

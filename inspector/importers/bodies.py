@@ -1,7 +1,6 @@
 """JSON and JSON Lines: bare bodies, lists of tools, logs, and the formats that are JSON."""
 
 import json
-import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO
@@ -21,14 +20,15 @@ from inspector.importers.pasted.requests import is_history
 from inspector.model.errors import MAX_TEXT_BYTES, MEGABYTE, InspectorError, NoTrafficError
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import Json, Object, as_list, as_object, loads, scan_values, try_loads
+from inspector.model.patterns import lazy_pattern
 
 _UNKNOWN = "it is no request, reply, history, list of tools or known capture format"
 _WHAT_TO_GIVE = (
     "Give a session, trace, HAR, cassette, transcript or spans, or text with a curl command, "
     "a request's body or its messages"
 )
-_SPACE = re.compile(r"\s*")
-_OPENS_JSON = re.compile(r'\s*[\[\s]*+(\{\s*("|$)|[\]}]|$)')
+_SPACE = lazy_pattern(r"\s*")
+_OPENS_JSON = lazy_pattern(r'\s*[\[\s]*+(\{\s*("|$)|[\]}]|$)')
 
 
 class _NotJsonError(InspectorError):
@@ -225,6 +225,6 @@ def _is_stream(head: bytes) -> bool:
     return codec_of(head, (SSE, AWS_FRAMES)) is not None
 
 
-JSON = Importer(re.compile(rb"\s*[\[{]").match, read_json)
+JSON = Importer(lazy_pattern(rb"\s*[\[{]").match, read_json)
 TEXT = Importer(lambda head: head.strip() and b"\0" not in head, read_text)
 EVENT_STREAM = Importer(_is_stream, read_stream)

@@ -1,6 +1,5 @@
 """Cassettes: vcrpy's, go-vcr's, Ruby's and R's VCR, Betamax's, Datadog's, and WireMock's stubs."""
 
-import re
 from base64 import b64decode
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -10,13 +9,14 @@ from inspector.importers.base import Import, Importer, body_of, headers_of
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import resolve
 from inspector.storage.codings import Decoder
 
 _LISTS = ("interactions", "http_interactions", "mappings")
-_ENTRY = re.compile(rb"\n *- (?:request|id):")
-_FENCE = re.compile(rb"\A\s*```\w*|\n```\s*\Z")
-_GO_DURATION = re.compile(r"([\d.]+)(ms|s|m)")
+_ENTRY = lazy_pattern(rb"\n *- (?:request|id):")
+_FENCE = lazy_pattern(rb"\A\s*```\w*|\n```\s*\Z")
+_GO_DURATION = lazy_pattern(r"([\d.]+)(ms|s|m)")
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60}
 
 
@@ -122,5 +122,5 @@ def _is_closed(document: Object) -> bool:
 
 
 CASSETTE = Importer(
-    re.compile(rb"(?m)(?:^|\r)(?:(?:http_)?interactions:|requests:\s*\n- )").search, read
+    lazy_pattern(rb"(?m)(?:^|\r)(?:(?:http_)?interactions:|requests:\s*\n- )").search, read
 )

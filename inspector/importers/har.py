@@ -13,14 +13,15 @@ from inspector.model import jsontext
 from inspector.model.errors import MAX_BODY_BYTES, MEGABYTE, InspectorError
 from inspector.model.exchange import Exchange, Failure
 from inspector.model.jsontext import Json, Object, ScanError, as_list, as_object, as_text, try_loads
+from inspector.model.patterns import lazy_pattern
 
 _BLOCK = 4 * MEGABYTE
 _LONGEST_ENTRY = 4 * MAX_BODY_BYTES
-_LOG = re.compile(rb'\s*\{\s*"log"\s*:\s*\{')
-_ENTRIES = re.compile(rb'"entries"\s*:\s*\[')
-_FIRST_KEY = re.compile(rb'\s*\{\s*("[^"\\]*")')
-_BEFORE_FIRST_KEY = re.compile(rb"\}\s*(,)\s*\{\s*$")
-_REQUEST_KEY = re.compile(r'"request"\s*:')
+_LOG = lazy_pattern(rb'\s*\{\s*"log"\s*:\s*\{')
+_ENTRIES = lazy_pattern(rb'"entries"\s*:\s*\[')
+_FIRST_KEY = lazy_pattern(rb'\s*\{\s*("[^"\\]*")')
+_BEFORE_FIRST_KEY = lazy_pattern(rb"\}\s*(,)\s*\{\s*$")
+_REQUEST_KEY = lazy_pattern(r'"request"\s*:')
 _decode = msgspec.json.Decoder(list).decode
 
 

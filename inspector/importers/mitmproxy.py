@@ -9,9 +9,10 @@ from inspector.importers.sockets import SocketMessage, socket_turns
 from inspector.model.errors import MAX_BODY_BYTES, MAX_NESTING
 from inspector.model.exchange import Exchange, Failure, Headers, header
 from inspector.model.jsontext import Json, Object, as_list, as_object
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import resolve
 
-_LENGTH = re.compile(rb"(\d{1,10}):")
+_LENGTH = lazy_pattern(rb"(\d{1,10}):")
 _SCALARS: dict[bytes, Callable[[bytes], Json]] = {
     b",": bytes,
     b";": text_of,
@@ -20,7 +21,7 @@ _SCALARS: dict[bytes, Callable[[bytes], Json]] = {
     b"!": lambda text: text == b"true",
     b"~": lambda _: None,
 }
-_ADDRESS = re.compile(r"[\d.]+|[\da-fA-F.]*:[\da-fA-F:.]+")
+_ADDRESS = lazy_pattern(r"[\d.]+|[\da-fA-F.]*:[\da-fA-F:.]+")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -108,4 +109,4 @@ def read(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
             sink.problems.append(f"flow {number} is unreadable: {problem}")
 
 
-MITMPROXY = Importer(re.compile(rb"\d{2,10}:\d{1,2}:[a-z_]+[;,]").match, read)
+MITMPROXY = Importer(lazy_pattern(rb"\d{2,10}:\d{1,2}:[a-z_]+[;,]").match, read)

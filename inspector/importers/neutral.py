@@ -3,7 +3,6 @@
 They differ only in the names of their fields, so one reader takes them all.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from inspector.dialects.base import Dialect
 from inspector.dialects.reading import as_id
 from inspector.model.canonical import Call, Part, Result, Role, Text
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text, dumps, loads
+from inspector.model.patterns import lazy_pattern
 
 CLASS = "\0class"
 """The key under which a printed object has the name of its class."""
@@ -21,7 +21,7 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("assistant", "ai", "model"), "assistant"),
     **dict.fromkeys(("tool", "function"), "tool"),
 }
-_CLASS_NAME = re.compile(r"(System|Human|AI|Tool|Function)Message(?:Chunk)?")
+_CLASS_NAME = lazy_pattern(r"(System|Human|AI|Tool|Function)Message(?:Chunk)?")
 _CALL_TYPES = ("tool_call", "tool-call", "tool_use", "function_call", "invalid_tool_call")
 _RESULT_TYPES = ("tool_call_response", "tool-result", "tool_result")
 _OWN_BLOCKS = ("tool-call", "tool-result", "tool_call", "tool_call_response")

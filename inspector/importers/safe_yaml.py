@@ -1,18 +1,17 @@
 """YAML from a stranger."""
 
-import re
-
 import yaml
 
 from inspector.model.errors import MAX_NESTING, InspectorError
 from inspector.model.jsontext import Json
+from inspector.model.patterns import lazy_pattern
 
 _MOST_GROWTH = 100
 """How many times larger than its text a document may become through aliases."""
 
 
 _PYTHON = "tag:yaml.org,2002:python/"
-_HEADER_NAME = re.compile(r"object/(new|apply):multidict\.[\w.]*istr")
+_HEADER_NAME = lazy_pattern(r"object/(new|apply):multidict\.[\w.]*istr")
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]

@@ -1,7 +1,6 @@
 """Any readable file as exchanges. The format is told by the content."""
 
 import io
-import re
 import sys
 import zlib
 from collections.abc import Iterator, Sequence
@@ -16,12 +15,13 @@ from inspector.importers.transcripts import Transcript, agent_of, database
 from inspector.importers.transcripts.opencode import Opencode
 from inspector.model.errors import InspectorError, NoTrafficError
 from inspector.model.exchange import Exchange
+from inspector.model.patterns import lazy_pattern
 from inspector.storage import records
 from inspector.storage.codings import ZSTD_MAGIC
 from inspector.storage.reader import SessionReader
 
-_STORED_SESSION = re.compile(r"(.*\.db)#(\w+)")
-_SESSION = re.compile(rb'\s*\{[^{}]{0,40}"format"\s*:\s*"%s"' % records.FORMAT.encode())
+_STORED_SESSION = lazy_pattern(r"(.*\.db)#(\w+)")
+_SESSION = lazy_pattern(rb'\s*\{[^{}]{0,40}"format"\s*:\s*"%s"' % records.FORMAT.encode())
 
 
 def _opened(name: str) -> IO[bytes]:

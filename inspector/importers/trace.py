@@ -1,6 +1,5 @@
 """Traces, read back into exchanges. docs/trace.md describes the format."""
 
-import re
 from collections.abc import Iterator
 from typing import IO
 
@@ -14,15 +13,16 @@ from inspector.model.body import Body, History, history_pointer
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Edit, Exchange, Failure, Headers
 from inspector.model.jsontext import Json, Object, ScanError, encode, scan_values, try_loads
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import ABSENT, replaced, resolve
 from inspector.storage.records import Data, require_version, unpack
 
 FORMAT = "inspector-trace"
 VERSION = 1
-_OPENING = re.compile(rb'\s*\{\s*"format"\s*:\s*"%s"' % FORMAT.encode())
-_MEMBER = re.compile(r'[\s{,]*"(\w+)"\s*:\s*')
+_OPENING = lazy_pattern(rb'\s*\{\s*"format"\s*:\s*"%s"' % FORMAT.encode())
+_MEMBER = lazy_pattern(r'[\s{,]*"(\w+)"\s*:\s*')
 _POOLS = ("tools", "messages", "envelopes")
-_NEXT_ENTRY = re.compile(r'\n(?= \{"|\])')
+_NEXT_ENTRY = lazy_pattern(r'\n(?= \{"|\])')
 """As we write a trace, each entry of a section starts a line."""
 
 

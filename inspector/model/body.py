@@ -4,7 +4,6 @@ A tool loop resends its whole history in every request. A body is therefore cut 
 items and the envelope around them, and histories that begin alike share those items.
 """
 
-import re
 from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Self
@@ -14,6 +13,7 @@ from msgspec import Raw, Struct
 
 from inspector.model.chains import fold_chain, new_links
 from inspector.model.jsontext import Json, Object, as_object, encode, loads
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import replaced, resolve
 
 
@@ -83,10 +83,10 @@ class _Envelope(_Lists):
 
 _HISTORY_POINTERS = ("/messages", "/contents", "/input", "/request/contents")
 _decode_envelope = msgspec.json.Decoder(_Envelope).decode
-_HISTORY_START = re.compile(rb'"(?:messages|contents|input)"\s*:\s*\[\s*')
-_SEPARATOR = re.compile(rb"\s*,\s*")
-_SYSTEM_ROLE = re.compile(rb'"role"\s*:\s*"(?:system|developer)"')
-_SURROGATE_ESCAPE = re.compile(rb"(?<=\\u)[dD]")
+_HISTORY_START = lazy_pattern(rb'"(?:messages|contents|input)"\s*:\s*\[\s*')
+_SEPARATOR = lazy_pattern(rb"\s*,\s*")
+_SYSTEM_ROLE = lazy_pattern(rb'"role"\s*:\s*"(?:system|developer)"')
+_SURROGATE_ESCAPE = lazy_pattern(rb"(?<=\\u)[dD]")
 _WORTH_RESUMING_BYTES = 32_000
 _OFTEN_EDITED_ITEMS = 3
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import msgspec
 
 from inspector.model.errors import MAX_NESTING
+from inspector.model.patterns import lazy_pattern
 
 Json: TypeAlias = Any
 Object: TypeAlias = dict[str, Any]
@@ -16,7 +17,7 @@ Object: TypeAlias = dict[str, Any]
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
-_SEPARATORS = re.compile(r"[\s,]*")
+_SEPARATORS = lazy_pattern(r"[\s,]*")
 _decode_at = json.JSONDecoder().raw_decode
 _COUNTED_LENGTH = 4_000
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"

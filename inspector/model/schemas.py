@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from inspector.model.canonical import Tool
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import child, resolve, within
 
 TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
@@ -27,7 +28,7 @@ COUNTS = {
     *("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"),
     *("minContains", "maxContains"),
 }
-_SNAKE_JOINT = re.compile(r"_([a-z])")
+_SNAKE_JOINT = lazy_pattern(r"_([a-z])")
 BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 
 

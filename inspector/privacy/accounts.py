@@ -6,19 +6,20 @@ from functools import lru_cache
 
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import Json, as_list, as_object, dumps, try_loads
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.homes import USER, home_names
 from inspector.privacy.secrets import PLACEHOLDER, Spans, placeholder, replace_spans
 
 ACCOUNT = placeholder("account")
-_ACCOUNT_NAME = re.compile(
+_ACCOUNT_NAME = lazy_pattern(
     r"organi[sz]ation|project|account|workspace|tenant|user(?!-agent|_prompt|_location)|e-?mail"
     r"|subscription|installation|forwarded|-ip$|-address$|principal|bill-to|safety_identifier"
     r"|(^|[_-])(org|team|owne[rd]|customer|device|host_?name|key-alias)|remote|repo(?!rt)"
     r"|^(http-)?referer$",
     re.IGNORECASE,
 )
-_MEASURE_NAME = re.compile(r"limit|remaining|reset|count$|tokens|spend|budget", re.IGNORECASE)
-_NOTES_NAME = re.compile(r"(?<!usage)(?<!usage_)metadata$|^(labels|tags|prompt_cache_key)$", re.I)
+_MEASURE_NAME = lazy_pattern(r"limit|remaining|reset|count$|tokens|spend|budget", re.IGNORECASE)
+_NOTES_NAME = lazy_pattern(r"(?<!usage)(?<!usage_)metadata$|^(labels|tags|prompt_cache_key)$", re.I)
 """Fields in which a client notes what it likes."""
 _FAILURE_NAMES = ("error", "errors", "detail")
 _WRAPPERS = ("request", "response", "interaction", "choices")
@@ -37,33 +38,33 @@ _ID_SHAPES = (
     r"arn(?::|%3A)aws[\w-]*(?::|%3A)[\w-]+(?::|%3A)[\w-]*(?::|%3A)(\d{12})",
     r"ft:[\w.-]+:([\w.-]+(?=:[\w.-]*:\w{8}))",
 )
-_ANYWHERE = [re.compile(shape, re.ASCII) for shape in _ID_SHAPES]
-_IN_PATH = re.compile(
+_ANYWHERE = [lazy_pattern(shape, re.ASCII) for shape in _ID_SHAPES]
+_IN_PATH = lazy_pattern(
     r"\b(?:projects|accounts|subscriptions|resourceGroups|organi[sz]ations|orgs|workspaces|users?"
     r"|teams?|tenants|assumed-role/[\w.-]+)/(?!fireworks/)([\w.@%~-]*\w)"
 )
 _AROUND_TRAFFIC = [
     _IN_PATH,
-    re.compile(rf"/([\da-f]{{32}}(?:/[\w-]+(?=/[\w-]+/))?|{_UUID})(?![\w-])"),
-    re.compile(rf"""{_OWNER}(?:\\*["']?[:=])?[ (]{{0,2}}\\*["'`]?({_NUMBERED_ID})"""),
-    re.compile(rf"""{_OWNER}(?::? ["'`]|=["']?)([\w.-]*\w)"""),
-    re.compile(r"\b[Pp]roject ([a-z\d]+(?:-[a-z\d]+)+)"),
-    re.compile(r"\b(org-[A-Za-z\d]{6,})(?![\w-])"),
-    re.compile(r"(user[-_](?=[a-z]*[A-Z\d])[A-Za-z\d]{20,})"),
-    re.compile(f"({_EMAIL})"),
+    lazy_pattern(rf"/([\da-f]{{32}}(?:/[\w-]+(?=/[\w-]+/))?|{_UUID})(?![\w-])"),
+    lazy_pattern(rf"""{_OWNER}(?:\\*["']?[:=])?[ (]{{0,2}}\\*["'`]?({_NUMBERED_ID})"""),
+    lazy_pattern(rf"""{_OWNER}(?::? ["'`]|=["']?)([\w.-]*\w)"""),
+    lazy_pattern(r"\b[Pp]roject ([a-z\d]+(?:-[a-z\d]+)+)"),
+    lazy_pattern(r"\b(org-[A-Za-z\d]{6,})(?![\w-])"),
+    lazy_pattern(r"(user[-_](?=[a-z]*[A-Z\d])[A-Za-z\d]{20,})"),
+    lazy_pattern(f"({_EMAIL})"),
 ]
 """For URLs, headers and errors. In a prompt or in code, these would mostly be something else."""
-_IN_NOTES = re.compile(
+_IN_NOTES = lazy_pattern(
     rf"(?:https?|ssh|git)://[^\s\"'\\]+|(?<![\w.-])[\w.-]{{1,64}}@[\w.-]+:[^\s\"'\\]+|{_EMAIL}"
 )
-_OWN_HOST = re.compile(
+_OWN_HOST = lazy_pattern(
     r"(?<![\w-])[\w-]{1,64}(?=\.(?:(?:openai|cognitiveservices|services\.ai)\.azure\.com"
     r"|azure-api\.net|cloud\.databricks\.com|\d+\.azuredatabricks\.net|snowflakecomputing\.com"
     r"|modal\.run))"
 )
-_DISTINCTIVE = re.compile(r"(?=.*[\d@])(?=.*[A-Za-z])[\w.@-]{12,}")
+_DISTINCTIVE = lazy_pattern(r"(?=.*[\d@])(?=.*[A-Za-z])[\w.@-]{12,}")
 """An id that is no ordinary word or number, and so is removed from prompts and results too."""
-_NOT_A_WORD = re.compile(r"(?=.*[\d@_-])[\w.@-]{6,}")
+_NOT_A_WORD = lazy_pattern(r"(?=.*[\d@_-])[\w.@-]{6,}")
 
 
 @lru_cache(maxsize=1024)

@@ -15,43 +15,44 @@ from inspector.dialects.streams.aws_frames import as_text_stream, edited_as_text
 from inspector.model.body import Body, BodyPool
 from inspector.model.exchange import Failure, Headers, header
 from inspector.model.jsontext import Json, as_list, as_object, encode, try_loads
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.echoes import Echoes, is_media, searchable
 from inspector.privacy.secrets import PLACEHOLDER, mask_known_keys, placeholder
 from inspector.privacy.secrets.values import looks_random
 
 REDACTED = placeholder("credential")
-_SECRET_NAME = re.compile(
+_SECRET_NAME = lazy_pattern(
     r"auth(?!or$|ority)|token(?!s)|secret|cookie|passw|credential|signature|jwt|bearer|assertion"
     r"|(?:\b|_|api|access|app|license|master|private|sub\w*)keys?(?:\b|_)"
     r"|(?-i:[a-z]Key)|^(sig|code|pwd)$|-vk$",
     re.IGNORECASE,
 )
-_HARMLESS_NAME = re.compile(
+_HARMLESS_NAME = lazy_pattern(
     r"rate-?limit|idempotency|(www|proxy)-authenticate|sec-websocket-key|page_?token"
     r"|(cache|partition|routing|surrogate)[_-]?key",
     re.IGNORECASE,
 )
-_CREDENTIAL_NAME = re.compile(
+_CREDENTIAL_NAME = lazy_pattern(
     r"((^|api|access|secret|auth|private|master|virtual|subscription|functions|licen[cs]e|admin"
     r"|app|client|service|gateway)[_-]?keys?|token|secret|passw(or)?d|pwd|credentials?|signature"
     r"|auth(orization|entication)?|sig|jwt|bearer|assertion|code|-vk)([_-]?(value|header|v?\d+))?$",
     re.IGNORECASE,
 )
 """It names the credential itself. `x-key-tpm-limit` only tells of one, and `x-project-key` may."""
-_IDENTIFIER_NAME = re.compile(r"(id|name|alias|user|model|url|uri)$", re.IGNORECASE)
-_QUANTITY = re.compile(r"-?\d{1,19}(\.\d+)?([eE][+-]?\d+)?|true|false", re.IGNORECASE)
+_IDENTIFIER_NAME = lazy_pattern(r"(id|name|alias|user|model|url|uri)$", re.IGNORECASE)
+_QUANTITY = lazy_pattern(r"-?\d{1,19}(\.\d+)?([eE][+-]?\d+)?|true|false", re.IGNORECASE)
 _UNSEARCHABLE = Failure(
     "undecodable", "the reply is not text, so it could hide a credential, and was not kept"
 )
-_QUERY_FIELD = re.compile(r"(?<=[?&#;])([^=&#?;]+)=([^&#\s]+)")
-_USER_INFO = re.compile(r"(?<=://)([^/?#\s]+)@")
-_SUBPROTOCOL_KEY = re.compile(r"(?<=api-key\.)([^\s,]+)")
-_TOKEN_ENDPOINT = re.compile(
+_QUERY_FIELD = lazy_pattern(r"(?<=[?&#;])([^=&#?;]+)=([^&#\s]+)")
+_USER_INFO = lazy_pattern(r"(?<=://)([^/?#\s]+)@")
+_SUBPROTOCOL_KEY = lazy_pattern(r"(?<=api-key\.)([^\s,]+)")
+_TOKEN_ENDPOINT = lazy_pattern(
     r"/(oauth\w*|token|tokeninfo|login|api[_-]?keys?|\w*_api_key|client_secrets|auth_?tokens|credentials?"
     r"|vaults?|realtime/\w*sessions)(/|$)|:(generate\w+Token|sign\w+)$",
     re.IGNORECASE,
 )
-_AWS_SIGNER = re.compile(r"^AWS4-\S+ Credential=([^/]+)/")
+_AWS_SIGNER = lazy_pattern(r"^AWS4-\S+ Credential=([^/]+)/")
 _TOKEN_HOSTS = ("sts.", "oauth2.", "login.", "auth.", "accounts.", "iamcredentials.")
 _TOOL_SETTINGS = (
     *(b"mcp", b"domain_secrets", b"uthConfig", b"auth_config", b"api_key", b"apiKey"),
@@ -61,7 +62,7 @@ _OWN_KEYS = (
     *("mcp_servers", "data_sources", "api_key", "apiKey"),
     *("headers", "extra_headers", "default_headers", "extra_query"),
 )
-_TEXT_FIELD = re.compile(r'(?<!\\)"([\w-]{1,64})"\s*:\s*"([^"\\]+)"')
+_TEXT_FIELD = lazy_pattern(r'(?<!\\)"([\w-]{1,64})"\s*:\s*"([^"\\]+)"')
 _SCHEMA_KEYS = (
     *("parameters", "input_schema", "functionDeclarations", "function_declarations", "function"),
     *("toolSpec", "tools", "input_examples", "output_schema", "filters"),

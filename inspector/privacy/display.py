@@ -1,12 +1,12 @@
 """Recorded text as it may be shown: secrets masked, control characters visible, cut to size."""
 
-import re
 from collections.abc import Iterable
 from itertools import islice
 from os.path import commonprefix
 
 from inspector.model.errors import MAX_NESTING
 from inspector.model.jsontext import Json, dumps, loads
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import ABSENT
 from inspector.privacy.secrets import mask
 
@@ -19,7 +19,7 @@ _SYMBOLS = _CONTROL_PICTURES | {code: f"<U+{code:04X}>" for code in _HIDDEN}
 _CONTRAST_CONTEXT = 20
 _LONGEST_MEMBER = 1_000
 _MOST_MEMBERS = 200
-_UNSAFE = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+_UNSAFE = lazy_pattern("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:

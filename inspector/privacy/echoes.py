@@ -7,13 +7,14 @@ from functools import lru_cache
 from urllib.parse import quote
 
 from inspector.model.jsontext import encode
+from inspector.model.patterns import lazy_pattern
 
-_CONTROL = re.compile(rb"[\x00-\x07\x0e-\x1a]")
+_CONTROL = lazy_pattern(rb"[\x00-\x07\x0e-\x1a]")
 _SAMPLE_BYTES = 1024
 _FRAME_HEADER = b":message-type\x07"
 """Of AWS frames that are too damaged to be read as events. They may hold base64."""
-_MEDIA = re.compile(r"(audio|image|video)/|application/(pdf|octet-stream|binary)")
-_LABEL = re.compile(rb'"[\w-]{1,40}"\s?:\s?"$')
+_MEDIA = lazy_pattern(r"(audio|image|video)/|application/(pdf|octet-stream|binary)")
+_LABEL = lazy_pattern(rb'"[\w-]{1,40}"\s?:\s?"$')
 _OPENING_BYTES = 6
 _INTERLEAVED_PIECES = 8
 """How many pieces of other texts, such as parallel calls, may come between two of one secret."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.secrets import placeholder
 
 USER = placeholder("user")
@@ -12,8 +13,8 @@ _NAME = (
     r"(?:\.(?!(?:html?|[jt]sx?|py|php|json|css|md)\b)[\w@+-]+)*+"
 )
 _SLASH = r"\\{0,7}/"
-_UNIX = re.compile(rf"/(?:home|Users){_SLASH}{_NAME}(?: [A-Z]\w+(?=\\*/))?)(?!\.\w)")
-_PATH_START = re.compile(
+_UNIX = lazy_pattern(rf"/(?:home|Users){_SLASH}{_NAME}(?: [A-Z]\w+(?=\\*/))?)(?!\.\w)")
+_PATH_START = lazy_pattern(
     r"""
     (?: ^ | [^\w.~@})/\\-] | // | ://file | \\[nrt] | \[[\d;]*[mK] | (?:[^\w-]|\\n|^)-[A-Z]
       | (?:---|\+\+\+|git)[ ][ab] | [ ]b )                    # as in a diff
@@ -23,18 +24,20 @@ _PATH_START = re.compile(
     re.VERBOSE,
 )
 """What stands before `/home` in an absolute path, and not in a URL or a project's own folders."""
-_ROUTE = re.compile(r"""(?:\b(?:GET|POST|PUT|PATCH|DELETE) |(?:href=|\.(?:get|post)\()\\*["'])$""")
+_ROUTE = lazy_pattern(
+    r"""(?:\b(?:GET|POST|PUT|PATCH|DELETE) |(?:href=|\.(?:get|post)\()\\*["'])$"""
+)
 _OTHERS = (
-    re.compile(
+    lazy_pattern(
         rf"(?:\b[A-Za-z]:|wsl[$.]\w*\\+[\w.-]+)(?P<gap>\\{{1,8}}?)(?:[uU]sers|home)(?P=gap){_NAME}"
         r'(?:(?: \w+){1,2}(?=\\+[A-Z.])|(?: [A-Z]\w+){1,2}(?=(?P=gap)[^\\"]))?)'
     ),
-    re.compile(r"%2F(?:home|Users)%2F(?P<name>[\w.-]+)"),
+    lazy_pattern(r"%2F(?:home|Users)%2F(?P<name>[\w.-]+)"),
     # Claude Code names a project's folder after its path.
-    re.compile(r"(?<![\w-])(?:[A-Z]-)?-(?:home|Users)-(?P<name>\w+)(?=-)"),
+    lazy_pattern(r"(?<![\w-])(?:[A-Z]-)?-(?:home|Users)-(?P<name>\w+)(?=-)"),
 )
-_HOME = re.compile(r"(?:/home/|/Users/|[A-Z]:\\Users\\)[^/\\]+|/root\b")
-_NOBODYS = re.compile(r"Shared|Public|Default|linuxbrew|\d+")
+_HOME = lazy_pattern(r"(?:/home/|/Users/|[A-Z]:\\Users\\)[^/\\]+|/root\b")
+_NOBODYS = lazy_pattern(r"Shared|Public|Default|linuxbrew|\d+")
 
 
 def home_names(text: str) -> Iterator[re.Match[str]]:

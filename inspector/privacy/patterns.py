@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from inspector.model.errors import InspectorError
 from inspector.model.jsontext import dumps, try_loads
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.secrets import PLACEHOLDER, Spans, placeholder, replace_spans
 
 _CUSTOM = placeholder("custom")
-_STRING_OR_NUMBER = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\w.])-?\d[\d.eE+-]*')
+_STRING_OR_NUMBER = lazy_pattern(r'"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\w.])-?\d[\d.eE+-]*')
 
 
 class UserPatterns:

@@ -15,6 +15,7 @@ from inspector.dialects.streams.aws_frames import as_text_stream, edited_as_text
 from inspector.model.body import Body, BodyPool, BodyRewriter, history_pointer
 from inspector.model.exchange import Edit, Exchange, Failure, header
 from inspector.model.jsontext import Json, encode, try_loads
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.accounts import ACCOUNT, Accounts, is_account_name
 from inspector.privacy.credentials import Scrubber
 from inspector.privacy.echoes import is_media, searchable
@@ -24,10 +25,10 @@ from inspector.privacy.secrets import PLACEHOLDER, Spans, find_secrets, placehol
 
 _UNSEARCHABLE = placeholder("binary").encode()
 _SHORTEST_MEDIA = 32_000
-_MEDIA = re.compile(rf'(?<=[",])[A-Za-z0-9+/_-]{{{_SHORTEST_MEDIA},}}+')
+_MEDIA = lazy_pattern(rf'(?<=[",])[A-Za-z0-9+/_-]{{{_SHORTEST_MEDIA},}}+')
 """Base64 that is longer than any key, and most of the bytes of a session with images."""
-_QUERY_FIELD = re.compile(r"(?<=[?&])([^=&#]+)=[^&#]+")
-_OWN_FIELD = re.compile(
+_QUERY_FIELD = lazy_pattern(r"(?<=[?&])([^=&#]+)=[^&#]+")
+_OWN_FIELD = lazy_pattern(
     rb'"(?:errors?|detail|user|safety_identifier|\w*metadata|prompt_cache_key)"\s*:\s*(?!null|\{\})'
     rb'|: ?"error"|event: ?error'
 )

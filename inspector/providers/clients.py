@@ -2,7 +2,9 @@
 
 import re
 
-KNOWN_CLIENT = re.compile(
+from inspector.model.patterns import lazy_pattern
+
+KNOWN_CLIENT = lazy_pattern(
     r"(?<![\w/-])(?:(?:Async)?(?:Azure)?(?:OpenAI|Anthropic(?:Vertex|Bedrock)?)"
     r"/(?:Python|JS|Go|Java|Ruby) "
     r"|(?:google-genai-sdk|claude-cli|codex_(?:cli_rs|exec)|GeminiCLI(?:-tui)?|"
@@ -12,7 +14,7 @@ KNOWN_CLIENT = re.compile(
 )
 """A name and version in `user-agent` that tell nothing of the user."""
 
-MODEL_VARIABLE = re.compile(
+MODEL_VARIABLE = lazy_pattern(
     r"OPENAI|OPENROUTER|ANTHROPIC|CLAUDE|GEMINI|VERTEX|LLM|LLAMA|MODEL|INFERENCE|GROQ|DEEPSEEK"
     r"|MISTRAL|BEDROCK|COHERE|^CO_API|TOGETHER|MOONSHOT|DASHSCOPE|(^|_)X?AI_",
     re.IGNORECASE,

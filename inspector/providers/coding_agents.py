@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from inspector.model.exchange import Headers, header
+from inspector.model.patterns import lazy_pattern
 
 
 class CodingAgent(NamedTuple):
@@ -160,7 +161,7 @@ class CodeMode(NamedTuple):
 
 
 CODE_MODE = CodeMode(
-    re.compile(r"declare const tools: \{ ([\w$]+)\("),
+    lazy_pattern(r"declare const tools: \{ ([\w$]+)\("),
     "nested tools may be omitted",
     "__",
     "Script failed",
@@ -168,7 +169,7 @@ CODE_MODE = CodeMode(
 )
 """Codex's."""
 
-WORKING_FOLDER = re.compile(
+WORKING_FOLDER = lazy_pattern(
     r"(?:[Ww]orking directory: |<cwd>|Workspace Directories:\*\*\n +- )"
     r"((?:/|[A-Za-z]:\\)[^\n<]*[^\s<.])(?=$|<)",
     re.MULTILINE,

@@ -3,7 +3,9 @@
 import re
 from typing import NamedTuple
 
-_QUOTED = re.compile(r"""(?<!\w)([`'"])[\w./:-]{1,200}\1""")
+from inspector.model.patterns import lazy_pattern
+
+_QUOTED = lazy_pattern(r"""(?<!\w)([`'"])[\w./:-]{1,200}\1""")
 
 
 class Cause(NamedTuple):
@@ -24,7 +26,7 @@ OVERFLOW = Cause(
     r"|(input|prompt) (tokens?|length)( count)?( \(?\d+\)?)? exceed|maximum prompt length"
     r"|range of input length|model token limit|reduce the length of the messages",
 )
-STATED_WINDOW = re.compile(
+STATED_WINDOW = lazy_pattern(
     r"(?:context (?:length|window|size)(?: is| of)?|limit(?: is| of)?:?|allowed|\d(?: tokens)? >)"
     r" \(?(\d[\d,]{3,12})(?![\d,]* \+)"
 )

@@ -2,10 +2,11 @@
 
 import re
 
+from inspector.model.patterns import lazy_pattern
 from inspector.providers.record import Authentication, Limit, Provider, Route
 
 _BOTH = ("gemini", "gemini-interactions")
-_REGION = re.compile(r"/locations/([a-z]+-[a-z]+\d+)/")
+_REGION = lazy_pattern(r"/locations/([a-z]+-[a-z]+\d+)/")
 _MULTI_REGION = "aiplatform.*.rep.googleapis.com"
 _VERTEX_KEYWORDS = frozenset({"ref", "defs", "additionalProperties"})
 _LIMITS = (

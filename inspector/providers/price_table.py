@@ -1,6 +1,5 @@
 """Prices and context windows from the table that genai-prices bundles. Nothing is fetched."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -8,10 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
+from inspector.model.patterns import lazy_pattern
+
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
 
-_ON_BEDROCK = re.compile(r"(?:^|[./])(?:anthropic|amazon|meta|mistral|cohere|openai|deepseek)\.")
+_ON_BEDROCK = lazy_pattern(r"(?:^|[./])(?:anthropic|amazon|meta|mistral|cohere|openai|deepseek)\.")
 _DAY, _HALF_HOUR = 86_400, 1_800
 
 

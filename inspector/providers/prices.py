@@ -1,6 +1,5 @@
 """What a reply costs and how much a model can take: the user's own figures, then the table's."""
 
-import re
 import time
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
@@ -10,11 +9,12 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from inspector.model.canonical import Usage
+from inspector.model.patterns import lazy_pattern
 from inspector.providers.caching import INPUT_LIMITS
 from inspector.providers.price_table import Question, Rates, Terms, look_up
 
 _Price = Annotated[float, Meta(ge=0, le=1e9)]
-_BASE_URL = re.compile(r"https://[^/?#]+(?:/[\w-]+)?")
+_BASE_URL = lazy_pattern(r"https://[^/?#]+(?:/[\w-]+)?")
 _LONGEST_NAME = 300
 _USUAL_TIERS = ("default", "standard", "auto")
 NO_SERVICE = "local"

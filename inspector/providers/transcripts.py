@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from inspector.dialects import DIALECTS
+from inspector.dialects.anthropic import usage
 from inspector.dialects.base import Dialect
 
 
@@ -22,6 +23,7 @@ class TranscriptStore(NamedTuple):
 CLAUDE_CODE = TranscriptStore(
     "Claude Code", DIALECTS["anthropic"], "CLAUDE_CONFIG_DIR", ".claude", "projects", "*/*.jsonl"
 )
+read_claude_usage = usage.read_usage
 CODEX = TranscriptStore(
     "Codex", DIALECTS["openai-responses"], "CODEX_HOME", ".codex", "sessions", "**/rollout-*.jsonl"
 )

@@ -9,13 +9,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from inspector.model.patterns import lazy_pattern
 from inspector.providers.clients import MODEL_VARIABLE
 from inspector.proxy.origins import try_split_url
 
 _TEMPLATES = (".example", ".sample", ".template", ".dist")
 _SETTINGS_FOLDERS = ("config", "configs", "conf", "env", "envs", "settings", "secrets")
-_URL_NAME = re.compile(r"URL|URI|BASE|ENDPOINT|HOST", re.IGNORECASE)
-_GENERIC_NAME = re.compile(r"(API_)?BASE_URL|API_BASE", re.IGNORECASE)
+_URL_NAME = lazy_pattern(r"URL|URI|BASE|ENDPOINT|HOST", re.IGNORECASE)
+_GENERIC_NAME = lazy_pattern(r"(API_)?BASE_URL|API_BASE", re.IGNORECASE)
 
 
 def _paths(command: Sequence[str]) -> Iterable[Path]:

@@ -1,14 +1,14 @@
 """Finds where a request's body ends, while its bytes pass as they are."""
 
-import re
 from collections.abc import Callable
 
 import httptools
 
+from inspector.model.patterns import lazy_pattern
 from inspector.proxy.wire import Head
 
 _CHUNKED_HEAD = b"POST / HTTP/1.1\r\ntransfer-encoding: chunked\r\n\r\n"
-_POSSIBLE_END = re.compile(rb"\n(?:(?<=\n\r\n)|(?<=^\r\n)|(?<=^\n))")
+_POSSIBLE_END = lazy_pattern(rb"\n(?:(?<=\n\r\n)|(?<=^\r\n)|(?<=^\n))")
 """A chunked body ends with an empty line, of which an earlier read may have had the start."""
 
 

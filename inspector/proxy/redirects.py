@@ -7,10 +7,11 @@ one for another origin, drop its key, and leave the recorder. Both get a path th
 import re
 from urllib.parse import urljoin
 
+from inspector.model.patterns import lazy_pattern
 from inspector.proxy.origins import Origin, try_split_url
 
-_LOCATION = re.compile(rb"(?im)^(location:[ \t]*)([^\r\n]*?)(?=[ \t]*\r?$)")
-_PATH = re.compile(r"/_redirect/(\d{1,6})(/.*)")
+_LOCATION = lazy_pattern(rb"(?im)^(location:[ \t]*)([^\r\n]*?)(?=[ \t]*\r?$)")
+_PATH = lazy_pattern(r"/_redirect/(\d{1,6})(/.*)")
 
 
 class Redirects:

@@ -10,12 +10,13 @@ from fnmatch import fnmatch
 from inspector.dialects.detection import by_path
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Headers, header
+from inspector.model.patterns import lazy_pattern
 from inspector.providers import PROVIDERS, routes, vendor_of
 from inspector.providers.record import Provider
 from inspector.proxy.messages import Settings
 from inspector.proxy.origins import Origin, is_this_machine, split_url, try_split_url
 
-_PREFIX = re.compile(r"/_([a-z-]+)(?=[/?]|$)")
+_PREFIX = lazy_pattern(r"/_([a-z-]+)(?=[/?]|$)")
 
 
 def parse_upstreams(given: Iterable[str]) -> tuple[str | None, dict[str, str]]:

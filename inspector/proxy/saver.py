@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec.structs import replace
 
@@ -20,10 +20,12 @@ from inspector.privacy.credentials import Scrubber
 from inspector.privacy.fragments import refit_chunks
 from inspector.proxy.capture import Capture
 from inspector.proxy.messages import Notice, Report, SavedReply, SavedRequest, Settings
-from inspector.proxy.websocket import WebSocketTurns
 from inspector.storage.codings import Decoder
 from inspector.storage.records import ResponseRecord, pack
 from inspector.storage.writer import SessionWriter
+
+if TYPE_CHECKING:
+    from inspector.proxy.websocket import WebSocketTurns
 
 _INTERVAL = 0.1
 _OPENING_BYTES = 4_096
@@ -221,6 +223,8 @@ class Saver:
         try:
             capture, ended = saving.capture, saving.capture.duration is not None
             if capture.status == 101 and capture.relevance != "unrelated":
+                from inspector.proxy.websocket import WebSocketTurns
+
                 saving.turns = saving.turns or WebSocketTurns(capture, self._arrived.append)
                 saving.turns.advance(ended=ended)
             return saving.advance(writer) and (ended or capture.relevance == "unrelated")

@@ -1,16 +1,16 @@
 """AWS's request signatures. One covers the host, the path and the body, so any change voids it."""
 
 import os
-import re
 from pathlib import Path
 
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Headers, header, without
+from inspector.model.patterns import lazy_pattern
 
-_SIGNATURE = re.compile(
+_SIGNATURE = lazy_pattern(
     r"AWS4-\S+ Credential=[^/]+/\d{8}/([\w-]+)/([\w-]+)/.*SignedHeaders=([^,\s]+)"
 )
-_REGION = re.compile(r"\.([a-z]{2}(?:-[a-z]+)+-\d)\.")
+_REGION = lazy_pattern(r"\.([a-z]{2}(?:-[a-z]+)+-\d)\.")
 _SOURCES = ("AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_BEARER_TOKEN_BEDROCK", "AWS_ROLE_ARN")
 _OF_A_SIGNATURE = ("authorization", "x-amz-date", "x-amz-security-token", "x-amz-content-sha256")
 

@@ -1,7 +1,6 @@
 """New connections and CONNECT tunnels: read as HTTP, decrypted first, or passed on unread."""
 
 import asyncio
-import re
 import socket
 import ssl
 from contextlib import suppress
@@ -9,6 +8,7 @@ from functools import partial
 
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Failure
+from inspector.model.patterns import lazy_pattern
 from inspector.proxy.client import Client
 from inspector.proxy.connecting import connect
 from inspector.proxy.messages import Notice
@@ -22,9 +22,9 @@ from inspector.proxy.wire import REQUEST_LINE, error_reply
 
 _OPEN = b"HTTP/1.1 200 Connection established\r\n\r\n"
 _TLS_HELLO = b"\x16"
-_ONLY_HTTP2 = re.compile(rb"\x00\x10\x00(\x05\x00\x03|\x0e\x00\x0c\x08grpc-exp)\x02h2")
+_ONLY_HTTP2 = lazy_pattern(rb"\x00\x10\x00(\x05\x00\x03|\x0e\x00\x0c\x08grpc-exp)\x02h2")
 """The ALPN extension of a gRPC client, which could not talk to us."""
-_HTTP_START = re.compile(rb"(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) ")
+_HTTP_START = lazy_pattern(rb"(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) ")
 _OWN_NAMES = ("localhost", "127.0.0.1", "::1")
 _PEEKED_BYTES = 4096
 _REFUSAL_SECONDS = 0.03

@@ -1,7 +1,6 @@
 """The upstream side of a connection. Bytes go to the client first, and are looked at after."""
 
 import asyncio
-import re
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,12 +10,13 @@ from urllib.parse import SplitResult
 import httptools
 
 from inspector.model.exchange import Failure
+from inspector.model.patterns import lazy_pattern
 from inspector.proxy.capture import HUNG_UP, Capture
 from inspector.proxy.origins import Origin
 from inspector.proxy.wire import HEAD_END, LONGEST_HEAD
 
 _KEEPALIVE_SECONDS = 60
-_REDIRECT = re.compile(rb"HTTP/1\.[01] 3")
+_REDIRECT = lazy_pattern(rb"HTTP/1\.[01] 3")
 
 
 class Downstream(Protocol):

@@ -12,12 +12,13 @@ from inspector.dialects.base import Dialect
 from inspector.dialects.detection import by_path
 from inspector.model.exchange import Headers, without
 from inspector.model.jsontext import encode
+from inspector.model.patterns import lazy_pattern
 
 LONGEST_HEAD = 256 * 1024
-HEAD_END = re.compile(rb"\n\r?\n")
-REQUEST_LINE = re.compile(rb"([!-~]+) (\S+) (HTTP/1\.[01])\r?\n")
+HEAD_END = lazy_pattern(rb"\n\r?\n")
+REQUEST_LINE = lazy_pattern(rb"([!-~]+) (\S+) (HTTP/1\.[01])\r?\n")
 _FRAMING = ("content-length", "transfer-encoding", "connection", "keep-alive")
-_SAFE_HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+: [\t -~]*", re.ASCII)
+_SAFE_HEADER = lazy_pattern(r"[\w!#$%&'*+.^`|~-]+: [\t -~]*", re.ASCII)
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 

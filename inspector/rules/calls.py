@@ -1,7 +1,6 @@
 """Rules on each call of a reply."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
@@ -21,6 +20,7 @@ from inspector.model.jsontext import (
     try_loads,
     type_name,
 )
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import dotted, keys, resolve
 from inspector.privacy.display import quote
 from inspector.rules.rule import Rule, TurnContext
@@ -33,7 +33,7 @@ _NOTHING_STREAMED = (
 )
 _RETURN_ERROR = "Return the problem as the call's result, so that the model tries again."
 _Form: TypeAlias = Literal["object", "cut", "too-deep", "concatenated", "encoded-twice", "other"]
-_SPACE = re.compile(r"\s*")
+_SPACE = lazy_pattern(r"\s*")
 _LONGEST_CYCLE = 4
 _MOST_VIOLATIONS = 200
 

@@ -15,10 +15,11 @@ from inspector.model.body import BodyPool
 from inspector.model.canonical import Request
 from inspector.model.exchange import Exchange, Failure
 from inspector.model.jsontext import encode, loads
+from inspector.model.patterns import lazy_pattern
 
-_CHOICE = re.compile(r"«(.*?)¦(.*?)»")
+_CHOICE = lazy_pattern(r"«(.*?)¦(.*?)»")
 _GATEWAY = "http://localhost:4000"
-_REPEAT = re.compile(r"⟨(.*?)⟩×([\d_]+)")
+_REPEAT = lazy_pattern(r"⟨(.*?)⟩×([\d_]+)")
 
 
 def _repeated(match: re.Match[str]) -> str:

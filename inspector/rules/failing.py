@@ -1,6 +1,5 @@
 """Tools that keep failing."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -9,12 +8,13 @@ from inspector.analysis.tool_failures import Failure, failure_of
 from inspector.analysis.turn import Link, Turn
 from inspector.analysis.window import tool_of
 from inspector.model.finding import Fault
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.display import clip, quote
 from inspector.rules.rule import Rule, TurnContext
 
 _ROUNDS_ALIKE, _ROUNDS = 3, 5
 _MOST_STEPS = 200
-_FIGURES = re.compile(r"\d+")
+_FIGURES = lazy_pattern(r"\d+")
 
 
 class _Failed(NamedTuple):

@@ -6,9 +6,11 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import islice
 
+from inspector.model.patterns import lazy_pattern
+
 _LEAST_LIKENESS = 0.8
 _LONGEST_ABBREVIATION = 4
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
+_WORD = lazy_pattern(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
 _LONGEST_NAME = 64
 _MOST_NAMES = 64
 

@@ -9,6 +9,7 @@ from inspector.analysis.turn import Turn
 from inspector.model.canonical import ProviderError
 from inspector.model.figures import plural
 from inspector.model.finding import PROVIDER_ERROR_ID, Fault, Mark
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import overlap
 from inspector.privacy.display import clip, quote_all
 from inspector.providers.failures import Cause, cause_of
@@ -18,8 +19,8 @@ from inspector.rules.signs import only_with
 BLAMING_THE_REQUEST = (0, 400, 413, 422)
 """0 is an error whose status the source does not give."""
 _READ_LENGTH = 4_000
-_TEMPLATE_ERROR = re.compile(r"jinja|template", re.IGNORECASE)
-_OTHER_SUBJECT = re.compile(r"context|\btokens|credit|quota|image|model", re.IGNORECASE)
+_TEMPLATE_ERROR = lazy_pattern(r"jinja|template", re.IGNORECASE)
+_OTHER_SUBJECT = lazy_pattern(r"context|\btokens|credit|quota|image|model", re.IGNORECASE)
 """An error about one of these is not put down to a finding that it does not name."""
 
 

@@ -8,6 +8,7 @@ from inspector.model.canonical import Call, Media, Other, Reasoning, Text
 from inspector.model.errors import MAX_BODY_BYTES, MAX_NESTING, MEGABYTE
 from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import TOO_DEEP, as_text
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import parent, resolve
 from inspector.privacy.display import clip, quote
 from inspector.rules.calls import argument_form, arguments_fault
@@ -19,16 +20,16 @@ _CALL_LOST = (
     "The server's parser or a gateway has lost the call. Update it, and have the client treat this "
     "reply as the end of the turn."
 )
-_CALL_MARKUP = re.compile(
+_CALL_MARKUP = lazy_pattern(
     r"(?:<tool_call>|<tool_use>|\[TOOL_CALLS\]|<\|python_tag\|>)(?=\s*(?:[\[{<]|[\w.-]+\s*[\[{(<\n]))"
     r"|<function[= ]|<invoke |<[|｜]tool[_▁]call[_▁]begin[|｜]>"
     r"|(?:^|```)tool_(?:code|call)\n|to=functions\.|default_api[.:]"
 )
-_NAME_KEY = re.compile(r'"(?:name|tool|function|tool_name)"\s*:\s*(?=")')
-_WORD = re.compile(r"[\w.-]+")
-_CLOSING_TAG = re.compile(r"</([\w.-]+)>$")
-_PYTHON_CALL = re.compile(r"\[?([\w.-]+)\(.*\)\]?", re.DOTALL)
-_ARGUMENTS_KEY = re.compile(r'"(?:arguments|parameters|args|input)"\s*:')
+_NAME_KEY = lazy_pattern(r'"(?:name|tool|function|tool_name)"\s*:\s*(?=")')
+_WORD = lazy_pattern(r"[\w.-]+")
+_CLOSING_TAG = lazy_pattern(r"</([\w.-]+)>$")
+_PYTHON_CALL = lazy_pattern(r"\[?([\w.-]+)\(.*\)\]?", re.DOTALL)
+_ARGUMENTS_KEY = lazy_pattern(r'"(?:arguments|parameters|args|input)"\s*:')
 
 
 STREAM_MISNUMBERED = Rule(

@@ -82,7 +82,7 @@ EMPTY_CONTENT = Rule(
 )
 
 
-@only_with("calls")
+@only_with("calls", "item id")
 def _id_form(step: Step, context: TurnContext) -> Iterator[Fault]:
     legal = context.dialect.constraints.legal_id
     for call in (sent.call for sent in step.calls):

@@ -1,6 +1,5 @@
 """Makes a validator of a schema from the wire: of all of it if that is valid, else of the rest."""
 
-import re
 from typing import Any
 
 import jsonschema_rs
@@ -8,6 +7,7 @@ import jsonschema_rs
 from inspector.model import schemas
 from inspector.model.canonical import Tool
 from inspector.model.jsontext import Object, as_object, as_text, without_surrogates
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import from_keys, keys, parent, resolve, within
 from inspector.privacy.display import quote
 from inspector.rules.schema_cost import SchemaCost
@@ -15,12 +15,12 @@ from inspector.rules.schema_cost import SchemaCost
 _MOST_REFERENCES = 5_000
 _MOST_MENDS = 50
 _PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000)
-_DRAFT = re.compile(r"https?://json-schema\.org/(draft-0[467]|draft/20(19-09|20-12))/schema#?")
+_DRAFT = lazy_pattern(r"https?://json-schema\.org/(draft-0[467]|draft/20(19-09|20-12))/schema#?")
 _LOOSE_SPELLINGS = (
-    (re.compile(r"\\[Zz]$"), "$"),
-    (re.compile(r"^\\A"), "^"),
-    (re.compile(r"(?<=\\[wds])-(?!\])"), r"\\-"),
-    (re.compile(r"(?<!\\)\\([_:'\"<>@!,;=%&~`# ])"), r"\1"),
+    (lazy_pattern(r"\\[Zz]$"), "$"),
+    (lazy_pattern(r"^\\A"), "^"),
+    (lazy_pattern(r"(?<=\\[wds])-(?!\])"), r"\\-"),
+    (lazy_pattern(r"(?<!\\)\\([_:'\"<>@!,;=%&~`# ])"), r"\1"),
 )
 """Other engines take these, and schemas that were written for them are common."""
 

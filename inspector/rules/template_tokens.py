@@ -1,8 +1,8 @@
 """The special tokens of chat templates, which a server's parser should never let through."""
 
-import re
+from inspector.model.patterns import lazy_pattern
 
-TEMPLATE_TOKEN = re.compile(
+TEMPLATE_TOKEN = lazy_pattern(
     r"<[|｜][\w▁\"]+[|｜]>?|</?(?:arg_key|arg_value|tool_call|parameter)\b[^<>]{0,60}>|</?｜DSML｜"
 )
 PARSER_ADVICE = (

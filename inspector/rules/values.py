@@ -7,6 +7,7 @@ from inspector.analysis.turn import Step, Turn
 from inspector.model.canonical import Call, Text
 from inspector.model.finding import Fault
 from inspector.model.jsontext import Json, as_object
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import child, dotted
 from inspector.privacy.display import quote
 from inspector.rules.history import describe, number_of
@@ -23,10 +24,10 @@ _SERIALIZED = {
     r"undefined\Z": "is `undefined`: the tool returned nothing",
 }
 """By how a result begins."""
-_ANY_SERIALIZED = re.compile("|".join(_SERIALIZED))
-_MEDIA_AS_TEXT = re.compile(r"(?:;base64,|[\"'])(?:iVBORw0KGgo|/9j/4)[A-Za-z\d+/]{200}")
+_ANY_SERIALIZED = lazy_pattern("|".join(_SERIALIZED))
+_MEDIA_AS_TEXT = lazy_pattern(r"(?:;base64,|[\"'])(?:iVBORw0KGgo|/9j/4)[A-Za-z\d+/]{200}")
 _MEDIA_STARTS_WITHIN = 600
-_ENDING_IN_TOKEN = re.compile(rf"(?:{TEMPLATE_TOKEN.pattern})\s*\Z")
+_ENDING_IN_TOKEN = lazy_pattern(rf"(?:{TEMPLATE_TOKEN.pattern})\s*\Z")
 _LONGEST_TOKEN = 100
 
 

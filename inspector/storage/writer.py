@@ -15,7 +15,7 @@ from inspector.storage.records import Piece, RequestRecord, ResponseRecord, pack
 
 _RESET_REQUESTS = 2_000
 _RESET_BYTES = 64 * MEGABYTE
-_ZSTD = zstandard.ZstdCompressionParameters.from_level(3, window_log=23, write_checksum=True)
+_ZSTD = zstandard.ZstdCompressionParameters.from_level(3, window_log=21, write_checksum=True)
 _encode = msgspec.json.Encoder().encode
 
 

@@ -1,6 +1,5 @@
 """Fits canonical nodes to what a target dialect can say, and lists what does not cross."""
 
-import re
 from collections.abc import Iterable
 from hashlib import sha256
 from typing import Literal, TypeAlias
@@ -24,6 +23,7 @@ from inspector.model.canonical import (
     Toolset,
 )
 from inspector.model.finding import Side
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import keys
 from inspector.model.schemas import json_schema
 from inspector.providers import quirks_of
@@ -31,7 +31,7 @@ from inspector.providers import quirks_of
 LossKind: TypeAlias = Literal["dropped", "changed", "added"]
 
 _LONGEST_SAFE_ID = 40
-_UNSAFE_IN_ID = re.compile(r"[^a-zA-Z0-9_-]")
+_UNSAFE_IN_ID = lazy_pattern(r"[^a-zA-Z0-9_-]")
 _FREE_TEXT_SCHEMA = {
     "type": "object",
     "properties": {"input": {"type": "string"}},

@@ -1,7 +1,5 @@
 """Anthropic Messages."""
 
-import re
-
 from inspector.dialects.anthropic import read, stream, write
 from inspector.dialects.anthropic.constraints import CONSTRAINTS
 from inspector.dialects.base import Dialect
@@ -9,12 +7,13 @@ from inspector.dialects.field_roles import FieldRoles
 from inspector.dialects.streams.aws_frames import AWS_FRAMES
 from inspector.dialects.streams.json_values import JSON_ARRAY
 from inspector.dialects.streams.sse import SSE
+from inspector.model.patterns import lazy_pattern
 
 ANTHROPIC = Dialect(
     name="anthropic",
     provider="anthropic",
     label="Anthropic",
-    path=re.compile(
+    path=lazy_pattern(
         r"/v1/messages$|/publishers/anthropic/models/[^/]+:(stream)?[rR]awPredict$"
         r"|/model/.*anthropic[^/]*/invoke(-with-response-stream)?$"
     ),

@@ -1,7 +1,5 @@
 """What Anthropic refuses. Source: its guides to tool use and to structured outputs."""
 
-import re
-
 from inspector.dialects.constraints import (
     LOOKAROUND,
     STRICT_FORMATS,
@@ -10,13 +8,14 @@ from inspector.dialects.constraints import (
     StrictMode,
 )
 from inspector.model.jsontext import Object, as_list, as_object, as_text, dumps
+from inspector.model.patterns import lazy_pattern
 from inspector.model.schemas import BOUNDS
 
 _STRICT_BANS = {
     *("oneOf", "not", "minLength", "maxLength", "maxItems", "uniqueItems", "contains"),
     *("minContains", "maxContains", *BOUNDS),
 }
-_BACKREFERENCE_OR_BOUNDARY = re.compile(r"(?<!\\)(?:\\\\)*\\[1-9bBk]")
+_BACKREFERENCE_OR_BOUNDARY = lazy_pattern(r"(?<!\\)(?:\\\\)*\\[1-9bBk]")
 
 
 def _refused(schema: Object, keyword: str) -> str | None:
@@ -56,8 +55,8 @@ CONSTRAINTS = Constraints().plus(
     result_window="next-user-turn",
     result_advice="Put every `tool_result` at the start of the next user message, before text.",
     unique_call_ids="history",
-    legal_id=re.compile(r"[a-zA-Z0-9_-]+"),
-    legal_property=re.compile(r"[a-zA-Z0-9_.-]{1,64}"),
+    legal_id=lazy_pattern(r"[a-zA-Z0-9_-]+"),
+    legal_property=lazy_pattern(r"[a-zA-Z0-9_.-]{1,64}"),
     root_bans=("oneOf", "anyOf", "allOf"),
     strict=StrictMode(refusal=_strict_refusal, allows_recursion=False),
     cached_settings=("/tool_choice", "/thinking"),

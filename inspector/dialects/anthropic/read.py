@@ -1,7 +1,5 @@
 """Messages bodies into the canonical model."""
 
-import re
-
 from msgspec.structs import replace
 
 from inspector.dialects.anthropic.usage import read_usage
@@ -42,6 +40,7 @@ from inspector.model.canonical import (
 )
 from inspector.model.finding import Defect
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import resolve
 
 _TOOL = Layout("", "/name", "/input_schema")
@@ -54,7 +53,7 @@ _REQUEST_KEYS = {
     *("temperature", "top_p", "anthropic_version", "thread"),
 }
 BEDROCK_STREAM = "/invoke-with-response-stream"
-_MODEL_IN_URL = re.compile(r"/models/([^/:]+)")
+_MODEL_IN_URL = lazy_pattern(r"/models/([^/:]+)")
 _MODES: dict[str, Mode] = {"auto": "auto", "none": "none", "any": "required", "tool": "required"}
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
 _STOPS: dict[str, Stop] = {

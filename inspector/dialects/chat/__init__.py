@@ -1,12 +1,11 @@
 """OpenAI Chat Completions, and the servers that copy it."""
 
-import re
-
 from inspector.dialects.base import Dialect
 from inspector.dialects.chat import read, stream, write
 from inspector.dialects.field_roles import FieldRoles
 from inspector.dialects.openai_constraints import OPENAI_CONSTRAINTS
 from inspector.dialects.writing import openai_error
+from inspector.model.patterns import lazy_pattern
 
 _RESULT_ADVICE = "Put the `tool` messages directly after the assistant message with the calls."
 
@@ -14,7 +13,7 @@ CHAT = Dialect(
     name="openai-chat",
     provider="openai",
     label="OpenAI Chat",
-    path=re.compile(r"/chat/completions$"),
+    path=lazy_pattern(r"/chat/completions$"),
     default_model="gpt-5.5",
     constraints=OPENAI_CONSTRAINTS.plus(
         *("reasoning-effort", "call-signatures", "needs-tools-for-choice", "takes-some-long-ids"),

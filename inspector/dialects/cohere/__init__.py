@@ -1,7 +1,5 @@
 """Cohere's Chat, version 2. Source: cohere 7.4.0. Its tools, calls and results are Chat's."""
 
-import re
-
 from inspector.dialects.base import Dialect
 from inspector.dialects.chat import CHAT
 from inspector.dialects.cohere import read, stream, write
@@ -9,12 +7,13 @@ from inspector.dialects.constraints import Constraints
 from inspector.dialects.field_roles import FieldRoles
 from inspector.dialects.streams.sse import SSE
 from inspector.model.jsontext import as_text
+from inspector.model.patterns import lazy_pattern
 
 COHERE = Dialect(
     name="cohere",
     provider="cohere",
     label="Cohere",
-    path=re.compile(r"/v2/chat$"),
+    path=lazy_pattern(r"/v2/chat$"),
     default_model="command-a-03-2025",
     constraints=Constraints().plus(
         *("system-messages", "sampling", "text-arguments", "takes-duplicate-tools"),

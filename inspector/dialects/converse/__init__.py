@@ -1,14 +1,12 @@
 """Amazon Bedrock's Converse. Source: the service model `bedrock-runtime` in botocore 1.45.11."""
 
-import re
-from urllib.parse import quote
-
 from inspector.dialects.anthropic.constraints import CONSTRAINTS as CLAUDE
 from inspector.dialects.base import Dialect
 from inspector.dialects.constraints import Constraints
 from inspector.dialects.converse import read, stream, write
 from inspector.dialects.field_roles import FieldRoles
 from inspector.dialects.streams.aws_frames import AWS_FRAMES
+from inspector.model.patterns import lazy_pattern
 
 _DEFAULT_MODEL = "global.anthropic.claude-sonnet-5"
 
@@ -22,7 +20,7 @@ CONVERSE = Dialect(
     name="bedrock-converse",
     provider="bedrock",
     label="Bedrock Converse",
-    path=re.compile(r"/model/.+/converse(-stream)?$"),
+    path=lazy_pattern(r"/model/.+/converse(-stream)?$"),
     default_model=_DEFAULT_MODEL,
     constraints=Constraints().plus(
         *("error-results", "media-results", "sampling", "strict-mode", "many-vendors"),
@@ -34,7 +32,7 @@ CONVERSE = Dialect(
         result_window="next-user-turn",
         result_advice="Put every `toolResult` at the start of the next user message.",
         unique_call_ids="message",
-        legal_id=re.compile(r"[a-zA-Z0-9_.:-]+"),
+        legal_id=lazy_pattern(r"[a-zA-Z0-9_.:-]+"),
         id_lengths=(64, 64),
         modes=("auto", "required"),
         strict=CLAUDE.strict,

@@ -1,18 +1,17 @@
 """Gemini generateContent, on the Gemini API, on Vertex AI and as Gemini CLI wraps it."""
 
-import re
-
 from inspector.dialects.base import Dialect
 from inspector.dialects.field_roles import FieldRoles
 from inspector.dialects.gemini import read, stream, write
 from inspector.dialects.gemini.constraints import GOOGLE_CONSTRAINTS, OPENAPI_KEYWORDS
 from inspector.dialects.streams.json_values import JSON_ARRAY
+from inspector.model.patterns import lazy_pattern
 
 GEMINI = Dialect(
     name="gemini",
     provider="gemini",
     label="Gemini",
-    path=re.compile(r":(generateContent|streamGenerateContent)$"),
+    path=lazy_pattern(r":(generateContent|streamGenerateContent)$"),
     operation="generate_content",
     default_model="gemini-3.6-flash",
     constraints=GOOGLE_CONSTRAINTS.plus(

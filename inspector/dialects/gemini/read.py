@@ -33,9 +33,10 @@ from inspector.model.canonical import (
 )
 from inspector.model.finding import Defect
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, dumps
+from inspector.model.patterns import lazy_pattern
 
 _SHAPE = '{"functionDeclarations": [{"name", "description", "parametersJsonSchema"}]}'
-_MODEL_IN_URL = re.compile(r"/models/([^/:?]+?)(?::|%3A)")
+_MODEL_IN_URL = lazy_pattern(r"/models/([^/:?]+?)(?::|%3A)")
 _ROLES: dict[str, Role] = {"user": "user", "model": "assistant", "function": "user", "tool": "user"}
 MODES: dict[str, Mode] = {
     # Google's generated clients send enums as their numbers.

@@ -1,6 +1,5 @@
 """generateContent streams."""
 
-import re
 from collections import defaultdict
 
 from inspector.dialects.base import Folded
@@ -9,8 +8,9 @@ from inspector.dialects.writing import fragments
 from inspector.model.errors import MAX_NESTING
 from inspector.model.finding import Defect, Fault
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text
+from inspector.model.patterns import lazy_pattern
 
-_PATH_STEP = re.compile(r"""\.([^.\[]+)|\[(\d{1,9})\]|\[['"](.*?)['"]\]""")
+_PATH_STEP = lazy_pattern(r"""\.([^.\[]+)|\[(\d{1,9})\]|\[['"](.*?)['"]\]""")
 
 
 class _Candidate:

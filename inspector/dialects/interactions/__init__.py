@@ -1,19 +1,18 @@
 """Gemini Interactions."""
 
-import re
-
 from inspector.dialects.base import Dialect
 from inspector.dialects.field_roles import FieldRoles
 from inspector.dialects.gemini import GEMINI
 from inspector.dialects.gemini.constraints import GOOGLE_CONSTRAINTS
 from inspector.dialects.gemini.write import ORIGIN
 from inspector.dialects.interactions import read, stream, write
+from inspector.model.patterns import lazy_pattern
 
 INTERACTIONS = Dialect(
     name="gemini-interactions",
     provider="gemini",
     label="Gemini Interactions",
-    path=re.compile(r"/v\d\w*/(.*/)?interactions$"),
+    path=lazy_pattern(r"/v\d\w*/(.*/)?interactions$"),
     operation="generate_content",
     default_model=GEMINI.default_model,
     constraints=GOOGLE_CONSTRAINTS.plus(

@@ -1,18 +1,17 @@
 """Ollama's own chat API. Sources: api/types.go in ollama/ollama at 0005b3f; Python ollama 0.6.5."""
 
-import re
-
 from inspector.dialects.base import Dialect
 from inspector.dialects.constraints import Constraints
 from inspector.dialects.field_roles import FieldRoles
 from inspector.dialects.ollama import read, stream, write
 from inspector.dialects.streams.json_values import NDJSON
+from inspector.model.patterns import lazy_pattern
 
 OLLAMA = Dialect(
     name="ollama",
     provider="ollama",
     label="Ollama",
-    path=re.compile(r"/api/chat$"),
+    path=lazy_pattern(r"/api/chat$"),
     # Many a web application has this path too, and its requests have one of the other two keys.
     owns_path=lambda body: "model" in body and not body.keys() & {"id", "trigger"},
     default_model="qwen3",

@@ -1,19 +1,18 @@
 """OpenAI Responses."""
 
-import re
-
 from inspector.dialects.base import Dialect, SocketTurns
 from inspector.dialects.field_roles import FieldRoles
 from inspector.dialects.openai_constraints import OPENAI_CONSTRAINTS
 from inspector.dialects.responses import read, stream, write
 from inspector.dialects.writing import openai_error
 from inspector.model.jsontext import as_text
+from inspector.model.patterns import lazy_pattern
 
 RESPONSES = Dialect(
     name="openai-responses",
     provider="openai",
     label="OpenAI Responses",
-    path=re.compile(r"/responses$"),
+    path=lazy_pattern(r"/responses$"),
     default_model="gpt-5.5",
     constraints=OPENAI_CONSTRAINTS.plus(
         *("media-results", "item-ids", "stored-replies", "needs-well-formed-ids"),

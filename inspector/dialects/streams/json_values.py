@@ -1,13 +1,13 @@
 """Streams that are JSON values one after another: in a growing array, or one to a line."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from inspector.dialects.streams.codec import Event, StreamCodec
 from inspector.model.jsontext import ScanError, scan_values
+from inspector.model.patterns import lazy_pattern
 
-_GAP = re.compile(r"[\s,\[]*")
-_NEXT_LINE = re.compile(rb"\}[ \t]*[\r\n](?:\s*[\r\n])?\{")
+_GAP = lazy_pattern(r"[\s,\[]*")
+_NEXT_LINE = lazy_pattern(rb"\}[ \t]*[\r\n](?:\s*[\r\n])?\{")
 
 
 def _read(data: bytes) -> Iterator[Event]:
@@ -24,7 +24,7 @@ def _write_array(events: Iterable[tuple[str, bytes]]) -> list[bytes]:
     return [*chunks, b"]"]
 
 
-JSON_ARRAY = StreamCodec("application/json", re.compile(rb"\s*[\[,]").match, _read, _write_array)
+JSON_ARRAY = StreamCodec("application/json", lazy_pattern(rb"\s*[\[,]").match, _read, _write_array)
 NDJSON = StreamCodec(
     "application/x-ndjson",
     lambda data: data.startswith(b"{") and _NEXT_LINE.search(data),

@@ -1,18 +1,18 @@
 """Server-sent events."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from inspector.dialects.streams.codec import Event, StreamCodec
+from inspector.model.patterns import lazy_pattern
 
 DONE = b"[DONE]"
-_START = re.compile(
+_START = lazy_pattern(
     rb"(?:\xef\xbb\xbf)?\s*+"
     rb"(?:(?:data|event|id|retry)?:|(?:[\w-]*+(?::.{0,200}+)?\r?\n){1,16}data: ?[{\[])"
 )
 """Clients skip fields that they do not know, so those may come before the first data."""
-_PLAIN_DATA = re.compile(rb"\ndata: ?(\{.*\})(?= *\n\n)")
-_ERROR_NAME = re.compile(rb"event:\s*error")
+_PLAIN_DATA = lazy_pattern(rb"\ndata: ?(\{.*\})(?= *\n\n)")
+_ERROR_NAME = lazy_pattern(rb"event:\s*error")
 
 
 def _read(data: bytes) -> Iterator[Event]:

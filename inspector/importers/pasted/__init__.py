@@ -21,22 +21,23 @@ from inspector.model.canonical import Result
 from inspector.model.errors import InspectorError, NoTrafficError
 from inspector.model.exchange import Exchange, Headers
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text, dumps, try_loads
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import resolve
 from inspector.model.provenance import Citation
 from inspector.providers.failures import cause_of
 
-_NOISE = re.compile(
+_NOISE = lazy_pattern(
     r"\x1b\[[\d;]*m|\r(?=\n)|^(?:[\w.-]{1,60} +\| |> ?)?(?:[\d-]{10}T[\d:.]{8,20}Z )?", re.MULTILINE
 )
 """Colours, and what Compose, a quotation or a CI runner puts before each line."""
-_HISTORY_FIELD = re.compile(HISTORY_FIELD)
-_TRACEBACK_SOURCE = re.compile(r'(?<=\n)(  File "[^\n]*\n)    [^\n]*')
-_START = re.compile(
+_HISTORY_FIELD = lazy_pattern(HISTORY_FIELD)
+_TRACEBACK_SOURCE = lazy_pattern(r'(?<=\n)(  File "[^\n]*\n)    [^\n]*')
+_START = lazy_pattern(
     r"""(?P<curl>\bcurl(?:\.exe)? (?=[ \\^"'$-]|https?:|localhost))"""
     r"|\{|\[(?=\s*+(?:[{\[.…/#]|[\w.]++ ?[({]))"
     r"|(?<![\w.])[\w.]++\((?=\s*\w+=)|\bb'(?=\{)|\"(?=\{\\\")|(?P<line_end>\n|\Z)"
 )
-_LOGGED_REQUEST = re.compile(r'POST (https?://[^\s"]+)(?: "(?:HTTP/[\d.]+ )?(\d{3}))?')
+_LOGGED_REQUEST = lazy_pattern(r'POST (https?://[^\s"]+)(?: "(?:HTTP/[\d.]+ )?(\d{3}))?')
 _URL_KEYS = ("url", "uri", "urlPath", "path", "endpoint")
 _STATUS_KEYS = ("statusCode", "status_code", "status", "code")
 _REPLY_KEYS = ("response", "responseBody", "response_body")

@@ -7,19 +7,22 @@ from typing import NamedTuple
 
 from inspector.importers.base import body_of
 from inspector.model.exchange import Headers
+from inspector.model.patterns import lazy_pattern
 
 # `shlex` knows neither $'...' nor where a command ends, and takes minutes for a large body.
 _PIECE = r"""'[^']*+'|\$'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|\\[^\n]|[^\s'"\\|;<>`$]++|\$"""
-_PIECES = re.compile(_PIECE, re.DOTALL)
-_WORD = re.compile(rf"(?:[ \t]+|[\\`][ \t]*\n|\n(?=[ \t]*-[-A-Za-z]))*+((?:{_PIECE})++)", re.DOTALL)
-_HERE_DOCUMENT = re.compile(r"""[ \t]*<<-?\s*['"]?(\w+)['"]?[^\n]*\n""")
-_WINDOWS_COMMAND = re.compile(r'[^\n]{0,40}\^"(?:\^.|[^\n^]++)*+', re.DOTALL)
-_VARIABLE = re.compile(r"\$\{\w+(?::-([^}]*)|[^}]*)\}|\$\w+")
-_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt'\"\\])")
+_PIECES = lazy_pattern(_PIECE, re.DOTALL)
+_WORD = lazy_pattern(
+    rf"(?:[ \t]+|[\\`][ \t]*\n|\n(?=[ \t]*-[-A-Za-z]))*+((?:{_PIECE})++)", re.DOTALL
+)
+_HERE_DOCUMENT = lazy_pattern(r"""[ \t]*<<-?\s*['"]?(\w+)['"]?[^\n]*\n""")
+_WINDOWS_COMMAND = lazy_pattern(r'[^\n]{0,40}\^"(?:\^.|[^\n^]++)*+', re.DOTALL)
+_VARIABLE = lazy_pattern(r"\$\{\w+(?::-([^}]*)|[^}]*)\}|\$\w+")
+_ESCAPE = lazy_pattern(r"\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt'\"\\])")
 _DATA_OPTIONS = ("-d", "--data", "--data-raw", "--data-binary", "--data-ascii", "--json")
 _HEADER_OPTIONS = {"-b": "Cookie", "--cookie": "Cookie", "--oauth2-bearer": "Authorization"}
-_POWERSHELL_QUOTE = re.compile(r'(?<!\\)(\\++)"')
-_URL = re.compile(r"https?://|[\w.-]+(:\d+)?/|/\w")
+_POWERSHELL_QUOTE = lazy_pattern(r'(?<!\\)(\\++)"')
+_URL = lazy_pattern(r"https?://|[\w.-]+(:\d+)?/|/\w")
 _UNKNOWN_ORIGIN = "https://unknown.invalid"
 """For a variable. With no host at all, a request would be judged as one to the vendor."""
 

@@ -8,21 +8,24 @@ from inspector.dialects.errors import error_words
 from inspector.importers.pasted.literals import literal_at
 from inspector.importers.pasted.requests import plain
 from inspector.model.jsontext import Json, Object, as_object
+from inspector.model.patterns import lazy_pattern
 from inspector.providers.failures import cause_of
 from inspector.rules.registry import RULES
 from inspector.rules.rule import Rule
 
-STATUS = re.compile(
+STATUS = lazy_pattern(
     r"(?i:error|exception|status|code|HTTP(?:/[\d.]+)?|occurred)\W{1,4}([45]\d\d)\b(?![.,]\d)"
     r"|\b([45]\d\d) (?:Bad Request|[A-Z]+_[A-Z]+)"
 )
-_LEAD = re.compile(
+_LEAD = lazy_pattern(
     r".{0,200}(?:Error|Exception|operation|error)\b[^:\n]{0,60}: *(?:[45]\d\d\b[ :-]*)?"
 )
-_PROVIDERS_CLASS = re.compile(r"BadRequest|InvalidRequest|InvalidArgument|ValidationExc|APICallErr")
-_OTHERS = re.compile(r"(?i)\btool\b|\b(HTTP(Status)?|Axios|URL|Fetch)Error")
+_PROVIDERS_CLASS = lazy_pattern(
+    r"BadRequest|InvalidRequest|InvalidArgument|ValidationExc|APICallErr"
+)
+_OTHERS = lazy_pattern(r"(?i)\btool\b|\b(HTTP(Status)?|Axios|URL|Fetch)Error")
 """A tool's error or an HTTP library's. It is the provider's only if it names the API's URL."""
-_URL = re.compile(r"https?://[^\s'\"]+")
+_URL = lazy_pattern(r"https?://[^\s'\"]+")
 _DISTINCT_LENGTH = 20
 _READ_LENGTH = 4_000
 

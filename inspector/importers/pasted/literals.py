@@ -12,13 +12,14 @@ from typing import Final, NamedTuple
 from inspector.importers.neutral import CLASS
 from inspector.model.errors import MAX_NESTING
 from inspector.model.jsontext import Json, Object, as_text, try_loads
+from inspector.model.patterns import lazy_pattern
 
 ELIDED: Final = object()
 """Stands for what the text leaves out."""
 REST: Final = "…"
 """The key for the members of an object that the text leaves out."""
 _UNSET: Final = object()
-_TOKEN = re.compile(
+_TOKEN = lazy_pattern(
     r"""(?:\s+|(?://|\#)[^\n]{0,160}\n){0,40}+(?:
     (?P<string>[bu]?(?:"{3}(?s:.*?)"{3}|'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+")
         |`(?:[^`\\]++|\\.)*+`)
@@ -31,8 +32,8 @@ _TOKEN = re.compile(
 )
 _NAMES = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 _NAMES |= dict.fromkeys(("NaN", "nan", "Infinity", "inf"))
-_UNSET_NAMES = re.compile(r"undefined|NOT_GIVEN|<\w+\.(Omit|NotGiven) .*")
-_ENUM = re.compile(r"<[\w.]+: '([^']*)'>")
+_UNSET_NAMES = lazy_pattern(r"undefined|NOT_GIVEN|<\w+\.(Omit|NotGiven) .*")
+_ENUM = lazy_pattern(r"<[\w.]+: '([^']*)'>")
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
 
 

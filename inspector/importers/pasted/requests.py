@@ -1,6 +1,5 @@
 """A request out of a printed value: a whole body, a call's arguments, or only a history."""
 
-import re
 from typing import NamedTuple
 
 from inspector.dialects.base import Dialect
@@ -15,6 +14,7 @@ from inspector.importers.neutral import CLASS, framework_of, said_in, written
 from inspector.importers.pasted.literals import ELIDED, REST
 from inspector.importers.rebuilding import ONLY_MEANING
 from inspector.model.jsontext import Json, Object, as_list, as_object
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import nested, resolve
 from inspector.model.provenance import Lack, Rebuilt
 from inspector.providers.transcripts import dialect_for
@@ -23,11 +23,11 @@ ABBREVIATED = (
     "its messages are abbreviated, as by `...` or `[Object]`, cut off or damaged. Print them "
     "whole, with json.dumps or JSON.stringify"
 )
-_PAYLOADS = re.compile(
+_PAYLOADS = lazy_pattern(
     r"input|args|arguments|response|cache_control|\w*(kwargs|metadata|Options|Metadata)|artifact"
 )
 """The pairing of calls and results can be checked without these."""
-_CLIENTS_OWN = re.compile(
+_CLIENTS_OWN = lazy_pattern(
     r"(?i)header|secret|api_?key|credential|token$|^aws_|litellm|client|timeout|^auth|passw"
     r"|^api_base$|base_?url|_query$|proxy"
 )

@@ -1,6 +1,5 @@
 """The coding agents' own transcripts. They are only ever read."""
 
-import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,17 +18,18 @@ from inspector.importers.transcripts.thread import Shared, Thread
 from inspector.model.errors import MAX_BODY_BYTES, MEGABYTE, InspectorError
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import Json, ScanError, as_object, loads, scan_values, try_loads
+from inspector.model.patterns import lazy_pattern
 
 AGENTS: tuple[type[Thread], ...] = (Codex, Opencode, GeminiCli, ClaudeCode)
 WHOLE_UP_TO_BYTES = 100 * MEGABYTE
 _QUIET_SECONDS, _OVER_SECONDS = 2, 120
 _SEARCH_SECONDS = 1
 _MOST_PROBLEMS = 20
-_DOCUMENT = re.compile(rb"\s*(?:[^\n{\[]{0,200}\n)?\s*(?=\{\s*?\n|\[\s*\{)")
+_DOCUMENT = lazy_pattern(rb"\s*(?:[^\n{\[]{0,200}\n)?\s*(?=\{\s*?\n|\[\s*\{)")
 """Not a record to a line. `opencode export` may print a line before it."""
-_QUOTED_RECORD = re.compile(rb"[\s\d>:|]*+(?:\xe2\x86\x92)?(?=\{)")
+_QUOTED_RECORD = lazy_pattern(rb"[\s\d>:|]*+(?:\xe2\x86\x92)?(?=\{)")
 """After the marks of a quotation, or a line's number."""
-_HISTORY_FIELD = re.compile(HISTORY_FIELD.encode())
+_HISTORY_FIELD = lazy_pattern(HISTORY_FIELD.encode())
 
 
 def agent_of(head: bytes) -> type[Thread] | None:

@@ -19,11 +19,12 @@ from inspector.importers.transcripts.thread import Shared, Thread
 from inspector.model.body import Body, History
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, encode
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import resolve
 from inspector.providers.transcripts import CLAUDE_CODE
 
 NO_MODEL = "<synthetic>"
-_SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([^"]+)"')
+_SESSION_ID = lazy_pattern(rb'"sessionId"\s*:\s*"([^"]+)"')
 
 
 class _Block(NamedTuple):

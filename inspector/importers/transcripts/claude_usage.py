@@ -5,17 +5,18 @@ It is many times as fast as the whole reader, which takes over for any file that
 
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from msgspec import MsgspecError, Raw, Struct, json
 
 from inspector.analysis.records import CallRecord, TurnRecord, transcript_key
-from inspector.importers.base import timestamp
 from inspector.importers.pasted.errors import stated
 from inspector.importers.transcripts.claude_code import NO_MODEL, ClaudeCode
 from inspector.model.canonical import Usage
 from inspector.model.jsontext import Json, as_count, as_text, loads
 from inspector.providers.prices import PriceList
+from inspector.providers.transcripts import read_claude_usage
 
 _READ_BYTES = 8 << 20
 _DIALECT = ClaudeCode.store.dialect
@@ -41,7 +42,7 @@ class _Message(Struct, gc=False):
 
 class _Record(Struct, gc=False, rename="camel"):
     type: str = ""
-    timestamp: str | None = None
+    timestamp: datetime | None = None
     request_id: str = ""
     is_api_error_message: bool = False
     api_error_status: Json = None
@@ -62,6 +63,12 @@ def _records(path: Path) -> Iterator[_Record]:
         yield from _decode_lines(rest)
 
 
+def _seconds(moment: datetime | None) -> float:
+    if moment is None:
+        return 0.0
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
 class _Tally:
     """One reply is spread over several records, each of which repeats its usage so far."""
 
@@ -75,7 +82,7 @@ class _Tally:
         for record in _records(path):
             if type(message := record.message) is not _Message:
                 continue
-            before, now = now, max(now, timestamp(record.timestamp))
+            before, now = now, max(now, _seconds(record.timestamp))
             blocks = message.content if type(message.content) is list else []
             if record.type == "user":
                 self._take_results(blocks, now)
@@ -134,7 +141,7 @@ def quick_records(paths: list[Path], prices: PriceList) -> list[TurnRecord] | No
         for path in paths:
             tally.read(path)
         for (reply_id, request_id), (turn, fields) in tally.usages.items():
-            turn.usage = usage = _DIALECT.read_reply({"usage": fields}).usage
+            turn.usage = usage = read_claude_usage(fields)
             turn.cost = prices.cost("", turn.model, usage, turn.started) if usage else None
             turn.key = transcript_key(reply_id, request_id, usage)
         tally.turns.sort(key=lambda turn: turn.started)

@@ -13,11 +13,12 @@ from inspector.importers.transcripts.thread import Shared, Thread
 from inspector.model.body import History
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import Object, as_count, as_list, as_object, as_text, present
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import resolve
 from inspector.providers.transcripts import CODEX
 
-_ID = re.compile(rb'"id"\s*:\s*"([^"]+)"')
-_PARENT = re.compile(rb'"parent_thread_id"\s*:\s*"([^"]+)"')
+_ID = lazy_pattern(rb'"id"\s*:\s*"([^"]+)"')
+_PARENT = lazy_pattern(rb'"parent_thread_id"\s*:\s*"([^"]+)"')
 _NEVER_SENT = ("ghost_snapshot", "other")
 _DAYS_SEARCHED = 7
 

@@ -21,10 +21,11 @@ from inspector.model.jsontext import (
     encode,
     present,
 )
+from inspector.model.patterns import lazy_pattern
 from inspector.providers.transcripts import GEMINI_CLI
 
 _NOTICES = ("info", "warning", "error")
-_SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([\w-]+)"')
+_SESSION_ID = lazy_pattern(rb'"sessionId"\s*:\s*"([\w-]+)"')
 
 
 def _parts(content: Json) -> list[Object]:

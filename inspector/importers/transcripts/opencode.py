@@ -14,11 +14,12 @@ from inspector.importers.transcripts.thread import Shared, Thread
 from inspector.model.body import History
 from inspector.model.canonical import Call, Part, Reply, Result, Stop, Text, Usage
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, try_loads
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import resolve
 from inspector.providers.transcripts import OPENCODE, dialect_for
 
 _STOPS: dict[str, Stop] = {"length": "length", "content-filter": "refusal"}
-_SESSION_ID = re.compile(rb'"(id|parentID)"\s*:\s*"(ses_\w+)"')
+_SESSION_ID = lazy_pattern(rb'"(id|parentID)"\s*:\s*"(ses_\w+)"')
 _INTERRUPTED = "[Tool execution was interrupted]"
 
 

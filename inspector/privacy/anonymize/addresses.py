@@ -7,18 +7,21 @@ from inspector.analysis.turn import Turn
 from inspector.dialects.detection import host_and_path
 from inspector.dialects.reading import bedrock_model
 from inspector.model.exchange import Headers
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.anonymize.vocabulary import is_protocol_name
 from inspector.providers import PROVIDERS
 from inspector.providers.addressing import is_feature_header
 from inspector.providers.clients import KNOWN_CLIENT
 
 _NAMED_SEGMENTS = ("projects", "deployments", "accounts", "endpoints", "tunedModels")
-_QUERY = re.compile(r"(?<=[?&])(alt=sse|beta=true|api-version=20\d\d-\d\d-\d\d(-preview)?)(?=&|$)")
-_CONTENT_TYPE = re.compile(
+_QUERY = lazy_pattern(
+    r"(?<=[?&])(alt=sse|beta=true|api-version=20\d\d-\d\d-\d\d(-preview)?)(?=&|$)"
+)
+_CONTENT_TYPE = lazy_pattern(
     r"^(application/(json|x-ndjson|vnd\.amazon\.eventstream)|text/event-stream)\b"
 )
-_DATE = re.compile(r"20\d\d-\d\d-\d\d")
-_DATED_FEATURE = re.compile(r"(?<![\w-])[a-z\d-]+-20\d\d-?\d\d-?\d\d(?![\w-])")
+_DATE = lazy_pattern(r"20\d\d-\d\d-\d\d")
+_DATED_FEATURE = lazy_pattern(r"(?<![\w-])[a-z\d-]+-20\d\d-?\d\d-?\d\d(?![\w-])")
 
 
 def _anonymous_value(name: str, value: str) -> str:

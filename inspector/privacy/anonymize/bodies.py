@@ -9,6 +9,7 @@ from inspector.model.canonical import Call, Part, Reasoning, Result, Text
 from inspector.model.chains import new_links
 from inspector.model.finding import Finding
 from inspector.model.jsontext import Json, as_object, as_text, dumps, try_loads
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import resolve
 from inspector.privacy.anonymize.errors import ErrorWording
 from inspector.privacy.anonymize.placeholders import Placeholders
@@ -16,12 +17,12 @@ from inspector.privacy.anonymize.schemas import SchemaAnonymizer, declared_param
 from inspector.privacy.anonymize.vocabulary import is_made_of, is_protocol_name
 
 _BLOCK_FIELDS = {"role", "parts", "format", "verbosity"}
-_BLOCK_TYPE = re.compile(
+_BLOCK_TYPE = lazy_pattern(
     r"(\w+_)?(text|image|file|audio)(_url)?|document|tool_reference|search_result"
 )
-_PLAIN_ID = re.compile(r"[\w.:|/+=$-]{0,600}", re.ASCII)
-_PLAIN_NAME = re.compile(r"[\w.-]{0,128}", re.ASCII)
-_PATH_NAME = re.compile(r"""\[\d+\]|([^$.\[\]'"]+)""")
+_PLAIN_ID = lazy_pattern(r"[\w.:|/+=$-]{0,600}", re.ASCII)
+_PLAIN_NAME = lazy_pattern(r"[\w.-]{0,128}", re.ASCII)
+_PATH_NAME = lazy_pattern(r"""\[\d+\]|([^$.\[\]'"]+)""")
 
 
 def _matcher(expressions: tuple[str, ...]) -> Callable[[str], object]:

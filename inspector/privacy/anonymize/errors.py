@@ -3,17 +3,18 @@
 import re
 from collections.abc import Callable
 
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.anonymize.placeholders import Placeholders
 from inspector.privacy.anonymize.vocabulary import is_made_of, is_protocol_name
 
-_TOKEN = re.compile(
+_TOKEN = lazy_pattern(
     r"https?://[^\s'\"`]+|\[redacted:[a-z-]+\]|"
     r"[\w$@-]+(?:[.\[\]/]+[\w$@-]+)*(?:(?<=\d)\])?"
 )
-_QUOTED = re.compile(r"""(?<!\w)(['"`])((?:(?!\1).){1,2000})\1(?!\w)""", re.DOTALL)
-_PATH_STEP = re.compile(r"[^.\[\]/]+")
-_SYMBOLS = re.compile(r"""[^\s.,:;!?'"`()\[\]{}<>=^*+|/\\#&%-]+""")
-_LIMIT = re.compile(
+_QUOTED = lazy_pattern(r"""(?<!\w)(['"`])((?:(?!\1).){1,2000})\1(?!\w)""", re.DOTALL)
+_PATH_STEP = lazy_pattern(r"[^.\[\]/]+")
+_SYMBOLS = lazy_pattern(r"""[^\s.,:;!?'"`()\[\]{}<>=^*+|/\\#&%-]+""")
+_LIMIT = lazy_pattern(
     r"(?i)(?:count|limit|maximum|length|most|than|allowed|requested|exceeds|used|column|>)"
     r"(?: (?:is|of))?[ :(]{0,3}(\d{1,9})\b|\b(\d{1,9}) (?:\w+ )?(?:tokens|bytes|characters|max)"
 )

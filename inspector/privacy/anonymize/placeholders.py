@@ -7,11 +7,12 @@ from functools import cache
 
 from inspector.dialects import field_roles
 from inspector.model.jsontext import Json, dumps, loads, try_loads
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.anonymize.vocabulary import PARAMETER_WORDS, is_protocol_name, words_of
 
-_DATA_URL = re.compile(r"data:((?:image|audio|video|text|application)/[\w.+-]+);base64,")
-_LOOSE_TOKEN = re.compile(r'"((?:[^"\\]|\\.?)*)("\s*:|"|$)|[^\s"{}\[\],:]+', re.DOTALL)
-_PARAMETER_NAME = re.compile(r"[A-Za-z_ -]{1,40}")
+_DATA_URL = lazy_pattern(r"data:((?:image|audio|video|text|application)/[\w.+-]+);base64,")
+_LOOSE_TOKEN = lazy_pattern(r'"((?:[^"\\]|\\.?)*)("\s*:|"|$)|[^\s"{}\[\],:]+', re.DOTALL)
+_PARAMETER_NAME = lazy_pattern(r"[A-Za-z_ -]{1,40}")
 _TYPO_LIKENESS = 0.8
 
 

@@ -1,6 +1,5 @@
 """A schema with its structure and its parameters' names, and nothing else of its author's."""
 
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import unquote
@@ -9,6 +8,7 @@ from inspector.analysis.turn import Turn, TurnNodes
 from inspector.model import schemas
 from inspector.model.finding import Finding
 from inspector.model.jsontext import Json, Object, as_object, dumps, try_loads
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import from_keys, keys, resolve
 from inspector.privacy.anonymize.placeholders import Placeholders
 from inspector.privacy.anonymize.vocabulary import is_protocol_name
@@ -19,7 +19,7 @@ _NEUTRAL: Object = {"pattern": "^[^!]*$", "minLength": 1, "maxLength": _LONGEST}
 """What every ordinary placeholder satisfies."""
 _ROOMY: Object = {"pattern": ".*", "minLength": 0, "maxLength": 100_000}
 _OFFENDING = {"pattern": "{}!", "minLength": "", "maxLength": "{}" + "-" * _LONGEST}
-_DRAFT = re.compile(r"https?://json-schema\.org/(draft[/-][\d-]{2,7}/)?schema#?")
+_DRAFT = lazy_pattern(r"https?://json-schema\.org/(draft[/-][\d-]{2,7}/)?schema#?")
 _NAME_LISTS = ("required", "propertyOrdering")
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from inspector import dialects
 from inspector.dialects import field_roles
+from inspector.model.patterns import lazy_pattern
 
 GENERATED = Path(dialects.__file__).with_name("sdk_words.txt")
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_NAME = re.compile(r"[$@]?[\w./:+-]{1,80}", re.ASCII)
-_VERSION_OR_DATE = re.compile(r"\d{1,2}|20[23]\d(\d{4})?")
+_WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_NAME = lazy_pattern(r"[$@]?[\w./:+-]{1,80}", re.ASCII)
+_VERSION_OR_DATE = lazy_pattern(r"\d{1,2}|20[23]\d(\d{4})?")
 
 _BEYOND_THE_SDKS = """
     additional all any anchor comment const contains definitions defs dependent deprecated dynamic

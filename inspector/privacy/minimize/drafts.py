@@ -1,6 +1,5 @@
 """A turn that is being shrunk: its parts, and how each is taken out or shortened."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -12,12 +11,13 @@ from inspector.dialects.streams import codec_of
 from inspector.model import schemas
 from inspector.model.canonical import Call, Reasoning, Result, Tool
 from inspector.model.jsontext import Json, as_list, as_object, try_loads
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import ABSENT, child, parent, replaced, resolve
 
 _SHORT_TEXT = 24
 _PROSE_KEYS = {"text", "content", "output", "result", "description", "system", "instructions"}
 _ANNOTATIONS = ("description", "title", "examples")
-_EXACT_KEYS = re.compile(
+_EXACT_KEYS = lazy_pattern(
     r"(\w+_)?id|name|type|role|model|message|\w*[rR]eason|pattern|enum|const|thinking|definition"
 )
 """Their text means something to the provider, or is covered by a signature."""

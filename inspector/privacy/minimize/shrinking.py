@@ -1,6 +1,5 @@
 """Delta debugging: takes out whatever one finding does not need, and gives no new one."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise, product
@@ -13,12 +12,13 @@ from inspector.model.body import BodyPool
 from inspector.model.exchange import Exchange, Headers, without
 from inspector.model.finding import Finding
 from inspector.model.jsontext import Json, as_object, encode
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import ABSENT, replaced, resolve
 from inspector.privacy.minimize import drafts as edits
 from inspector.privacy.minimize.drafts import Draft
 from inspector.providers.addressing import is_feature_header
 
-_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
+_QUOTED = lazy_pattern(r'"(?:[^"\\]|\\.)*"')
 _MOST_SINGLE_TRIES = 400
 _KEPT_HEADERS = ("content-type", "user-agent", "request-id", "x-request-id")
 

@@ -8,6 +8,7 @@ import re
 from functools import lru_cache
 from itertools import chain
 
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.secrets.labelled import labelled_secrets
 from inspector.privacy.secrets.placed import placed_secrets
 from inspector.privacy.secrets.vendors import vendor_keys
@@ -15,10 +16,12 @@ from inspector.privacy.secrets.vendors import vendor_keys
 Spans = list[tuple[int, int, str]]
 """Each has a start, an end and a replacement. Two may overlap."""
 
-PLACEHOLDER = re.compile(r"\[redacted:([a-z-]+)\]")
+PLACEHOLDER = lazy_pattern(r"\[redacted:([a-z-]+)\]")
 _SHORTEST_TEXT = 8
-_COLOUR = re.compile(r"(?:\x1b|\\(?<!\\\\)\\*+(?:u001[bB]|x1[bB]|033|e))\[[\d;]{0,30}[mK]")
-_RARE_ESCAPE = re.compile(r'\\(?<!\\\\)(?:\\++["nrt]|\\*+u(?:002[267]|003[cdeCDE]|2[\da-fA-F]{3}))')
+_COLOUR = lazy_pattern(r"(?:\x1b|\\(?<!\\\\)\\*+(?:u001[bB]|x1[bB]|033|e))\[[\d;]{0,30}[mK]")
+_RARE_ESCAPE = lazy_pattern(
+    r'\\(?<!\\\\)(?:\\++["nrt]|\\*+u(?:002[267]|003[cdeCDE]|2[\da-fA-F]{3}))'
+)
 _COMMON_ESCAPES = (
     *(('\\"', '""'), ("\\n", "\n\n"), ("\\r", "\n\n")),
     *(("\\t", "  "), ("\\/", "//"), ("\r", "\n")),

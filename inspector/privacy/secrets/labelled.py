@@ -10,6 +10,7 @@ import string
 from collections.abc import Iterator
 from typing import TypeAlias
 
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.secrets.labels import Label, label_of
 from inspector.privacy.secrets.literals import is_code, is_secret
 from inspector.privacy.secrets.nearby import nearby_secret
@@ -17,12 +18,12 @@ from inspector.privacy.secrets.values import looks_random
 
 _Span: TypeAlias = tuple[int, int] | None
 
-_SIGN = re.compile(
+_SIGN = lazy_pattern(
     r"(?:key|token|secret|p(?:ass|wd?|sk|at(?![a-z])|epper)|auth|cred|salt|jwt|hmac|login|fernet"
     r"|cipher|otp|mnemonic)[\w-]*"
 )
 _NAME_LETTERS = string.ascii_letters + string.digits + "_.-"
-_ASSIGNED = re.compile(
+_ASSIGNED = lazy_pattern(
     r"""
     (?P<closed>["'`]*) (?:\[\d*\]|[\])])? [ ]*+                  # settings["name"], name[]
     (?: :[ ]*&?[\w.'\[\]<>|? ]{2,30}?(?=[ ]=[ ]|=["'][^"'\s,}])   # name: str
@@ -36,7 +37,7 @@ _ASSIGNED = re.compile(
     """,
     re.VERBOSE,
 )
-_PAIRED = re.compile(
+_PAIRED = lazy_pattern(
     r"""
     ["']* (?: [\s,+{-] | :[ ]?\{                                 # name: X, then value: Y
             | ["']*(?:[Tt]ype|sensitive|description|permissions|enabled)["']*[ ]*[:= ][ ]*
@@ -48,7 +49,7 @@ _PAIRED = re.compile(
     """,
     re.VERBOSE,
 )
-_PASSED = re.compile(
+_PASSED = lazy_pattern(
     r"""
     (?: [\]"']+[ ]*,[ ]*(?:default[ ]?=[ ]?)?                    # getenv("NAME", "…")
       | ["']+\)(?:[ ]?\{[ ]?|\.(?:fill|type|send_?[kK]eys)\()    # fetch("NAME") { "…" }
@@ -57,29 +58,29 @@ _PASSED = re.compile(
     """,
     re.VERBOSE,
 )
-_TAGGED = re.compile(r'"*(?: [^<>\n]{0,80})?> *(?:<!\[CDATA\[)?([^<>\s"\]]{3,400})[\]> ]*</')
-_SPACED = re.compile(
+_TAGGED = lazy_pattern(r'"*(?: [^<>\n]{0,80})?> *(?:<!\[CDATA\[)?([^<>\s"\]]{3,400})[\]> ]*</')
+_SPACED = lazy_pattern(
     r"""["']*(?: +(?:is|was|to|now|set to|is now):?)?(?:[ \t]+\|)?[ \t]+"""
     r"(?:(?:\\\n|\n{4,})\s*)?"  # A command may go on in the next line.
 )
 
-_SETTER = re.compile(r"(^|\.)(set|with)\w+$|\.(?!get|read|find|fetch|load|ask|check)\w+$", re.I)
-_FIRST_ARGUMENT = re.compile(r"""\(\s*(?:\w+, *)?["'][^,()]*$""")
-_LISTED = re.compile(r"""["']+[a-z_]+["']+, *["']""")
+_SETTER = lazy_pattern(r"(^|\.)(set|with)\w+$|\.(?!get|read|find|fetch|load|ask|check)\w+$", re.I)
+_FIRST_ARGUMENT = lazy_pattern(r"""\(\s*(?:\w+, *)?["'][^,()]*$""")
+_LISTED = lazy_pattern(r"""["']+[a-z_]+["']+, *["']""")
 """One more name in a list of names."""
 _SETTING_WORDS = ("ENV ", "set ", "setx ", "define ")
-_NAME_OR_FINGERPRINT = re.compile(r"-.*|[A-Z_]+|[\dA-F]{16}|[\dA-F]{40}")
+_NAME_OR_FINGERPRINT = lazy_pattern(r"-.*|[A-Z_]+|[\dA-F]{16}|[\dA-F]{40}")
 
-_QUOTED = re.compile(r""""++([^"\n]{1,4000})"|'++([^'"\n]{1,4000})'|`([^`"\n]{1,4000})`""")
-_ODBC_BRACES = re.compile(
+_QUOTED = lazy_pattern(r""""++([^"\n]{1,4000})"|'++([^'"\n]{1,4000})'|`([^`"\n]{1,4000})`""")
+_ODBC_BRACES = lazy_pattern(
     r"(?<==)\{(?=[^}]{0,80}[!#%^&*@;](?![rs]\}))"
     r"""([^\s"'{}$()]{4,80})\}(?:;|$|")"""
 )
-_WORDS = re.compile(r'[a-z]{3,}(?:(?: [a-z]{3,}){3,7}|(?: [a-z]{3,}){0,7} [a-z]*\d+)(?=$|[\n"])')
-_BARE = re.compile(r"""[^\s"'`\\]{1,200}""")
+_WORDS = lazy_pattern(r'[a-z]{3,}(?:(?: [a-z]{3,}){3,7}|(?: [a-z]{3,}){0,7} [a-z]*\d+)(?=$|[\n"])')
+_BARE = lazy_pattern(r"""[^\s"'`\\]{1,200}""")
 """Enough of a value to judge it by."""
-_REST = re.compile(r"[\w+/=.~%-]*", re.ASCII)
-_BARE_END = re.compile(r"&(?=&|[\w.-]+=)|;(?=$|[A-Za-z][\w ]*(=|$))|,(?=[\w.-]+=)|</|\)[\]:]|>$")
+_REST = lazy_pattern(r"[\w+/=.~%-]*", re.ASCII)
+_BARE_END = lazy_pattern(r"&(?=&|[\w.-]+=)|;(?=$|[A-Za-z][\w ]*(=|$))|,(?=[\w.-]+=)|</|\)[\]:]|>$")
 """Where the next field of a query, a connection string or some markup begins."""
 
 

@@ -1,8 +1,9 @@
 """What a name says of the value that it is given."""
 
-import re
 from enum import Enum
 from functools import lru_cache
+
+from inspector.model.patterns import lazy_pattern
 
 
 class Label(Enum):
@@ -14,7 +15,7 @@ class Label(Enum):
     """Such as `key`, which mostly is."""
 
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_WORD = lazy_pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _QUALIFIERS = {
     *("value", "val", "b", "base", "hex", "str", "string", "raw", "plain", "text", "data", "v"),
     *("prod", "production", "dev", "staging", "test", "live", "old", "new", "local", "primary"),
@@ -23,22 +24,22 @@ _QUALIFIERS = {
 """They may follow the word that counts, as in `API_KEY_PROD`."""
 
 # These four match the end of a name, spelt in small letters with spaces between its words.
-_HARMLESS = re.compile(
+_HARMLESS = lazy_pattern(
     r"(public|pub|publishable|cache|foreign|partition|sort|idempotency|object|routing|host|row|ssh"
     r"|site|gpg|websocket|lookup|dedupe?|trace|storage|group) ?keys?$"
     r"|(page|next|continuation|sync|cursor|cancel\w*|pagination|resume|[be]os|pad|unk|public key)"
     r" ?tokens?$|(first|second|render|single|multi|low|high|one|two) pass$|^oldpwd$"
 )
-_PASSWORD = re.compile(
+_PASSWORD = lazy_pattern(
     r"(passw(or)?d|pass ?phrase|passcode|pwd|\bpw|\bpsk|mnemonic"
     r"|\b(db|pg|sql|ssh|ftp|smtp|mail|user|admin|root|sudo|store|key|require|src|dest)?pass)$"
 )
-_SECRET = re.compile(
+_SECRET = lazy_pattern(
     r"(secret( id)?|(api|access|secret|private|priv|auth|app|master|admin|account|licen[cs]e"
     r"|signing|encryption|subscription|service|client|shared|role|write|deploy|hmac) ?keys?"
     r"|(api|access|auth|refresh|bearer|bot|session|secret|private|security|oauth) ?tokens?)$"
 )
-_DOUBTFUL = re.compile(
+_DOUBTFUL = lazy_pattern(
     r"(keys?|tokens?|secrets|auth(orization)?|cred(ential)?s?|salt|pepper|jwt|login|otp seed"
     r"|\bpat|pass|pw)$"
 )

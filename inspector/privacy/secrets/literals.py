@@ -2,10 +2,11 @@
 
 import re
 
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.secrets.labels import Label, words_in
 from inspector.privacy.secrets.values import is_location, is_stand_in, is_template, looks_random
 
-_NO_VALUE = re.compile(
+_NO_VALUE = lazy_pattern(
     r"""
     ^[ ,:;}\])]                                             # what follows a string's closing quote
     | ^/?\^ | \[\^?@?(a-z|A-Z|0-9) | \\[dws][+*{] | \(\?[:=!]       # a regular expression
@@ -16,7 +17,7 @@ _NO_VALUE = re.compile(
     """,
     re.VERBOSE,
 )
-_PLAIN_WORD = re.compile(
+_PLAIN_WORD = lazy_pattern(
     r"none|null|nil|true|false|undefined|str(ing)?|text|bytes|bool(ean)?|varchar|function|object"
     r"|number|required|optional|empty|unset|missing|invalid|incorrect|wrong|unknown|disabled"
     r"|enabled|value|expired|changed|updated|failed|passed|prompt|input|default|include|omit"
@@ -24,23 +25,23 @@ _PLAIN_WORD = re.compile(
     r"|(new|current|old|confirm)?[_ -]?(pass(word|wd)?|secret|token|key)",
     re.IGNORECASE,
 )
-_IDENTIFIER = re.compile(r"[&*@:$_]{0,2}[A-Za-z]++\d{0,3}(?:[_-]++[A-Za-z]*+\d{0,3})*+[!?:]?")
-_DOTTED_NAME = re.compile(r"[a-z_]+([./:][a-z_A-Z]+)+")
-_EXPRESSION = re.compile(
+_IDENTIFIER = lazy_pattern(r"[&*@:$_]{0,2}[A-Za-z]++\d{0,3}(?:[_-]++[A-Za-z]*+\d{0,3})*+[!?:]?")
+_DOTTED_NAME = lazy_pattern(r"[a-z_]+([./:][a-z_A-Z]+)+")
+_EXPRESSION = lazy_pattern(
     r"[&*!@$:-]{0,2}[A-Za-z_][\w$]*+(?:(?:\.|::|->|\?\.)[A-Za-z_]\w*+)*+"
     r"(?:(?:\?\.)?[(\[<].*|(?<=\w)[!?:]?)|[(\[{<|>].*"
 )
-_NAME_WITH_ALGORITHM = re.compile(
+_NAME_WITH_ALGORITHM = lazy_pattern(
     r"(?:_?[A-Z]?[a-z]{2,}?)?_?"
     r"(?i:pbkdf2|argon2|sha\d{1,3}|md5|utf8|b(?:ase)?(?:32|58|64)|(?:ed|x)25519|oauth2|x509"
     r"|pkcs\d\d?|rsa\d{4}|aes\d{3}|[ehr]s256|secp256k1)(?:_?[A-Z]?[a-z]{2,}+)*+"
 )
 """Such as `pbkdf2Hash`, whose digits are no sign of a password."""
-_SURELY_CODE = re.compile(r"^[\w.?:]*[(\[]|^[A-Za-z_]+(\.[A-Za-z_]+)+$|(Key|Token|Secret)$")
-_ABOUT_SECRETS = re.compile(r"pass|pwd|secret|token|key|cred|auth|hash", re.IGNORECASE)
-_LONE_KEY = re.compile(r"[\W_]*(primary_?)?keys?", re.IGNORECASE)
-_RECORD_KEY = re.compile(r"^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$|[:/].*[:/-]|^\w+-[a-z]{3,}-")
-_SENTENCE = re.compile(r"\b(the|an?|to|is|be|of|for|must|not|you)\b|[.:?]$", re.IGNORECASE)
+_SURELY_CODE = lazy_pattern(r"^[\w.?:]*[(\[]|^[A-Za-z_]+(\.[A-Za-z_]+)+$|(Key|Token|Secret)$")
+_ABOUT_SECRETS = lazy_pattern(r"pass|pwd|secret|token|key|cred|auth|hash", re.IGNORECASE)
+_LONE_KEY = lazy_pattern(r"[\W_]*(primary_?)?keys?", re.IGNORECASE)
+_RECORD_KEY = lazy_pattern(r"^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$|[:/].*[:/-]|^\w+-[a-z]{3,}-")
+_SENTENCE = lazy_pattern(r"\b(the|an?|to|is|be|of|for|must|not|you)\b|[.:?]$", re.IGNORECASE)
 
 
 def is_secret(value: str, name: str, label: Label) -> bool:

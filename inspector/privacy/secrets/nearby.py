@@ -2,19 +2,20 @@
 
 import re
 
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.secrets.values import is_location, is_stand_in, looks_random
 
-_TOPIC = re.compile(
+_TOPIC = lazy_pattern(
     r"secret|passw|pwd|credential|hmac|fernet|cipher|jwt|token(?!iz)|auth(?!or\b|ors)"
     r"|\w\w[_-]?key|^key$",
     re.IGNORECASE,
 )
-_OTHER_TOPIC = re.compile(
+_OTHER_TOPIC = lazy_pattern(
     r"(?:ids?|sha\d*|hash\w*|digest|commit|fingerprint|checksum|etag|signature|version|uuid|file"
     r"|path|name)[^\w,]*$|public|cache|idempot|page|cursor|foreign|primary_key|tokens\b",
     re.IGNORECASE,
 )
-_NEARBY = re.compile(
+_NEARBY = lazy_pattern(
     r"""
     (?P<between>
         [\w.:]{0,20} (?:[ ]?:?=[ ]?(?:new[ ])?[\w.:]{1,40})?     # an argument of a call
@@ -29,8 +30,8 @@ _NEARBY = re.compile(
     """,
     re.VERBOSE,
 )
-_OBJECT_ID = re.compile(r"[a-z]{2,10}[_-](?![\da-f]{4}-)|\w+-[a-z]{3,}-")
-_ANNOUNCED = re.compile(
+_OBJECT_ID = lazy_pattern(r"[a-z]{2,10}[_-](?![\da-f]{4}-)|\w+-[a-z]{3,}-")
+_ANNOUNCED = lazy_pattern(
     r" (?:for|is|was|has|of) [\w '@.-]{1,50}: +(?=\S{0,40}\d)(?=\S{0,40}[A-Za-z])"
     r"""([^\s"'\\]{8,80})(?=$|[\n"])"""
 )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.secrets.values import is_stand_in, is_template, looks_random
 
 _WORD = r"""[^\s"'`\\]+"""
@@ -17,7 +18,7 @@ _BETWEEN_LINES = (
     r"""(?:[\s"'`+,>#*-]|\\(?=\n)|(?<=\n)\s*\d+\s*[|:?\t ]|[\w-]+: [^\n"]{1,80}\n){0,400}+"""
 )
 _BASE64_LINE = r"[A-Za-z\d+/]{16,}+={0,3}"
-_COMMON_PASSWORDS = re.compile(r"pass(wd|word)?|pwd?|secret|token|x-oauth-basic|[A-Z_]+|\d{1,5}")
+_COMMON_PASSWORDS = lazy_pattern(r"pass(wd|word)?|pwd?|secret|token|x-oauth-basic|[A-Z_]+|\d{1,5}")
 
 
 def _is_password(value: str) -> bool:
@@ -114,39 +115,41 @@ _PLACES = (
 _COLLECTIONS = (
     (
         "cookie",
-        re.compile(r"""cookie["']* *[:= ] *["']*([^\n"']{16,4000})"""),
-        re.compile(r"=([^\s;\\]{12,})"),
+        lazy_pattern(r"""cookie["']* *[:= ] *["']*([^\n"']{16,4000})"""),
+        lazy_pattern(r"=([^\s;\\]{12,})"),
     ),
     (
         "hook",
-        re.compile(r"""://(?=[^\s"'?]{0,200}hook)(?![\w.]*github)[^\s"'/]+(/[^\s"'?]{20,1000})"""),
-        re.compile(r"(?<=[/@])([\w-]{20,})(?![\w-]*\.\w)"),
+        lazy_pattern(
+            r"""://(?=[^\s"'?]{0,200}hook)(?![\w.]*github)[^\s"'/]+(/[^\s"'?]{20,1000})"""
+        ),
+        lazy_pattern(r"(?<=[/@])([\w-]{20,})(?![\w-]*\.\w)"),
     ),
     (
         "kind: secret",
-        re.compile(
+        lazy_pattern(
             r"kind: secret\n[^\"]{0,600}?\b(?:string)?data:((?:\n+[+-]? +[\w.-]+: [^\n]{1,8000})+)"
         ),
-        re.compile(r""": ["']*([^\s"'\\]+)"""),
+        lazy_pattern(r""": ["']*([^\s"'\\]+)"""),
     ),
     (
         '"kty"',
-        re.compile(r'"kty"+ ?:([^{}]{16,8000})'),
-        re.compile(r'"(?:k|d|p|q|dp|dq|qi)"+ ?: ?"+([\w-]{16,})'),
+        lazy_pattern(r'"kty"+ ?:([^{}]{16,8000})'),
+        lazy_pattern(r'"(?:k|d|p|q|dp|dq|qi)"+ ?: ?"+([\w-]{16,})'),
     ),
 )
 """Where every random value is a secret: its sign, the stretch of text, and each value in that."""
-_KEY_FILE = re.compile(
+_KEY_FILE = lazy_pattern(
     r"-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     r"|---- BEGIN SSH2 ENCRYPTED PRIVATE KEY ----"
     r"|-----BEGIN OpenVPN Static key V1-----|Private-Lines: \d+"
 )
-_KEY_FILE_END = re.compile(r"-----END [A-Z\d ]{0,20}PRIVATE KEY")
-_LAST_LINES_REVERSED = re.compile(r"\s+(={0,2}[A-Za-z\d+/]++(?:\s+[A-Za-z\d+/]{60,}+)+)")
-_FIRST_KEY_LINE = re.compile(rf"{_BETWEEN_LINES}({_BASE64_LINE})")
+_KEY_FILE_END = lazy_pattern(r"-----END [A-Z\d ]{0,20}PRIVATE KEY")
+_LAST_LINES_REVERSED = lazy_pattern(r"\s+(={0,2}[A-Za-z\d+/]++(?:\s+[A-Za-z\d+/]{60,}+)+)")
+_FIRST_KEY_LINE = lazy_pattern(rf"{_BETWEEN_LINES}({_BASE64_LINE})")
 _SHORT_LAST_LINE = r"""[\s"'+,]{1,20}(=?[A-Za-z\d+/]{1,15}={0,3})(?=[\s"'+,]{0,40}(?:-|=\w))"""
-_NEXT_KEY_LINE = re.compile(f"{_BETWEEN_LINES}({_BASE64_LINE})|{_SHORT_LAST_LINE}")
-_ENCODED_KEY_FILE = re.compile(
+_NEXT_KEY_LINE = lazy_pattern(f"{_BETWEEN_LINES}({_BASE64_LINE})|{_SHORT_LAST_LINE}")
+_ENCODED_KEY_FILE = lazy_pattern(
     r"LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJ|FQyBQUklW|PUEVOU1NI)[A-Za-z\d+/]{20,}=*"
 )
 """`-----BEGIN PRIVATE` and its kin in base64, as Kubernetes and CI settings hold them."""

@@ -2,24 +2,26 @@
 
 import re
 
-_PIECE = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{3,}(?![a-z])")
-_UNSPEAKABLE = re.compile(r"^[^aeiouy]*$|[^aeiouy]{5}|^[a-f]*$|q[^ul]|[jqxz][^aeiouypt]", re.I)
-_HEXADECIMAL = re.compile(r"[\da-fA-F]{16,}|[\da-fA-F]{8}(-[\da-fA-F]{4}){4}[\da-fA-F]{8}")
-_SNAKE_CASE = re.compile(r"([a-z]{2,12}\d{0,4}_){2,}[a-z]{2,12}\d{0,4}")
-_TIMESTAMP = re.compile(r"\d{4}-?\d\d-?\d\dT[\d:.+Z-]+")
-_ALPHANUMERIC = re.compile(r"[A-Za-z\d]")
-_STAND_IN = re.compile(
+from inspector.model.patterns import lazy_pattern
+
+_PIECE = lazy_pattern(r"[A-Z]?[a-z]{2,}|[A-Z]{3,}(?![a-z])")
+_UNSPEAKABLE = lazy_pattern(r"^[^aeiouy]*$|[^aeiouy]{5}|^[a-f]*$|q[^ul]|[jqxz][^aeiouypt]", re.I)
+_HEXADECIMAL = lazy_pattern(r"[\da-fA-F]{16,}|[\da-fA-F]{8}(-[\da-fA-F]{4}){4}[\da-fA-F]{8}")
+_SNAKE_CASE = lazy_pattern(r"([a-z]{2,12}\d{0,4}_){2,}[a-z]{2,12}\d{0,4}")
+_TIMESTAMP = lazy_pattern(r"\d{4}-?\d\d-?\d\dT[\d:.+Z-]+")
+_ALPHANUMERIC = lazy_pattern(r"[A-Za-z\d]")
+_STAND_IN = lazy_pattern(
     r"(?<![a-z])(?:your|insert|enter|replace|paste|placeholder|example|redacted|dummy|todo|tbd"
     r"|here|hidden|masked|omitted|unused|change[_ -]?(?:me|this)|not[_ -]?(?:set|needed|required))"
     r"(?![a-z])|^your|xxxx|\*\*\*|\.\.\.|\?\?\?|0{12}|_{4}",
     re.IGNORECASE,
 )
-_TEMPLATE = re.compile(
+_TEMPLATE = lazy_pattern(
     r"\$[{($]|\{\{|\{[\w.\[\]'()!:-]*\}|#\{|<%|%[sdrvq]$|%\(|^\{|^<[\w -]*>?$|^\[[\w -]*\]$"
     r"|^\$(?:[A-Z_\d]+|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|[a-z]+[.:-].*)$|^%\w+%$|^@\w+@$|^__\w+__$"
     r"|^(?:op|vault|file|env|arn|ssm|secretsmanager|os\.environ)[:/]|^(?:ENC|env)[\[(]|^![A-Z]?[a-z]+$"
 )
-_LOCATION = re.compile(
+_LOCATION = lazy_pattern(
     r"\w+://|[~.]{0,2}/+[a-z.][a-z\d_.-]*(/|$)|[A-Z]:[\\/]|.*\.[a-z]{2,4}$"
     r"|[a-z\d_-]++(/++[a-z][a-z\d_-]*+){2,}$"
 )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.secrets.values import is_stand_in, looks_random
 
 _CERTAIN = {
@@ -71,13 +72,13 @@ _SHAPES = (
     *(f"((?:{each})(?P<rest{n}>{_RANDOM_PART}))" for n, each in enumerate(_STARTS)),
     f"((?![pP][kK]_){_NAMED_KIND}(?P<rest2>{_RANDOM_PART}))",
 )
-_KEY = re.compile(rf"(?<![A-Za-z\d_])(?:{'|'.join(_SHAPES)})", re.ASCII)
+_KEY = lazy_pattern(rf"(?<![A-Za-z\d_])(?:{'|'.join(_SHAPES)})", re.ASCII)
 _KINDS = {1: "api-key", 2: "token", 3: "api-key", 5: "token", 7: "api-key"}
 """By the number of the group in `_KEY`."""
-_RUN = re.compile(r"[\w.:|~%+/=-]{18,}", re.ASCII)
-_PERCENT_ESCAPE = re.compile(r"%[\dA-Fa-f]{2}")
-_JOINED = re.compile(r"\w[-+/]+$", re.ASCII)
-_SIGNATURE_FIELD = re.compile(r'(?:[sS]ignature|encrypted_\w+)"+ ?: ?"+$')
+_RUN = lazy_pattern(r"[\w.:|~%+/=-]{18,}", re.ASCII)
+_PERCENT_ESCAPE = lazy_pattern(r"%[\dA-Fa-f]{2}")
+_JOINED = lazy_pattern(r"\w[-+/]+$", re.ASCII)
+_SIGNATURE_FIELD = lazy_pattern(r'(?:[sS]ignature|encrypted_\w+)"+ ?: ?"+$')
 _LONGEST_NAME = 100
 _LONGEST_KEY = 16_000
 """Only this much of a run is searched. A longer one is encoded media."""

@@ -1,7 +1,6 @@
 """A JSON value as lines. Anything long is shown a page at a time, so size never costs time."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 from inspector.model.figures import plural, size
 from inspector.model.finding import Finding, Mark
 from inspector.model.jsontext import Json, dumps, try_loads
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import child, keys, parent, within
 from inspector.privacy.display import clip, masked_members, printable
 from inspector.privacy.secrets import mask
@@ -26,7 +26,7 @@ _LONG_STRING = 160
 _LINES_OPEN_BY_DEFAULT = 150
 _LARGEST_UNFOLDED = 2_000
 _LARGEST_PARSED = 1_000_000
-_BASE64 = re.compile(r"(?:data:([\w/+.-]+);base64,)?[A-Za-z\d+/_-]{150}")
+_BASE64 = lazy_pattern(r"(?:data:([\w/+.-]+);base64,)?[A-Za-z\d+/_-]{150}")
 _ID_KEYS = {"id", "call_id", "tool_call_id", "tool_use_id"}
 PAYLOAD = "payload"
 _MASKING_MARGIN = 200

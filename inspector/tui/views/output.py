@@ -1,14 +1,14 @@
 """What the recorded command prints, and what the recorder has to say."""
 
-import re
 from collections.abc import Sequence
 
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.display import clip
 from inspector.proxy.messages import unread_advice
 from inspector.tui.drawing.rows import LazyRows, Row, heading, line, prose
 from inspector.tui.views.view import Scene, View
 
-_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+_COLOUR_CODE = lazy_pattern(r"\x1b\[[\d;]*m")
 
 
 def plain_output(text: str) -> str:

@@ -1,7 +1,6 @@
 """Serves a fault in the place of a recorded reply, and says what the agent does about it."""
 
 import asyncio
-import re
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from inspector.analysis.turn import Turn
 from inspector.mending.fixing import is_refusable
 from inspector.model.exchange import without
 from inspector.model.jsontext import as_list, encode, loads
+from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import replaced, resolve
 from inspector.privacy.display import quote
 from inspector.proxy.capture import Capture
@@ -22,7 +22,7 @@ from inspector.proxy.wire import LocalReply, error_reply
 from inspector.rules.session import Session
 from inspector.storage.codings import Decoder
 
-_TELLS_OF_ERROR = re.compile(
+_TELLS_OF_ERROR = lazy_pattern(
     r"(?i)error\b|exception|invalid|not (a )?valid|fail|unknown|not found|unavail|no such|must be"
 )
 

@@ -1,6 +1,5 @@
 """Answers requests from a recording."""
 
-import re
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
@@ -22,6 +21,7 @@ from inspector.model.canonical import Reply
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Exchange, header, without
 from inspector.model.jsontext import Json, encode
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.credentials import Scrubber
 from inspector.privacy.fragments import refit_chunks
 from inspector.providers.addressing import authentication_for
@@ -40,7 +40,7 @@ from inspector.rules.session import Session
 from inspector.translation.adapt import Adapter
 from inspector.translation.translate import content_type, translate_reply
 
-_ORIGIN = re.compile(r"^\w+://[^/]*")
+_ORIGIN = lazy_pattern(r"^\w+://[^/]*")
 _NAME = "inspector (replay)"
 
 

@@ -5,14 +5,15 @@ from collections import Counter, defaultdict
 from functools import cached_property
 from itertools import chain
 
+from inspector.model.patterns import lazy_pattern
 from inspector.privacy.secrets import PLACEHOLDER, mask
 
-_QUOTED = re.compile(rf'"({PLACEHOLDER.pattern})"')
+_QUOTED = lazy_pattern(rf'"({PLACEHOLDER.pattern})"')
 """In JSON, a number that was redacted has become a string."""
-_ANY_TEXT, _ONE_WORD = re.compile(r".+", re.DOTALL), re.compile(r"\S+")
+_ANY_TEXT, _ONE_WORD = lazy_pattern(r".+", re.DOTALL), lazy_pattern(r"\S+")
 _STANDS_FOR = dict.fromkeys(("custom", "private-key", "binary"), _ANY_TEXT)
-_STANDS_FOR["user"] = re.compile(r"[^/\\\n]+")
-_WORD, _INNER_WORD = re.compile(r"\w+"), re.compile(r"(?<=\W)\w+(?=\W)")
+_STANDS_FOR["user"] = lazy_pattern(r"[^/\\\n]+")
+_WORD, _INNER_WORD = lazy_pattern(r"\w+"), lazy_pattern(r"(?<=\W)\w+(?=\W)")
 _MOST_WORDS_AT_EDGE = 3
 """At either end of a prompt, more than this would be an added sentence and no removed name."""
 

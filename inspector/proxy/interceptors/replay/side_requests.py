@@ -1,6 +1,5 @@
 """Finds the recorded answer to a request that is no turn: an upload, a token count, settings."""
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 
@@ -8,9 +7,10 @@ from inspector.dialects.detection import host_and_path
 from inspector.dialects.endpoints import carries_work
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import Json, try_loads
+from inspector.model.patterns import lazy_pattern
 from inspector.proxy.interceptors.replay.redacted import RedactedTexts
 
-_BOUNDARY = re.compile(rb"--[\w'()+,./:=?-]{1,70}(?=\r\n)")
+_BOUNDARY = lazy_pattern(rb"--[\w'()+,./:=?-]{1,70}(?=\r\n)")
 """Opens a multipart body. A client makes up a new one for each."""
 
 
