@@ -1,6 +1,7 @@
 """The shape of the source, as docs/architecture.md describes it."""
 
 import ast
+from collections import Counter
 from graphlib import TopologicalSorter
 
 from inspector.dialects import DIALECTS
@@ -89,5 +90,7 @@ def test_a_rules_id_is_written_once():
     # These words also name a limit, a trait, a stop reason or a fault to inject.
     namesakes = {*(limit.name for limit in known_limits()), "strict-budget", "refusal"}
     namesakes |= {"unknown-tool"}
-    counts = {rule: len(places_of({rule}, ())) for rule in RULES if rule not in namesakes}
+    nodes = (node for tree in TREES.values() for node in ast.walk(tree))
+    written = Counter(node.value for node in nodes if isinstance(node, ast.Constant))
+    counts = {rule: written[rule] for rule in RULES if rule not in namesakes}
     assert {rule: count for rule, count in counts.items() if count != 1} == {}

@@ -29,15 +29,15 @@ class TurnGraph:
         self.turns: list[Turn] = []
         self.next_number = first_number
         self.hops = Hops()
-        self._lineage = Lineage(self.hops)
-        self._lineage.conversations = conversations
+        self.lineage = Lineage(self.hops)
+        self.lineage.conversations = conversations
         self._requests = RequestReader()
-        self._steps = StepBuilder(self._lineage)
+        self._steps = StepBuilder(self.lineage)
         self._missed: set[Waiting] = set()
 
     @property
     def conversations(self) -> int:
-        return self._lineage.conversations
+        return self.lineage.conversations
 
     def turn(self, number: int) -> Turn:
         index = bisect_left(self.turns, number, key=_number)
@@ -69,14 +69,14 @@ class TurnGraph:
         turn, new_steps = self._steps.placed(bare)
         self.turns[-1] = turn
         self.hops.begin(turn)
-        self._lineage.add_request(turn)
+        self.lineage.add_request(turn)
         self._note_answers(turn, new_steps)
         return turn
 
     def set_reply(self, turn: Turn, reply: Reply, *, is_final: bool = True) -> None:
         force_setattr(turn, "reply", reply)
         if is_final:
-            self._lineage.add_reply(turn)
+            self.lineage.add_reply(turn)
 
     def _note_answers(self, turn: Turn, new_steps: list[Step]) -> None:
         """Tell the turns that made calls what has become of them in this request."""

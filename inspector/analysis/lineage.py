@@ -1,9 +1,9 @@
 """Which reply a history repeats, and so which turn a request continues."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import filterfalse, islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -17,6 +17,7 @@ from inspector.model.finding import unreadable
 from inspector.model.jsontext import encode, loads
 from inspector.model.pointer import within
 
+_Key = TypeVar("_Key")
 _EXACT = 3
 _MOST_CANDIDATES = 256
 _MOST_ANCESTORS = 32
@@ -155,6 +156,12 @@ class Lineage:
         self._last_origin: tuple[Message, int, tuple[Turn | None, bool]] | None = None
         """Finding a request's parent and building its steps ask the same."""
         self.conversations = 0
+        self.sought: set[object] | None = None
+        """If it is given a set, it notes there what it looks up."""
+
+    def offered(self) -> set[object]:
+        """All by which a later turn could find one of these."""
+        return {*self._by_meaning, *self._by_handle, *self._by_state}
 
     def place(self, parent: Turn | None, meaning: int, known: int = 0) -> Placement:
         """Where a new turn belongs. With no parent and no failed twin, it opens a conversation.
@@ -191,26 +198,28 @@ class Lineage:
         self._last_origin = None
         self._by_handle.setdefault(identifier, [maker])
 
-    def _candidates(self, turns: list[Turn] | None) -> list[Turn]:
+    def _candidates(self, index: Mapping[_Key, list[Turn]], key: _Key) -> list[Turn]:
         """Oldest first, without those on the other side of a gateway."""
-        if turns and self._hops.hides_any:
+        if self.sought is not None:
+            self.sought.add(key)
+        if (turns := index.get(key)) and self._hops.hides_any:
             return list(filterfalse(self._hops.is_other_side, turns[-_MOST_CANDIDATES:]))
         return turns or []
 
-    def _last(self, turns: list[Turn] | None) -> Turn | None:
-        candidates = self._candidates(turns)
+    def _last(self, index: Mapping[_Key, list[Turn]], key: _Key) -> Turn | None:
+        candidates = self._candidates(index, key)
         return candidates[-1] if candidates else None
 
     def _latest(self, meaning: int) -> Turn | None:
-        return self._last(self._by_meaning.get(meaning))
+        return self._last(self._by_meaning, meaning)
 
     def holder_of(self, state: str) -> Turn | None:
         """The turn that a stored reply's id, or a stored conversation's id, leads to."""
-        return self._last(self._by_state.get(state))
+        return self._last(self._by_state, state)
 
     def maker_of(self, handle: str | None) -> Turn | None:
         """The latest turn whose reply has a call or reasoning item with this id."""
-        return self._last(self._by_handle.get(handle or ""))
+        return self._last(self._by_handle, handle or "")
 
     def resolved(self, reference: Message) -> tuple[Message, Turn | None]:
         """The item that a reference stands for and the turn that made it, if that is recorded."""
@@ -232,10 +241,10 @@ class Lineage:
         handles = _handles(message.calls or message.parts, resent=True)
         handle, makers = None, []
         for handle in handles:
-            if makers := self._candidates(self._by_handle.get(handle)):
+            if makers := self._candidates(self._by_handle, handle):
                 break
         best, best_rank = None, _Rank()
-        candidates = reversed(makers or self._candidates(self._by_meaning.get(meaning)))
+        candidates = reversed(makers or self._candidates(self._by_meaning, meaning))
         for turn in islice(candidates, _MOST_CANDIDATES):
             likeness = _likeness(message, turn)
             rank = _Rank(turn.meaning == meaning, likeness, turn not in self._last_child)

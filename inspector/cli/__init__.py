@@ -20,6 +20,31 @@ from inspector.cli.commands.rules import rules
 from inspector.cli.commands.show import show
 from inspector.cli.commands.stats import stats
 
+_GROUPS = {
+    "See the traffic": {
+        demo: "Watch a scripted loop with faults. It needs no key.",
+        record: "Record your agent's traffic, and watch it live.",
+        open_: "Open a recording, transcript, HAR or log in the app.",
+        show: "List the turns, or print one.",
+    },
+    "Find the cause": {
+        check: "Say what is wrong, where, and how to fix it.",
+        stats: "Add up tokens, cost, time and failed tools.",
+        diff: "Say where two runs of one loop part.",
+        audit: "Say whether a loop would work on other providers.",
+    },
+    "Fix it and report it": {
+        fix: "Print a rejected request, mended.",
+        resend: "Send a turn again, edited or translated.",
+        replay: "Rerun your agent against a recording, with no key.",
+        export: "Write a redacted trace, bug report, HAR or spans.",
+    },
+    "Look things up": {
+        rules: "List the rules, or explain one.",
+        completion: "Print the script for tab completion.",
+    },
+}
+
 
 class _Commands(click.Group):
     def resolve_command(
@@ -35,36 +60,26 @@ class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, group in _GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{each.name:10}", said) for each, said in group.items()])
 
-_ALL = (
-    demo,
-    record,
-    open_,
-    check,
-    show,
-    stats,
-    fix,
-    export,
-    replay,
-    audit,
-    diff,
-    resend,
-    rules,
-    completion,
-)
+
+_ALL = [command for group in _GROUPS.values() for command in group]
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
 @click.group(cls=_Commands, commands=_ALL, context_settings=_SETTINGS)
 @click.version_option(package_name="inspector")
 def inspector() -> None:
-    """Record, check, translate and replay LLM tool calling.
+    """Record LLM tool calling, and find out why a loop broke.
 
     \b
     Examples:
-      inspector demo                       a scripted loop with faults; no key needed
+      inspector demo                       try it; no key needed
       inspector record -- python agent.py  watch your own agent
-      inspector capture.har                open a session, HAR, transcript or log
+      inspector capture.har                open a file
     """
 
 

@@ -1,13 +1,12 @@
-"""Findings as compiler-style text, as JSON and as JUnit XML."""
+"""Findings as compiler-style text and as JSON."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from inspector.cli.output import COLOURS, diff_lines, styled
-from inspector.model.finding import SEVERITIES, Finding, Severity
-from inspector.model.jsontext import present
+from inspector.model.finding import MOST_PATCHED, SEVERITIES, Finding
+from inspector.model.jsontext import Object, present
 from inspector.privacy.display import safe_json, visible
 from inspector.privacy.secrets import mask
 from inspector.rules.excerpt import Excerpts
@@ -16,49 +15,79 @@ from inspector.rules.session import Session
 
 if TYPE_CHECKING:
     from inspector.mending.menders import Patches
-    from inspector.mending.patch import Patch
 
 
-class Located(NamedTuple):
+class Entry(NamedTuple):
+    """A finding with all that is printed of it, so that its session can be let go."""
+
     finding: Finding
-    session: Session
-    """The source or the translation that the finding's pointer refers to."""
+    evidence: Sequence[str] = ()
+    patch_lines: Sequence[str] = ()
+    patch_fields: Object | None = None
 
 
-_excerpts = lru_cache(1)(Excerpts)
-"""Findings are shown turn by turn, so each turn's bodies are read once."""
-
-
-@lru_cache(1)
-def _patches(session: Session) -> "Patches":
-    from inspector.mending.menders import Patches  # A clean file never needs the menders.
-
-    return Patches(session)
-
-
-def _patch(found: Located) -> "Patch | None":
-    return _patches(found.session).of(found.finding) if found.finding.may_have_patch else None
-
-
-def _place(finding: Finding) -> str:
+def place_of(finding: Finding) -> str:
     target = f" as {finding.target}" if finding.target else ""
     inner = f" → {finding.inner}" if finding.inner else ""
     return f"{finding.side}{target} {finding.pointer}{inner}".rstrip()
 
 
-def located(session: Session, target: str | None) -> list[Located]:
-    """The session's findings, then those that only its translation has."""
-    found = [Located(finding, session) for finding in session.ordered_findings()]
+def _evidence(finding: Finding, excerpts: Excerpts) -> Iterator[str]:
+    cited = f", from {finding.citation}" if finding.citation else ""
+    yield styled(f"  at {place_of(finding)}{cited}", dim=True)
+    if finding.began:
+        yield styled(f"  it began at the {finding.began}", dim=True)
+    shown, colour = finding, COLOURS[finding.severity]
+    if finding.request_pointer and not finding.follows_from:
+        shown = finding.in_request()
+        yield styled(f"  it names {place_of(shown)}", dim=True)
+    if shown is not finding or (finding.severity != "note" and finding.rule != PROVIDER_ERROR.id):
+        for line, blamed in excerpts.of(shown):
+            yield styled(f"  > {line}", colour) if blamed else styled(f"  | {line}", dim=True)
+
+
+def _entries(session: Session, found: list[Finding], format_: str, notes: bool) -> Iterator[Entry]:
+    """They come turn by turn, so each turn's bodies are read once."""
+    excerpts = lru_cache(1)(Excerpts)
+
+    @cache
+    def patches() -> "Patches":
+        from inspector.mending.menders import Patches  # A clean file never needs the menders.
+
+        return Patches(session)
+
+    for finding in found:
+        patch = patches().of(finding) if finding.may_have_patch and format_ != "junit" else None
+        if format_ != "text" or (finding.severity == "note" and not notes):
+            yield Entry(finding, patch_fields=patch and patch.to_json())
+            continue
+        evidence, lines = list(_evidence(finding, excerpts(session.turn(finding.turn)))), []
+        if patch:
+            lines.append(f"  {styled('patch:', 'green')} {visible(str(patch))}")
+            lines += diff_lines(patch.diff(patches().body(finding)))
+        yield Entry(finding, evidence, lines)
+
+
+def entries(session: Session, target: str | None, format_: str, *, notes: bool) -> list[Entry]:
+    """The session's findings, then those that only its translations have."""
+    found = list(_entries(session, session.ordered_findings(), format_, notes))
     if target:
         from inspector.translation.audit import check_translation, new_findings, targets
 
         for dialect in targets(target, session):
             translated = check_translation(session, dialect)[0]
-            found += (Located(f, translated) for f in new_findings(session, translated))
+            found += _entries(translated, new_findings(session, translated), format_, notes)
+            del translated  # Before the next one is made.
     return found
 
 
-def for_reading(found: list[Located], *, notes: bool) -> list[Located]:
+def with_first_patches(found: list[Entry]) -> list[Entry]:
+    """Of entries that were made in shares, each with its own allowance of patches."""
+    late = set([each.finding for each in found if each.finding.may_have_patch][MOST_PATCHED:])
+    return [Entry(each.finding, each.evidence) if each.finding in late else each for each in found]
+
+
+def for_reading(found: list[Entry], *, notes: bool) -> list[Entry]:
     """Errors first, then warnings, each in the order of their turns."""
     kept = (each for each in found if notes or each.finding.severity != "note")
     return sorted(kept, key=lambda each: SEVERITIES.index(each.finding.severity))
@@ -69,71 +98,18 @@ def headline(prefix: str, finding: Finding) -> str:
     return f"{styled(f'{prefix}{finding.span()}:', bold=True)} {label} {visible(finding.message)}"
 
 
-def as_text(file: str, found: Located) -> Iterator[str]:
-    finding, colour = found.finding, COLOURS[found.finding.severity]
+def as_text(file: str, entry: Entry) -> Iterator[str]:
+    finding = entry.finding
     yield headline(f"{file}: ", finding)
-    cited = f", from {finding.citation}" if finding.citation else ""
-    yield styled(f"  at {_place(finding)}{cited}", dim=True)
-    if finding.began:
-        yield styled(f"  it began at the {finding.began}", dim=True)
-    shown = finding
-    if finding.request_pointer and not finding.follows_from:
-        shown = finding.in_request()
-        yield styled(f"  it names {_place(shown)}", dim=True)
-    if shown is not finding or (finding.severity != "note" and finding.rule != PROVIDER_ERROR.id):
-        for line, blamed in _excerpts(found.session.turn(finding.turn)).of(shown):
-            yield styled(f"  > {line}", colour) if blamed else styled(f"  | {line}", dim=True)
+    yield from entry.evidence
     if finding.recovered_in:
         yield styled(f"  recovered in turn {finding.recovered_in}", "green")
     yield f"  {styled('fix:', 'green')} {visible(finding.fix)}"
-    if patch := _patch(found):
-        yield f"  {styled('patch:', 'green')} {visible(str(patch))}"
-        yield from diff_lines(patch.diff(_patches(found.session).body(finding)))
+    yield from entry.patch_lines
     yield ""
 
 
-def as_json(file: str, found: list[Located], problems: list[str]) -> str:
-    findings = [
-        each.finding.to_json() | (patch.to_json() if (patch := _patch(each)) else {})
-        for each in found
-    ]
+def as_json(file: str, found: list[Entry], problems: list[str]) -> str:
+    findings = [each.finding.to_json() | (each.patch_fields or {}) for each in found]
     unchecked = [mask(problem) for problem in problems]
     return safe_json(present(file=file, findings=findings, unchecked=unchecked or None))
-
-
-def _suite(file: str, tests: int, failures: int, errors: int) -> Element:
-    counts = {"tests": str(tests), "failures": str(failures), "errors": str(errors)}
-    return Element("testsuite", {"name": visible(file), **counts})
-
-
-def _junit_text(findings: list[Finding]) -> str:
-    lines = (f"{f.severity}[{f.rule}] {f.message} at {_place(f)}. Fix: {f.fix}" for f in findings)
-    return "\n".join(map(visible, lines))
-
-
-def junit_suite(file: str, session: Session, found: list[Located], fail_on: Severity) -> Element:
-    """A case a turn. The findings that do not fail it are its output."""
-    by_turn: dict[int, list[Finding]] = {turn.number: [] for turn in session.turns}
-    for finding, _ in found:
-        by_turn[finding.turn].append(finding)
-    failed = {finding.turn for finding, _ in found if finding.fails(fail_on)}
-    suite = _suite(file, len(by_turn), failures=len(failed), errors=0)
-    for number, own in by_turn.items():
-        case = SubElement(suite, "testcase", classname=visible(file), name=f"turn {number}")
-        if errors := [finding for finding in own if finding.fails(fail_on)]:
-            summary = {"type": errors[0].rule, "message": visible(errors[0].message)}
-            SubElement(case, "failure", summary).text = _junit_text(errors)
-        if others := [finding for finding in own if not finding.fails(fail_on)]:
-            SubElement(case, "system-out").text = _junit_text(others)
-    return suite
-
-
-def as_junit(suites: list[Element], unreadable: dict[str, str]) -> str:
-    root = Element("testsuites", name="inspector")
-    root.extend(suites)
-    for file, reason in unreadable.items():
-        root.append(suite := _suite(file, 1, failures=0, errors=1))
-        case = SubElement(suite, "testcase", classname=visible(file), name="read")
-        SubElement(case, "error", message=visible(reason))
-    indent(root)
-    return '<?xml version="1.0" encoding="utf-8"?>\n' + tostring(root, "unicode")

@@ -1,6 +1,5 @@
 """Starts the app on files."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -33,12 +32,11 @@ def open_files(files: Sequence[str], compare: bool, limits: str | None) -> None:
     from inspector.importers.session_loader import SessionLoader
     from inspector.tui.app import InspectorApp
 
-    gc.freeze()  # The modules only: a pass over them would hold up a key.
     groups = [[source] for source in sources] if compare else [sources]
     app = InspectorApp(
         [SessionLoader(group, profile) for group in groups if group], profile, listed=listed
     )
-    app.run()
+    app.take_terminal()
     if app.failure:
         raise InspectorError(app.failure)
 

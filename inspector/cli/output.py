@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ from inspector.importers.loading import load_exchanges, load_session
 from inspector.model.errors import InspectorError
 from inspector.model.exchange import Exchange
 from inspector.model.figures import plural
+from inspector.model.finding import SEVERITIES, Finding
 from inspector.model.provenance import labels_of
 from inspector.privacy.display import visible
 from inspector.providers.limits import Profile
@@ -56,15 +58,23 @@ def complain(text: str, colour: str = "red") -> None:
     click.echo(f"{styled('inspector:', colour, bold=True)} {visible(text)}", err=True)
 
 
-def tally(session: Session) -> str:
-    counts = (plural(n, kind) for kind, n in session.counts.items() if n or kind == "error")
-    rejected = sum(bool(each.follows_from and not each.is_repeat) for each in session.findings)
-    partly = " in what could be checked" if session.problems else ""
-    said = [f"{plural(len(session.turns), 'turn')}, {', '.join(counts)}{partly}"]
-    relayed = sum(turn.outer is not None for turn in session.turns) if session.graph.hops else 0
-    said += [f"{relayed:,} of the turns are a gateway's own"] if relayed else []
-    said += [f"they caused {plural(rejected, 'rejection')}"] if rejected else []
-    return "; ".join((*said, *labels_of(each.rebuilt for each in session.exchanges)))
+def remarks_on(session: Session) -> list[str]:
+    relayed = sum(turn.outer is not None for turn in session.turns)
+    said = [f"{relayed:,} of the turns are a gateway's own"] if relayed else []
+    return said + labels_of(each.rebuilt for each in session.exchanges)
+
+
+def summary(
+    turns: int, found: Sequence[Finding], remarks: Sequence[str], *, is_partial: bool
+) -> str:
+    """A provider's error that only confirms another finding is not counted."""
+    counts = Counter(each.severity for each in found if each.follows_from is None)
+    counted = (plural(counts[kind], kind) for kind in SEVERITIES if counts[kind] or kind == "error")
+    partly = " in what could be checked" if is_partial else ""
+    said = [f"{plural(turns, 'turn')}, {', '.join(counted)}{partly}"]
+    if rejected := len(found) - counts.total():
+        said.append(f"they caused {plural(rejected, 'rejection')}")
+    return "; ".join((*said, *remarks))
 
 
 def tell_of_passed_over(count: int, total: int) -> None:

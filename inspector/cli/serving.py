@@ -1,6 +1,5 @@
 """Runs a recorder or a replay, with or without the app, around the user's command."""
 
-import gc
 import os
 import secrets
 import shlex
@@ -170,13 +169,12 @@ def _run_app(watcher: Watcher, child: Child | None, lines: list[str]) -> None:
     from inspector.tui.app import InspectorApp
     from inspector.tui.state.live import Live
 
-    gc.freeze()  # The modules only: a pass over them would hold up a key.
     recorder = watcher.recorder
     loader = SessionLoader([Source(str(recorder.path), being_recorded=True)], watcher.profile)
     live = Live(recorder, child, lines)
     app = InspectorApp([loader], watcher.profile, live)
     if not watcher.signals:
-        app.run()
+        app.take_terminal()
     watcher.take_over(loader, live.notices)
     if child and app.return_code:
         output.complain("the app has failed; the recording goes on until the command ends")

@@ -99,19 +99,23 @@ def expanded(names: Iterable[str]) -> dict[str, bool]:
 
 
 def listed(names: Iterable[str]) -> list[Listed]:
-    """Each file once, with each folder's files in its place."""
+    """Like `expanded`, with each file's size and agent, and each session of a database."""
     files: dict[str, Listed] = {}
     for name in names:
-        path, own = Path(name), [Listed(name, name, 0, 0)]
-        if path.is_dir():
-            own = files_in(name)
-        else:
-            own = [*_listed([path] if path.is_file() else [])] or own
-            own = [each._replace(is_in_folder=False) for each in own]
-        for each in own:
-            files.setdefault(os.path.abspath(each.name), each)  # noqa: PTH100  No link is followed.
-    claimed = {os.path.abspath(name) for each in files.values() for name in each.sub_agents}  # noqa: PTH100
-    return [each for key, each in files.items() if key not in claimed]
+        if (path := Path(name)).is_dir():
+            files |= {each.name: files.get(each.name, each) for each in files_in(name)}
+            continue
+        for each in [*_listed([path] if path.is_file() else [])] or [Listed(name, name, 0, 0)]:
+            own = name + each.name.removeprefix(str(path)) if each.changed else name
+            files[own] = each._replace(name=own, is_in_folder=False)
+    return list(files.values())
+
+
+def each_once(files: list[Listed]) -> list[Listed]:
+    """Without a file that has another name too, or that is read with its main agent's."""
+    claimed = {os.path.realpath(name) for each in files for name in each.sub_agents}
+    by_path = {os.path.realpath(each.name): each for each in files}
+    return [each for path, each in by_path.items() if path not in claimed]
 
 
 def library() -> list[Listed]:

@@ -9,15 +9,13 @@ from inspector.mending import fields, pairing
 from inspector.mending import reasoning as state
 from inspector.mending.patch import Patch
 from inspector.mending.site import Mender, Site, Subject
-from inspector.model.finding import Action, Finding, Mark
+from inspector.model.finding import MOST_PATCHED, Action, Finding, Mark
 from inspector.model.jsontext import Json
 from inspector.rules import choice, declarations, history, reasoning, resent, schema, shape, strict
 from inspector.rules.rule import Rule
 from inspector.rules.session import Session
 from inspector.rules.suspects import FIELD_DROPPED
 
-MOST_PATCHED = 200
-"""Of the findings of one session. Each patch costs a pass over its request."""
 _BY_ACTION: dict[Action, Callable[..., Patch | None]] = {
     "drop": fields.drop,
     "set": fields.set_to,

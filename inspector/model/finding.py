@@ -19,6 +19,8 @@ Party: TypeAlias = Literal["agent", "gateway", "provider"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 SYMBOLS: dict[Severity, str] = {"error": "✗", "warning": "▲", "note": "·"}
 PROVIDER_ERROR_ID = "provider-error"
+MOST_PATCHED = 200
+"""Of the findings of one session. Each patch costs a pass over its request."""
 
 
 class Defect(StrEnum):

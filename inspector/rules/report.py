@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from inspector.analysis.turn import Step, Turn, TurnNodes, Waiting
 from inspector.analysis.window import WindowMeter
+from inspector.dialects.base import Dialect
 from inspector.dialects.constraints import Trait
 from inspector.model.canonical import Toolset
 from inspector.model.chains import fold_chain
@@ -99,6 +100,13 @@ class Report:
         own = self._marks.get(turn, _TurnMarks(0))
         rules = {mark.finding.rule for mark in (*own.envelope, *own.request)}
         return rules.union(*(last.rules for last in own.carried))
+
+    def common(self) -> dict[tuple[object, ...], Finding]:
+        """The findings that any conversation of a dialect may have, by what makes them the same."""
+        known = self._known.items()
+        return {
+            (key[0].name, *key[1:]): found for key, found in known if isinstance(key[0], Dialect)
+        }
 
     def go_on_from(self, earlier: "Report", scopes: Container[object]) -> None:
         """Take over the earlier counts and findings, so that no resent fault is reported again."""

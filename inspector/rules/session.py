@@ -24,6 +24,11 @@ _CARRIED_CONVERSATIONS = 512
 _number = attrgetter("number")
 
 
+def reading_order(finding: Finding) -> tuple[int, Side, int]:
+    """By turn, the request first, the most severe first."""
+    return finding.turn, finding.side, SEVERITIES.index(finding.severity)
+
+
 class Session:
     """Takes exchanges in order of start. Work is proportional to what is new in each.
 
@@ -83,9 +88,8 @@ class Session:
         return self.graph.turn(number)
 
     def ordered_findings(self) -> list[Finding]:
-        """By turn, the request first, the most severe first."""
         own = (finding for finding in self.findings if not finding.is_repeat)
-        return sorted(own, key=lambda f: (f.turn, f.side, SEVERITIES.index(f.severity)))
+        return sorted(own, key=reading_order)
 
     def marks(self, turn: Turn) -> list[Mark]:
         """All the findings that a turn has, inherited ones too, and where they are in it."""

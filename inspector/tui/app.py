@@ -1,6 +1,7 @@
 """The application: its themes, its command palette, and which screen is on."""
 
 import asyncio
+import gc
 import os
 import re
 import signal
@@ -61,6 +62,11 @@ class InspectorApp(App[None]):
             self.register_theme(palette.textual_theme())
         remembered = remembered_theme()
         self.theme = remembered if remembered in self._palettes else DEFAULT_THEME
+
+    def take_terminal(self) -> None:
+        """Returns once the user has quit."""
+        gc.freeze()  # The modules only: a pass over them would hold up a key.
+        self.run()
 
     @property
     def palette(self) -> Palette:

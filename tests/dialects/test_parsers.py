@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector import api
-from inspector.cli.findings import as_text, located
+from inspector.cli.findings import as_text, entries
 from inspector.dialects import DIALECTS
 from inspector.dialects.streams import read_events
 from inspector.dialects.streams.sse import SSE
@@ -82,7 +82,7 @@ def damaged(original, data):
 def exercise(session, target):
     """Everything that reads a session must cope with it."""
     assert not [problem for problem in session.problems if "could not be analysed" in problem]
-    for found in located(session, None):
+    for found in entries(session, None, "text", notes=True):
         assert list(as_text("file", found))
     audit(session, DIALECTS[target])
     fix_tools(session, DIALECTS[target])

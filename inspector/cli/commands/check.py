@@ -1,6 +1,8 @@
 """`inspector check`."""
 
 import sys
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import click
@@ -43,47 +45,41 @@ def check(
       inspector check --format junit cassettes/*.yaml > report.xml
       inspector check --target all --limits conservative request.json
     """
-    from inspector.cli import findings, output
-    from inspector.importers.folders import expanded
-    from inspector.importers.loading import load_profile
-    from inspector.model.errors import InspectorError, NoTrafficError
+    from inspector.cli import output
+    from inspector.cli.checking import Checking, check_batch, check_file, profile_of
+    from inspector.importers.folders import listed
+    from inspector.importers.workers import in_workers, is_worth_workers
 
     for path in rules:
         from inspector.rules.own import add_rules_from
 
         add_rules_from(path)
-    profile = load_profile(limits)
-    status = 0
-    suites, unreadable = [], {}
-    listed_files, passed_over = expanded(files), 0
-    for file, is_in_folder in listed_files.items():
-        try:
-            session = output.load([file], profile)
-        except InspectorError as problem:
-            if is_in_folder and isinstance(problem, NoTrafficError):
-                passed_over += 1
-                continue
-            output.complain(str(problem))
-            unreadable[file], status = str(problem), 2
+    profile_of(limits)  # A bad one is refused once, and not for each file.
+    checking, found = Checking(format_, target, limits, notes, fail_on), listed(files)
+    # The user's own rules may keep state, and are known only to this process.
+    if is_worth_workers(found) and not rules:
+        outcomes = chain.from_iterable(in_workers(partial(check_batch, checking), found))
+    else:
+        outcomes = chain(check_file(file, checking, is_alone=not rules) for file in found)
+    status, passed_over, suites, unreadable = 0, 0, [], {}
+    for outcome in outcomes:
+        if outcome.is_passed_over:
+            passed_over += 1
             continue
-        found = findings.located(session, target)
-        failed = any(each.finding.fails(fail_on) for each in found)
-        status = max(status, output.exit_status(failed, session))
-        if session.problems:
-            unreadable[file] = "; ".join(session.problems[:10])
-        if format_ == "json":
-            click.echo(findings.as_json(file, found, session.problems))
-        elif format_ == "junit":
-            suites.append(findings.junit_suite(file, session, found, fail_on))
-        else:
-            listed = findings.for_reading(found, notes=notes)
-            for each in listed:
-                click.echo("\n".join(findings.as_text(file, each)))
-            added = sum(each.finding.target is not None for each in found)
-            more = f"; {added} more in translation" if target else ""
-            more += "; --notes lists the notes" if len(listed) < len(found) else ""
-            output.say(f"{file}: {output.tally(session)}{more}")
-    output.tell_of_passed_over(passed_over, len(listed_files))
+        status = max(status, outcome.status)
+        for problem in outcome.problems:
+            output.complain(problem, "yellow" if outcome.summary else "red")
+        if outcome.problems:
+            unreadable[outcome.file] = "; ".join(outcome.problems[:10])
+        if outcome.suite is not None:
+            suites.append(outcome.suite)
+        if outcome.printed:
+            click.echo(outcome.printed)
+        if outcome.summary and format_ == "text":
+            output.say(f"{outcome.file}: {outcome.summary}")
+    output.tell_of_passed_over(passed_over, len(found))
     if format_ == "junit":
-        click.echo(findings.as_junit(suites, unreadable))
+        from inspector.cli.junit import as_junit
+
+        click.echo(as_junit(suites, unreadable))
     sys.exit(status)

@@ -65,7 +65,7 @@ def resend(
     if edit:
         draft.text = masked.restore(click.edit(masked.text, extension=".json") or masked.text)
     before = draft.checked(profile)
-    for found in findings.located(before, None):
+    for found in findings.entries(before, None, "text", notes=False):
         if found.finding.severity != "note":
             click.echo("\n".join(findings.as_text("request", found)), err=True)
     if PLACEHOLDER.search(draft.text):

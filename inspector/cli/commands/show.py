@@ -23,7 +23,7 @@ def show(file: str, number: int | None, format_: str, full: bool, limits: str | 
     Examples:
       inspector show run.session
       inspector show run.session --turn 7
-      inspector show run.session --format json | jq '.turns[] | select(.errors > 0)'
+      inspector show run.session --format json | jq '.turns[].tools'
     """
     from inspector.cli import output, turns
     from inspector.exporters.sharing import redacted

@@ -26,12 +26,16 @@ def stats(files: tuple[str, ...], format_: str, limits: str | None, findings: bo
     """
     from inspector.analysis.statistics import Statistics
     from inspector.cli import output, totals
-    from inspector.importers.folders import listed
+    from inspector.importers.folders import each_once, listed
     from inspector.importers.loading import load_profile
     from inspector.importers.tallying import tallies
 
     load_profile(limits)  # A bad one is refused once, and not for each file.
-    found, statistics, seen = listed(files), Statistics(), set[int]()
+    found, statistics, seen = (
+        each_once(listed(files)) if files[1:] else listed(files),
+        Statistics(),
+        set[int](),
+    )
     table = totals.CsvTable(sys.stdout) if format_ == "csv" else None
     problems, passed_over = list[str](), 0
     with output.progress_bar() as progress:

@@ -1,5 +1,7 @@
 """Amazon Bedrock's Converse. Source: the service model `bedrock-runtime` in botocore 1.45.11."""
 
+from urllib.parse import quote
+
 from inspector.dialects.anthropic.constraints import CONSTRAINTS as CLAUDE
 from inspector.dialects.base import Dialect
 from inspector.dialects.constraints import Constraints

@@ -1,0 +1,66 @@
+"""One job for each of many files, on every core."""
+
+import gc
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from inspector.importers.folders import Listed
+from inspector.model.errors import MEGABYTE, InspectorError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+_Result = TypeVar("_Result")
+_BATCH_BYTES, _BATCH_FILES = 4 * MEGABYTE, 32
+_FEW_BYTES, _FEW_FILES = 2 * MEGABYTE, 24
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def start_worker() -> None:
+    """Ctrl-C is for the parent to answer."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()
+
+
+def is_worth_workers(files: Sequence[Listed]) -> bool:
+    is_small = len(files) < _FEW_FILES and sum(file.size for file in files) < _FEW_BYTES
+    return min(cores(), len(files)) > 1 and not is_small and all(f.name != "-" for f in files)
+
+
+def _batches(files: Sequence[Listed]) -> Iterator[list[Listed]]:
+    batch, size = list[Listed](), 0
+    for file in files:
+        batch.append(file)
+        size += file.size
+        if size >= _BATCH_BYTES or len(batch) >= min(_BATCH_FILES, len(files) // 16):
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def in_workers(
+    job: Callable[[list[Listed]], _Result], files: Sequence[Listed]
+) -> Iterator[_Result]:
+    """The job's result for each batch, in the order of the files. Only a few are held at a time."""
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    count = min(cores(), len(files))
+    pool = ProcessPoolExecutor(count, initializer=start_worker)
+    waiting: deque[Future[_Result]] = deque()
+    try:
+        for batch in _batches(files):
+            waiting.append(pool.submit(job, batch))
+            if len(waiting) > 4 * count:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    except BrokenExecutor:
+        raise InspectorError("a reading process was killed, most likely for its memory") from None
+    finally:
+        pool.shutdown(cancel_futures=True)

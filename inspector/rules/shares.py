@@ -1,0 +1,86 @@
+"""Splits a session of many conversations into shares that can be checked apart, and joins them.
+
+The split is a guess. Each share tells what it has looked up, and if another share has that, the
+session is checked whole instead. So the findings never depend on the number of cores.
+"""
+
+from collections.abc import Sequence
+from itertools import permutations
+from typing import NamedTuple
+
+from inspector.dialects.detection import dialect_of
+from inspector.model.body import History
+from inspector.model.chains import new_links
+from inspector.model.exchange import Exchange
+from inspector.model.finding import Finding
+from inspector.providers.limits import Budget, Profile
+from inspector.rules.session import Session
+
+LEAST_TURNS = 1_500
+_PROBED_TURNS = 100
+_LARGEST_SHARE = 0.8
+
+
+class Traces(NamedTuple):
+    """How a share may bear on the others."""
+
+    sought: set[object]
+    offered: set[object]
+    common: dict[tuple[object, ...], Finding]
+    """Findings that belong to no one conversation, by what makes them the same."""
+    is_whole: bool
+
+
+def checked(share: Sequence[Exchange], profile: Profile) -> tuple[Session, Traces]:
+    session = Session(profile)
+    lineage = session.graph.lineage
+    lineage.sought = sought = set[object]()
+    for exchange in share:
+        session.add(exchange)
+    return session, Traces(sought, lineage.offered(), session.report.common(), not session.problems)
+
+
+def are_apart(traces: Sequence[Traces]) -> bool:
+    for one, other in permutations(traces, 2):
+        # What a provider's words, or the sum of a loss, do to a finding cannot be joined later.
+        both = (one.common[key] for key in one.common.keys() & other.common.keys())
+        if any(f.provider_message or f.waste for f in both) or not one.sought.isdisjoint(
+            other.offered
+        ):
+            return False
+    return all(each.is_whole for each in traces)
+
+
+def repeats(traces: Sequence[Traces]) -> set[Finding]:
+    """The findings that another share has had first. Their turns are added to that one's."""
+    firsts: dict[object, Finding] = {}
+    later = set()
+    common = (pair for each in traces for pair in each.common.items())
+    for key, finding in sorted(common, key=lambda pair: pair[1].turn):
+        if (first := firsts.setdefault(key, finding)) is not finding:
+            first.sightings += finding.sightings
+            later.add(finding)
+    return later
+
+
+def split(exchanges: Sequence[Exchange], count: int, profile: Profile) -> list[list[Exchange]]:
+    """By the opening of each history. Empty if that would gain nothing. It numbers the turns."""
+    if count < 2 or len(exchanges) < LEAST_TURNS or profile.budget != Budget():
+        return []
+    addresses = {exchange.url.split("/", 3)[2] for exchange in exchanges if "://" in exchange.url}
+    if len(addresses) > 1 or any(each.rebuilt or each.citation for each in exchanges):
+        return []
+    shares: list[list[Exchange]] = [[] for _ in range(count)]
+    share_of: dict[History | None, list[Exchange]] = {None: shares[0]}
+    number = 0
+    for exchange in exchanges:
+        if dialect_of(exchange):
+            exchange.turn = number = max(exchange.turn or 0, number + 1)
+        known, new = new_links(exchange.request.history, share_of)
+        share = min(shares, key=len) if new and not known else share_of[known]
+        share_of |= dict.fromkeys(new, share)
+        share.append(exchange)
+    if max(map(len, shares)) > _LARGEST_SHARE * len(exchanges):
+        return []
+    probes = [checked(share[: _PROBED_TURNS // count], profile)[1] for share in shares]
+    return shares if are_apart(probes) else []
