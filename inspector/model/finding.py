@@ -104,7 +104,7 @@ class Fault(Struct, frozen=True):
     waste: Waste | None = None
     """It is added up over all the turns that have the fault, in any conversation."""
     is_update: bool = False
-    """Its message replaces that of an earlier sighting."""
+    """Its words and severity replace those of an earlier sighting."""
 
 
 def unreadable(message: str) -> Fault:

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from inspector.analysis.turn import Turn
-from inspector.analysis.window import CHARACTERS_A_TOKEN, Filling, results_in, tool_of
+from inspector.analysis.window import (
+    CHARACTERS_A_TOKEN,
+    Filling,
+    reported_prompt,
+    results_in,
+    tool_of,
+)
 from inspector.model.exchange import header
 from inspector.model.figures import compact, plural
 from inspector.model.finding import Fault
@@ -28,16 +34,17 @@ _ADVICE = {
 }
 
 
+def _listed_window(turn: Turn, prices: PriceList) -> int | None:
+    name, word = LONG_CONTEXT_BETA
+    window = turn.request.context_size or prices.window(turn.price_url, turn.price_model)
+    is_longer = window and word in header(turn.exchange.request_headers, name)
+    return max(window or 0, 1_000_000) if is_longer else window
+
+
 def window_of(turn: Turn, prices: PriceList) -> int | None:
     """None if it is unknown, or if a prompt that was accepted proves the table wrong."""
-    if size := turn.request.context_size:
-        return size
-    name, word = LONG_CONTEXT_BETA
-    window = prices.window(turn.price_url, turn.price_model)
-    if window and window < 1_000_000 and word in header(turn.exchange.request_headers, name):
-        return 1_000_000
-    usage = turn.reply.usage
-    return None if window and usage.input > window and not usage.is_cumulative else window
+    window = _listed_window(turn, prices)
+    return None if window and reported_prompt(turn) > window else window
 
 
 def _blame(turn: Turn, filling: Filling, opening: str) -> Fault:
@@ -94,22 +101,28 @@ def _nearly_full(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     least = min(_SMALLEST_WINDOW, prices.least_own_window or _SMALLEST_WINDOW)
     if rough < _NEARLY * least or turn.reply.error or turn.request.context_size:
         return
-    if (window := window_of(turn, prices)) and rough >= _NEARLY * window:
-        filling = context.meter.filling(turn)
-        if filling.tokens >= _NEARLY * window and not (usage and filling.tokens > window):
-            about = "" if filling.is_reported else "about "
-            share = f"{about}{filling.tokens / window:.0%} of the context window"
-            fault = _blame(
-                turn, filling, f"the prompt fills {share} ({filling.tokens:,}/{window:,})"
-            )
-            # A transcript does not say whether a longer window was asked for.
-            yield replace(fault, severity="note") if turn.exchange.rebuilt else fault
+    if (window := _listed_window(turn, prices)) is None or rough < _NEARLY * window:
+        return
+    filling = context.meter.filling(turn)
+    if filling.is_reported and filling.tokens > window:
+        message = (
+            f"a prompt of {filling.tokens:,} tokens is accepted, so the window is not {window:,}"
+        )
+        fix = "Give the model's `context_window` in a limits file."
+        yield Fault("", message, fix, severity="note", subject="window", is_update=True)
+    elif filling.tokens >= _NEARLY * window and not (usage and filling.tokens > window):
+        about = "" if filling.is_reported else "about "
+        share = f"{about}{filling.tokens / window:.0%} of the context window"
+        fault = _blame(turn, filling, f"the prompt fills {share} ({filling.tokens:,}/{window:,})")
+        # A transcript does not say whether a longer window was asked for.
+        yield replace(fault, severity="note" if turn.exchange.rebuilt else None, is_update=True)
 
 
 CONTEXT_NEARLY_FULL = Rule(
     "context-nearly-full",
     "warning",
-    "The prompt fills 85% or more of the model's context window.",
+    "The prompt fills 85% or more of the model's context window. If a later prompt proves the "
+    "window larger, it becomes a note.",
     "Drop or summarize old messages before the provider refuses the request.",
     "The window is from the genai-prices table, or from `[models]` in your limits file.",
     any_host=True,

@@ -197,10 +197,10 @@ class Report:
         if faults := checked.checker.relayed("response", inner, context):
             own.reply = [*own.reply, *self._reply_marks(outer, outer.reply_body(), faults)]
         self._note_failures(checked.checker, outer)
-        blame(own.in_request(), relayed.in_request(), "agent", self._regrade)
-        blame(relayed.reply, own.reply, "provider", self._regrade)
+        blame(own.in_request(), relayed.in_request(), "agent", self.regrade)
+        blame(relayed.reply, own.reply, "provider", self.regrade)
 
-    def _regrade(self, finding: Finding, severity: Severity | None) -> None:
+    def regrade(self, finding: Finding, severity: Severity | None) -> None:
         if severity and finding.rule in self.severities:
             return
         if finding.follows_from is None:
@@ -223,7 +223,7 @@ class Report:
     def _confirm(self, cause: Finding, rejection: Finding, status: int) -> None:
         """Promote a warning to an error when the provider's 400 matches its signature."""
         if status in (0, 400) and cause.severity == "warning" and cause.rule not in self.severities:
-            self._regrade(cause, "error")
+            self.regrade(cause, "error")
         if cause.severity == "error" and rejection.follows_from is None:
             rejection.follows_from = cause
             self.counts[rejection.severity] -= 1
@@ -322,7 +322,8 @@ class _Marker:
         severity = self._report.severities.get(fault.rule, severity)
         if side == "response" and header(turn.exchange.response_headers, INJECTED):
             severity = "note"
-        key: tuple[object, ...] = scope, side, fault.rule, severity, fault.subject or fault.message
+        grade = None if fault.is_update else severity
+        key: tuple[object, ...] = scope, side, fault.rule, grade, fault.subject or fault.message
         finding = self._report.finding(key)
         if finding and (finding in self._seen or any(each[finding] for each in self._carried)):
             # The same words for another node of one turn are another finding.
@@ -334,7 +335,9 @@ class _Marker:
                 new.citation = self._cited(turn.exchange.citation, new.pointer)
             finding = self._report.add(key, new)
         elif fault.is_update:
-            finding.message = mask(fault.message)
+            finding.message, finding.fix = mask(fault.message), mask(fault.fix) or finding.fix
+            if severity != finding.severity and finding.began is None:
+                self._report.regrade(finding, severity)
         if fault.waste:
             finding.add_waste(fault.waste)
         if side == "response":

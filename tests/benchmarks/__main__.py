@@ -10,7 +10,7 @@ from pathlib import Path
 
 from inspector.dialects import DIALECTS
 from inspector.storage.writer import save_session
-from tests.benchmarks import files, screen, traffic, transcripts
+from tests.benchmarks import files, growth, race, screen, traffic, transcripts
 from tests.benchmarks.workloads import WORKLOADS, Script
 from tests.support.traffic import ROOT
 
@@ -21,24 +21,27 @@ ON_FILES = {
     "har": files.large_har,
     "screen": lambda sessions, _: screen.screen(sessions),
 }
-ON_TRANSCRIPTS = {"stats": transcripts.stats}
-ON_SOCKETS = {"modes": traffic.modes, "soak": traffic.soak, "replay": traffic.replay}
+ON_OWN_FILES = {"stats": transcripts.stats, "growth": growth.growth}
+ON_SOCKETS = {
+    "race": race.race,
+    "modes": traffic.modes,
+    "soak": traffic.soak,
+    "replay": traffic.replay,
+}
 
 parser = argparse.ArgumentParser(
     "python -m tests.benchmarks",
     description=__doc__,
-    epilog="Set MITMDUMP and CCUSAGE to the paths of those programs to measure them too.",
+    epilog="Peers are measured too if MITMDUMP, CLAUDE_TAP, CCUSAGE or RELEASE has their path.",
 )
 parser.add_argument(
-    "parts",
-    nargs="*",
-    help=f"of {', '.join(ON_FILES | ON_TRANSCRIPTS | ON_SOCKETS)}; all by default",
+    "parts", nargs="*", help=f"of {', '.join(ON_FILES | ON_OWN_FILES | ON_SOCKETS)}; all by default"
 )
 parser.add_argument("--dialect", action="append", choices=DIALECTS, help="all by default")
 parser.add_argument("--workload", action="append", choices=WORKLOADS, help="all by default")
 parser.add_argument("--seed", type=int, default=11)
 options = parser.parse_args()
-parts = options.parts or [*ON_FILES, *ON_TRANSCRIPTS, *ON_SOCKETS]
+parts = options.parts or [*ON_FILES, *ON_OWN_FILES, *ON_SOCKETS]
 
 with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
@@ -58,7 +61,7 @@ with tempfile.TemporaryDirectory() as name:
     for part in parts:
         if part in ON_FILES:
             ON_FILES[part](sessions, folder)
-        elif part in ON_TRANSCRIPTS:
-            ON_TRANSCRIPTS[part](folder, options.seed)
+        elif part in ON_OWN_FILES:
+            ON_OWN_FILES[part](folder, options.seed)
         else:
             asyncio.run(ON_SOCKETS[part](folder))

@@ -7,12 +7,16 @@ import sys
 import yaml
 
 from inspector import api
+from inspector.dialects import DIALECTS
 from tests.benchmarks.measure import INSPECTOR, row, run, table, timed
 from tests.importers.test_imports import tnetstring
 
 COMMANDS = {
     "check": ("check",),
     "check --target all": ("check", "--target", "all"),
+    "stats": ("stats",),
+    "show": ("show",),
+    "fix": ("fix",),
     "audit": ("audit",),
     "export": ("export",),
     "export --as": ("export", "--as", "gemini-interactions"),
@@ -39,9 +43,18 @@ def commands(sessions):
         row(dialect, name, *costs)
 
 
+def _beside_release(path, dialect, cost):
+    """RELEASE is another version's command. The first one knew five dialects."""
+    if not (release := os.environ.get("RELEASE")) or dialect not in list(DIALECTS)[:5]:
+        return "-"
+    return f"{cost.seconds / run(release, 'check', path, repeat=3).seconds:.2f}"
+
+
 def check(sessions):
     """Beside the time that json.loads alone needs for the same request bodies."""
-    table("Dialect", "Session", "On the wire", "On disk", "check", "json.loads", "Ratio")
+    table(
+        "Dialect", "Session", "On the wire", "On disk", "check", "json.loads", "Ratio", "Of RELEASE"
+    )
     for (dialect, name), path in sessions.items():
         cost, baseline, size = run(INSPECTOR, "check", path, repeat=3), 0, 0
         for exchange in api.load(path).exchanges:
@@ -55,6 +68,7 @@ def check(sessions):
             cost,
             f"{baseline:.2f} s",
             f"{cost.seconds / baseline:.2f}" if baseline > 0.5 else "-",
+            _beside_release(path, dialect, cost),
         )
 
 
@@ -97,12 +111,15 @@ def _write_imports(exchanges, folder):
 
 def formats(sessions, folder):
     """The formats that repeat the history are timed on sessions of up to 100 MB on the wire."""
-    exported = ("trace", "har", "curl")
+    exported = ("trace", "har", "curl", "otlp")
     table(
         "Dialect",
         "Session",
         *(f"write {n}" for n in exported),
-        *(f"read {n}" for n in ("trace", "har", "flows", "cassette", "claude-tap", "jsonl")),
+        *(
+            f"read {n}"
+            for n in ("trace", "har", "otlp", "flows", "cassette", "claude-tap", "jsonl")
+        ),
     )
     for (dialect, name), path in sessions.items():
         exchanges = api.load(path).exchanges
@@ -110,7 +127,7 @@ def formats(sessions, folder):
             writes = [
                 run(INSPECTOR, "export", path, "--format", n, "-o", folder / n) for n in exported
             ]
-            names = ("trace", "har", *_write_imports(exchanges, folder))
+            names = ("trace", "har", "otlp", *_write_imports(exchanges, folder))
             row(dialect, name, *writes, *(run(INSPECTOR, "check", folder / n) for n in names))
 
 

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from tests.benchmarks.measure import INSPECTOR, row, table
 
-KEYS = "j]n2345671\tjjrdcwwuuzzlvvG\x1b[H[N?\x1b[B?"
+KEYS = "j]n23456791\tjjrdcwwuuzzlvvG\x1b[H[N?\x1b[B?"
+OPENING_KEYS = {"R": "R", "\x10": "palette", "/": "prompt"}
 _END_OF_FRAME = 0.02
 _NAMES = {"\t": "Tab", "\x1b[H": "Home", "\x1b[B": "↓"}
 
@@ -66,6 +67,21 @@ class Terminal:
         return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
+def _while_loading(path):
+    """The progress bar is redrawn too, so a key is timed until its view's own heading shows."""
+    if path.stat().st_size < 1_500_000:
+        return "-"
+    terminal, times = Terminal("open", path), []
+    terminal.until(b"DECLARATION")
+    for key, heading in ((b"2", b"IN TURN"), (b"1", b"DECLARATION")) * 8:
+        terminal.started = time.perf_counter()
+        os.write(terminal.fd, key)
+        times.append(terminal.until(heading))
+        terminal.drain(0.03)
+    terminal.close()
+    return f"{max(times) * 1000:.0f} ms"
+
+
 def screen(sessions):
     table(
         "Dialect",
@@ -74,9 +90,12 @@ def screen(sessions):
         "All checked",
         "Median key",
         "Slowest key",
+        "Slowest while loading",
+        ", ".join(OPENING_KEYS.values()),
         "Peak memory",
     )
     for (dialect, name), path in sessions.items():
+        while_loading = _while_loading(path)
         terminal = Terminal("open", path)
         first = terminal.until(b"DECLARATION")
         loaded = first if path.stat().st_size < 20_000 else terminal.until(b" out")
@@ -84,6 +103,10 @@ def screen(sessions):
         keys = re.findall(r"\x1b\[.|.", KEYS)
         times = sorted((seconds, key) for key in keys if (seconds := terminal.press(key)))
         slowest = f"{times[-1][0] * 1000:.0f} ms ({_NAMES.get(times[-1][1], times[-1][1])})"
+        opening = []
+        for key in OPENING_KEYS:
+            opening.append(f"{(terminal.press(key) or 0) * 1000:.0f}")
+            terminal.press("\x1b")
         row(
             dialect,
             name,
@@ -91,5 +114,7 @@ def screen(sessions):
             f"{loaded:.2f} s",
             f"{times[len(times) // 2][0] * 1000:.0f} ms",
             slowest,
+            while_loading,
+            ", ".join(opening) + " ms",
             f"{terminal.close():.0f} MB",
         )

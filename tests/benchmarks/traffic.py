@@ -73,7 +73,8 @@ async def drive(port, exchanges, numbers, *, think=0.0, tls=None, tunnel=False):
         body = bytes(exchanges[number].request)
         head = (
             f"POST /v1/messages HTTP/1.1\r\nhost: 127.0.0.1:{port}\r\nx-api-key: "
-            f"sk-ant-bench-0123456789abcdefghij\r\nx-turn: {number}\r\ncontent-length: "
+            f"sk-ant-bench-0123456789abcdefghij\r\nx-turn: {number}\r\n"
+            "content-type: application/json\r\ncontent-length: "
             f"{len(body)}\r\n\r\n"
         )
         start = time.perf_counter()
@@ -122,11 +123,11 @@ def _record(upstream, *options):
     return INSPECTOR, "record", "--port", "{port}", "--upstream", upstream, *options
 
 
-async def _fan_out(port, exchanges, connections, **options):
-    share, start = len(exchanges) // connections, time.perf_counter()
+async def fan_out(port, exchanges, connections, first=0, **options):
+    share, start = (len(exchanges) - first) // connections, time.perf_counter()
     await asyncio.gather(
         *(
-            drive(port, exchanges, range(n * share, (n + 1) * share), **options)
+            drive(port, exchanges, range(first + n * share, first + (n + 1) * share), **options)
             for n in range(connections)
         )
     )
@@ -158,7 +159,7 @@ async def modes(folder):
 
             async def measure(port, exchanges=exchanges, **options):
                 if exchanges is small:
-                    return await _fan_out(port, small, 64, **options)
+                    return await fan_out(port, small, 64, **options)
                 return 1000 * statistics.median(
                     await drive(port, loop, range(len(loop)), think=0.02, **options)
                 )
@@ -238,5 +239,5 @@ async def replay(folder):
         rates = []
         for connections in (1, 32):
             async with serving(*command) as (port, _):
-                rates.append(f"{await _fan_out(port, requests, connections):,.0f} turns/s")
+                rates.append(f"{await fan_out(port, requests, connections):,.0f} turns/s")
         row(name, *rates)

@@ -8,6 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector import api
+from inspector.analysis.changes import changes_since
+from inspector.cli import totals
+from inspector.cli import turns as shown
 from inspector.cli.findings import as_text, entries
 from inspector.dialects import DIALECTS
 from inspector.dialects.streams import read_events
@@ -20,9 +23,13 @@ from inspector.model.exchange import Exchange
 from inspector.model.jsontext import encode, loads
 from inspector.model.pointer import ABSENT, child, replaced
 from inspector.proxy.wire import parse_head
+from inspector.rules.prompt_cache import describe
 from inspector.rules.session import Session
 from inspector.translation.audit import audit
 from inspector.translation.fixes import fix_tools
+from inspector.tui.state.figures import Figures
+from inspector.tui.state.jobs import Jobs
+from inspector.tui.state.selection import Selection
 from tests.support.traffic import DEMO, analyse, loop, rules
 
 ODD = st.sampled_from(
@@ -79,11 +86,25 @@ def damaged(original, data):
     return original[:at] + noise + original[at + data.draw(st.sampled_from([0, 1, 7, 10**9])) :]
 
 
+def add_up(session):
+    figures, selection = Figures(session), Selection(session, Jobs(), following=False)
+    selection.catch_up(is_whole=True)
+    list(figures.count(selection))
+    assert list(totals.as_text(figures.statistics)) and totals.as_json(figures.statistics, [])
+    assert shown.listing_text(shown.listing(session))
+    for turn in session.turns:
+        assert shown.detail_text(shown.detail(session, turn, full=False))
+        assert session.report.meter.filling(turn).tokens >= 0
+        for change in changes_since(turn.parent, turn) if turn.parent else ():
+            assert type(describe(change)) is str
+
+
 def exercise(session, target):
     """Everything that reads a session must cope with it."""
     assert not [problem for problem in session.problems if "could not be analysed" in problem]
     for found in entries(session, None, "text", notes=True):
         assert list(as_text("file", found))
+    add_up(session)
     audit(session, DIALECTS[target])
     fix_tools(session, DIALECTS[target])
     for name in EXPORTERS:

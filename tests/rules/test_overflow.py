@@ -27,10 +27,8 @@ def test_an_overflow_names_the_results_and_counts_with_its_refusal_as_one():
     assert session.counts["error"] == 1
 
 
-@pytest.mark.parametrize(
-    ("tokens", "is_near"), [(100_000, False), (120_000, True), (130_000, False)]
-)
-def test_a_prompt_is_near_the_limit_unless_it_proves_the_table_wrong(tokens, is_near):
+@pytest.mark.parametrize(("tokens", "is_near"), [(100_000, False), (120_000, True)])
+def test_a_prompt_near_the_limit_names_what_fills_it(tokens, is_near):
     reply = wire.completion(finish="stop") | {"usage": {"prompt_tokens": tokens}}
     found = [f.message for f in session_of(reply=reply).findings if f.rule == "context-nearly-full"]
     said = (
@@ -38,6 +36,18 @@ def test_a_prompt_is_near_the_limit_unless_it_proves_the_table_wrong(tokens, is_
         "70%, read results 30%; the largest of 2 results has about 59.9k tokens"
     )
     assert found == [said] * is_near
+
+
+def test_a_prompt_that_proves_the_table_wrong_takes_the_warning_back():
+    def turn(tokens, *said):
+        reply = wire.completion(wire.tool_call(f"c{tokens}")) | {"usage": {"prompt_tokens": tokens}}
+        return wire.chat(*said, model="gpt-4o", tools=[wire.chat_tool()], reply=reply)
+
+    round_ = wire.chat_calls(wire.tool_call("c120000")), wire.tool_message("c120000")
+    session = Session.of(wire.exchanges(turn(120_000), turn(130_000, wire.HI, *round_)))
+    [finding] = (each for each in session.findings if each.rule == "context-nearly-full")
+    assert (finding.severity, session.counts["warning"]) == ("note", 0)
+    assert finding.message.endswith("is accepted, so the window is not 128,000")
 
 
 def test_usage_that_adds_up_the_servers_passes_is_no_prompt_size():
