@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from typing import TypeAlias
 
 from inspector.exporters import EXPORTERS
 from inspector.exporters.sharing import Options
@@ -15,7 +14,7 @@ from inspector.translation.audit import check_translation, new_findings, targets
 
 __all__ = ["Finding", "InspectorError", "Session", "check", "export", "load", "rule"]
 
-File: TypeAlias = str | os.PathLike[str]
+type File = str | os.PathLike[str]
 
 
 def load(*files: File, limits: File | None = None) -> Session:

@@ -30,7 +30,7 @@ def tool_loop(
     request: pytest.FixtureRequest,
     monkeypatch: pytest.MonkeyPatch,
     tmp_path_factory: pytest.TempPathFactory,
-) -> Iterator["ToolLoop"]:
+) -> Iterator[ToolLoop]:
     """Replays this test's recording to the clients that it makes, and fails it on a finding."""
     from inspector.cli.tool_loop import ToolLoop
     from inspector.model.errors import InspectorError
@@ -58,7 +58,7 @@ def tool_loop(
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     """Here and not in the fixture's teardown, so that the test fails, and is no error."""
     if (loop := item.stash.get(_LOOP, None)) is None:
         return (yield)

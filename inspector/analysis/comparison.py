@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator
 from difflib import SequenceMatcher
 from itertools import takewhile, zip_longest
 from operator import eq
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 from zlib import crc32
 
 from inspector.analysis.turn import Link, Step, Turn
@@ -26,7 +26,6 @@ from inspector.model.jsontext import Json, Object, as_object, try_loads
 from inspector.model.pointer import ABSENT, child, replaced, resolve
 from inspector.model.schemas import json_schema
 
-_Item = TypeVar("_Item")
 _WRAPPING_KEYS = {"result", "output", "return_value", "error"}
 
 
@@ -65,12 +64,12 @@ class Setup(NamedTuple):
         }
 
 
-class Run(NamedTuple, Generic[_Item]):
+class Run[Item](NamedTuple):
     """A place at which two lists differ."""
 
-    edited: list[tuple[_Item, _Item]]
-    gone: list[_Item]
-    came: list[_Item]
+    edited: list[tuple[Item, Item]]
+    gone: list[Item]
+    came: list[Item]
     is_at_end: bool
 
 
@@ -132,16 +131,16 @@ def result_value(result: Result, clean: Callable[[str], str] = str) -> Json:
     return {"content": value, "media": media} if media else value
 
 
-def differing_runs(
-    old: list[_Item],
-    new: list[_Item],
-    identity: Callable[[_Item], Hashable],
-    kind: Callable[[_Item], object],
-) -> Iterator[Run[_Item]]:
+def differing_runs[Item](
+    old: list[Item],
+    new: list[Item],
+    identity: Callable[[Item], Hashable],
+    kind: Callable[[Item], object],
+) -> Iterator[Run[Item]]:
     """An item that takes the place of one of its own kind counts as that one, edited."""
     keys = [list(map(identity, items)) for items in (old, new)]
     # A resent history begins alike, and the matcher is slow on long lists.
-    same = sum(1 for _ in takewhile(bool, map(eq, *keys)))
+    same = sum(1 for _ in takewhile(bool, map(eq, *keys, strict=False)))
     old, new = old[same:], new[same:]
     matcher = SequenceMatcher(None, keys[0][same:], keys[1][same:], autojunk=False)
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
@@ -15,7 +15,7 @@ from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import resolve
 from inspector.providers.coding_agents import SPAWNING_TOOLS, CodingAgent, agent_of
 
-SideJob: TypeAlias = Literal["warm-up", "title", "router", "compaction", "side"]
+type SideJob = Literal["warm-up", "title", "router", "compaction", "side"]
 _TALK = "(conversation|chat|session|thread)"
 _SIDE_JOBS: dict[SideJob, re.Pattern[str]] = {
     "title": lazy_pattern(

@@ -1,12 +1,12 @@
 """An index of the ids in one history, which moves cheaply to a neighbouring history."""
 
 from collections.abc import Iterator
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from inspector.analysis.turn import Step
 from inspector.model.canonical import Call
 
-IdKind: TypeAlias = Literal["call", "server-call", "result", "item"]
+type IdKind = Literal["call", "server-call", "result", "item"]
 
 
 def _ids(step: Step) -> Iterator[tuple[IdKind, str]]:

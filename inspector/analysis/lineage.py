@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import filterfalse, islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -17,7 +17,6 @@ from inspector.model.finding import unreadable
 from inspector.model.jsontext import encode, loads
 from inspector.model.pointer import within
 
-_Key = TypeVar("_Key")
 _EXACT = 3
 _MOST_CANDIDATES = 256
 _MOST_ANCESTORS = 32
@@ -198,7 +197,7 @@ class Lineage:
         self._last_origin = None
         self._by_handle.setdefault(identifier, [maker])
 
-    def _candidates(self, index: Mapping[_Key, list[Turn]], key: _Key) -> list[Turn]:
+    def _candidates[Key](self, index: Mapping[Key, list[Turn]], key: Key) -> list[Turn]:
         """Oldest first, without those on the other side of a gateway."""
         if self.sought is not None:
             self.sought.add(key)
@@ -206,7 +205,7 @@ class Lineage:
             return list(filterfalse(self._hops.is_other_side, turns[-_MOST_CANDIDATES:]))
         return turns or []
 
-    def _last(self, index: Mapping[_Key, list[Turn]], key: _Key) -> Turn | None:
+    def _last[Key](self, index: Mapping[Key, list[Turn]], key: Key) -> Turn | None:
         candidates = self._candidates(index, key)
         return candidates[-1] if candidates else None
 

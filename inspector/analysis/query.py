@@ -1,7 +1,7 @@
 """Filtering turns, and searching them for text."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from inspector.analysis.conversations import Conversation
 from inspector.analysis.turn import Turn
@@ -32,7 +32,7 @@ def _is_in(conversation: Conversation, wanted: str) -> bool:
     return is_named or wanted.lstrip("#") == str(conversation.number)
 
 
-TurnTest: TypeAlias = Callable[[Listed], bool]
+type TurnTest = Callable[[Listed], bool]
 FILTERS: dict[str, Callable[[Listed, str], bool]] = {
     "provider": lambda it, wanted: wanted in it.turn.dialect.name,
     "model": lambda it, wanted: wanted in it.turn.model.lower(),

@@ -1,7 +1,7 @@
 """A turn as a row of figures, small enough to keep for any number of files."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct
 
@@ -15,7 +15,7 @@ from inspector.model.finding import Mark, Severity
 from inspector.model.pointer import within
 from inspector.providers.prices import PriceList
 
-Outcome: TypeAlias = Literal["", "marked", "inferred", "broken"]
+type Outcome = Literal["", "marked", "inferred", "broken"]
 """Empty unless a call has failed. A `broken` one had bad arguments, or never got its result."""
 REQUEST_ID = "request-id"
 _UNIQUE_ID_LENGTH = 16

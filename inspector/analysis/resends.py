@@ -22,7 +22,7 @@ class Sends(Struct, gc=False):
     dollars: float = 0.0
     unpriced: int = 0
 
-    def add(self, other: "Sends", size: int = 1) -> None:
+    def add(self, other: Sends, size: int = 1) -> None:
         self.count += other.count
         self.tokens += other.tokens * size
         self.dollars += other.dollars * size

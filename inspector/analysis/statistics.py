@@ -39,7 +39,7 @@ class Totals(Struct):
     def cost(self) -> float | None:
         return None if self.unpriced or self.unmetered else self.known_cost
 
-    def __iadd__(self, other: "Totals") -> "Totals":
+    def __iadd__(self, other: Totals) -> Totals:
         for name in self.__struct_fields__:
             setattr(self, name, getattr(self, name) + getattr(other, name))
         return self

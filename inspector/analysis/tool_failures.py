@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from inspector.analysis.turn import Turn
 from inspector.model.canonical import Result
@@ -10,7 +10,7 @@ from inspector.model.jsontext import Object, as_object, as_text, try_loads
 from inspector.providers import tool_errors
 from inspector.providers.coding_agents import agent_of
 
-Failure: TypeAlias = Literal["marked", "inferred"]
+type Failure = Literal["marked", "inferred"]
 
 _OPENING_LENGTH = 300
 _LONGEST_ERROR = 20_000

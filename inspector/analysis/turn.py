@@ -5,7 +5,7 @@ Every reference points back in time, so the graph has no cycle and is freed once
 
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct, field
 
@@ -22,8 +22,8 @@ from inspector.providers.record import Provider
 
 _MOST_ATTEMPTS = 20
 
-Outcome: TypeAlias = Literal["answered", "wrong-id", "missing"]
-LinkKind: TypeAlias = Literal["answer", "update", "duplicate", "wrong-id", "orphan"]
+type Outcome = Literal["answered", "wrong-id", "missing"]
+type LinkKind = Literal["answer", "update", "duplicate", "wrong-id", "orphan"]
 """An `update` is for a call that was no longer waiting, such as one whose result said `running`."""
 
 
@@ -36,7 +36,7 @@ class SentCall(Struct, frozen=True, eq=False):
     """Of its step."""
     index: int
     """Among the calls of its step."""
-    origin: "Turn | None"
+    origin: Turn | None
     source: Call | None
     """The same call in the origin's reply."""
     origin_is_sure: bool = True
@@ -49,12 +49,12 @@ class SentCall(Struct, frozen=True, eq=False):
 class Waiting(Struct, frozen=True, eq=False):
     """The calls with no result so far, as a chain with a link for each reply that made some."""
 
-    before: "Waiting | None"
+    before: Waiting | None
     calls: tuple[SentCall, ...]
     cut_off_at: str | None = None
     """The node that stands where their results were due."""
 
-    def backwards(self) -> Iterator["Waiting"]:
+    def backwards(self) -> Iterator[Waiting]:
         link: Waiting | None = self
         while link:
             yield link
@@ -69,14 +69,14 @@ class Link(Struct, frozen=True):
     kind: LinkKind = "answer"
     cut_off_at: str | None = None
     """What came between the call and this result, where the dialect allows nothing."""
-    dropped_from: "Turn | None" = None
+    dropped_from: Turn | None = None
     """For an orphan: the turn that made its call."""
 
 
 class Step(Struct, frozen=True, eq=False):
     """A history up to one message. Later turns share the steps that they resend."""
 
-    before: "Step | None"
+    before: Step | None
     message: Message
     node: History | None = None
     """None for the root, and for a reply that the provider holds."""
@@ -86,7 +86,7 @@ class Step(Struct, frozen=True, eq=False):
     """The depth up to which the provider holds the history, and the request does not."""
     blind: bool = False
     """Earlier history exists that the session does not show."""
-    origin: "Turn | None" = None
+    origin: Turn | None = None
     """The turn whose reply this message repeats."""
     origin_is_sure: bool = False
     is_reference: bool = False
@@ -119,7 +119,7 @@ class Step(Struct, frozen=True, eq=False):
             return True
         return not names.isdisjoint(self.removed_tools)
 
-    def backwards(self) -> Iterator["Step"]:
+    def backwards(self) -> Iterator[Step]:
         step = self
         while step.before:
             yield step
@@ -165,13 +165,13 @@ class Turn(Struct, frozen=True, eq=False, kw_only=True):
     meaning: int = 0
     """Equal for histories that say the same."""
     conversation: int = 0
-    parent: "Turn | None" = None
+    parent: Turn | None = None
     """The turn that this one continues."""
-    twin: "Turn | None" = None
+    twin: Turn | None = None
     """The latest earlier turn with the same meaning."""
     first_twin: int | None = None
     retry_of: int | None = None
-    outer: "Turn | None" = None
+    outer: Turn | None = None
     """If a gateway has sent this turn: the one that it relays."""
     reply: Reply = field(default_factory=Reply)
     answers: Mapping[Call, Answer] = field(default_factory=dict)
@@ -216,7 +216,7 @@ class Turn(Struct, frozen=True, eq=False, kw_only=True):
         defined = [tool for tool in named if tool.kind != "reference"]
         return (best or defined or named)[-1]
 
-    def last_accepted(self) -> "Turn | None":
+    def last_accepted(self) -> Turn | None:
         """Among the latest few turns that this one continues."""
         earlier = self.parent
         for _ in range(_MOST_ATTEMPTS):

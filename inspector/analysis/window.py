@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from inspector.analysis.turn import Link, Step, Turn
 from inspector.model.canonical import Call, Media, Part, Reasoning, Request, Result, Text, Tool
@@ -14,7 +14,7 @@ CHARACTERS_A_TOKEN = 4
 _MEDIA_CHARACTERS = 1_000 * CHARACTERS_A_TOKEN
 """An image costs by its pixels, not by its bytes."""
 
-Kind: TypeAlias = Literal["system", "declarations", "results", "rest", "unseen"]
+type Kind = Literal["system", "declarations", "results", "rest", "unseen"]
 
 
 class Share(NamedTuple):

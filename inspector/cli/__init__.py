@@ -19,6 +19,9 @@ from inspector.cli.commands.resend import resend
 from inspector.cli.commands.rules import rules
 from inspector.cli.commands.show import show
 from inspector.cli.commands.stats import stats
+lazy from inspector.cli.output import complain
+lazy from inspector.cli.streams import guard_streams
+lazy from inspector.model.errors import InspectorError
 
 _GROUPS = {
     "See the traffic": {
@@ -84,9 +87,6 @@ def inspector() -> None:
 
 
 def main() -> None:
-    from inspector.cli.streams import guard_streams
-    from inspector.model.errors import InspectorError
-
     guard_streams()
     try:
         try:
@@ -94,7 +94,5 @@ def main() -> None:
         finally:
             sys.stdout.flush()
     except InspectorError as problem:
-        from inspector.cli.output import complain
-
         complain(str(problem))
         sys.exit(problem.exit_status)

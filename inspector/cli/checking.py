@@ -3,7 +3,10 @@
 import sys
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+lazy import multiprocessing
+lazy from multiprocessing.connection import Connection
+lazy from xml.etree.ElementTree import Element
 
 from inspector.cli import findings, output
 from inspector.cli.findings import Entry
@@ -16,10 +19,7 @@ from inspector.model.finding import Severity
 from inspector.providers.limits import Profile
 from inspector.rules import shares
 from inspector.rules.session import Session, reading_order
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
-    from xml.etree.ElementTree import Element
+lazy from inspector.cli.junit import suite_of
 
 
 class Checking(NamedTuple):
@@ -42,7 +42,7 @@ class Outcome(NamedTuple):
     printed: str = ""
     summary: str = ""
     """Empty if the file is unusable."""
-    suite: "Element | None" = None
+    suite: Element | None = None
     is_passed_over: bool = False
 
 
@@ -69,7 +69,7 @@ def _share(
     return _Found(checking.entries(session), [turn.number for turn in session.turns]), traces
 
 
-def _send(work: Callable[[], object], pipe: "Connection") -> None:
+def _send(work: Callable[[], object], pipe: Connection) -> None:
     start_worker()
     pipe.send(work())
 
@@ -80,8 +80,6 @@ def _in_shares(exchanges: list[Exchange], checking: Checking) -> _Found | None:
     count = cores() if sys.platform == "linux" and not checking.target else 1
     if not (split := shares.split(exchanges, count, profile)):
         return None
-    import multiprocessing
-
     forking, pipes = multiprocessing.get_context("fork"), []
     try:
         for share in split[1:]:
@@ -91,7 +89,7 @@ def _in_shares(exchanges: list[Exchange], checking: Checking) -> _Found | None:
             far_end.close()
             pipes.append(pipe)
         results = [_share(split[0], checking, profile), *(pipe.recv() for pipe in pipes)]
-    except (OSError, EOFError):
+    except OSError, EOFError:
         return None
     if not shares.are_apart(traces := [each for _, each in results]):
         return None
@@ -125,8 +123,6 @@ def check_file(file: Listed, checking: Checking, *, is_alone: bool) -> Outcome:
     if checking.format == "json":
         return outcome._replace(printed=findings.as_json(file.name, found.entries, problems))
     if checking.format == "junit":
-        from inspector.cli.junit import suite_of
-
         return outcome._replace(suite=suite_of(file.name, found.turns, every, checking.fail_on))
     listed = findings.for_reading(found.entries, notes=checking.notes)
     summary += f"; {len(every) - len(own)} more in translation" if checking.target else ""

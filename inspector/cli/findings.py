@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from inspector.cli.output import COLOURS, diff_lines, styled
 from inspector.model.finding import MOST_PATCHED, SEVERITIES, Finding
@@ -12,9 +12,8 @@ from inspector.privacy.secrets import mask
 from inspector.rules.excerpt import Excerpts
 from inspector.rules.rejections import PROVIDER_ERROR
 from inspector.rules.session import Session
-
-if TYPE_CHECKING:
-    from inspector.mending.menders import Patches
+lazy from inspector.mending.menders import Patches
+lazy from inspector.translation.audit import check_translation, new_findings, targets
 
 
 class Entry(NamedTuple):
@@ -51,9 +50,7 @@ def _entries(session: Session, found: list[Finding], format_: str, notes: bool) 
     excerpts = lru_cache(1)(Excerpts)
 
     @cache
-    def patches() -> "Patches":
-        from inspector.mending.menders import Patches  # A clean file never needs the menders.
-
+    def patches() -> Patches:
         return Patches(session)
 
     for finding in found:
@@ -72,8 +69,6 @@ def entries(session: Session, target: str | None, format_: str, *, notes: bool) 
     """The session's findings, then those that only its translations have."""
     found = list(_entries(session, session.ordered_findings(), format_, notes))
     if target:
-        from inspector.translation.audit import check_translation, new_findings, targets
-
         for dialect in targets(target, session):
             translated = check_translation(session, dialect)[0]
             found += _entries(translated, new_findings(session, translated), format_, notes)

@@ -12,6 +12,8 @@ from inspector.importers.loading import load_profile
 from inspector.importers.source import Source
 from inspector.model.errors import InspectorError
 from inspector.privacy.display import visible
+lazy from inspector.importers.session_loader import SessionLoader
+lazy from inspector.tui.app import InspectorApp
 
 
 def open_files(files: Sequence[str], compare: bool, limits: str | None) -> None:
@@ -29,9 +31,6 @@ def open_files(files: Sequence[str], compare: bool, limits: str | None) -> None:
         return
     if "-" in files:
         _take_back_keyboard()
-    from inspector.importers.session_loader import SessionLoader
-    from inspector.tui.app import InspectorApp
-
     groups = [[source] for source in sources] if compare else [sources]
     app = InspectorApp(
         [SessionLoader(group, profile) for group in groups if group], profile, listed=listed

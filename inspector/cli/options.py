@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
+lazy from inspector.dialects import DIALECTS
 
 
 class _DialectChoice(click.Choice[str]):
@@ -17,16 +17,12 @@ class _DialectChoice(click.Choice[str]):
 
     @property
     def choices(self) -> Sequence[str]:  # type: ignore[override]
-        from inspector.dialects import DIALECTS
-
         vendors = (dialect.provider for dialect in DIALECTS.values())
         return list(dict.fromkeys((*DIALECTS, *vendors, *self._others)))
 
 
 class _DialectOption(click.Option):
     def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
-        from inspector.dialects import DIALECTS
-
         self.help = f"Translate to {', '.join(DIALECTS)}."
         return super().get_help_record(ctx)
 
@@ -90,13 +86,13 @@ _SERVING = (
 )
 
 
-def serving(function: _Command) -> _Command:
+def serving[Command: Callable[..., Any]](function: Command) -> Command:
     for option in reversed(_SERVING):
         function = option(function)
     return function
 
 
-def format_(*names: str) -> Callable[[_Command], _Command]:
+def format_[Command: Callable[..., Any]](*names: str) -> Callable[[Command], Command]:
     """The first is the default."""
     choice = click.Choice(names, case_sensitive=False)
     return click.option("--format", "format_", type=choice, default=names[0])

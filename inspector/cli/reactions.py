@@ -26,7 +26,7 @@ class Verdict(NamedTuple):
     is_failure: bool
 
     @classmethod
-    def of(cls, reaction: Reaction, status: int | None) -> "Verdict":
+    def of(cls, reaction: Reaction, status: int | None) -> Verdict:
         """`status` is the command's, if there is one."""
         if reaction.kind == "ended":
             words = f"crashed: exit status {status}" if status else "gave that conversation up"

@@ -36,6 +36,11 @@ from inspector.proxy.recorder import Recorder
 from inspector.proxy.routes import base_urls_by_route, exported_base_urls, parse_upstreams
 from inspector.proxy.signing import stand_in_credentials
 from inspector.storage.folders import create_session_file
+lazy from inspector.demo.provider import scripted_provider
+lazy from inspector.importers.session_loader import SessionLoader
+lazy from inspector.importers.source import Source
+lazy from inspector.tui.app import InspectorApp
+lazy from inspector.tui.state.live import Live
 
 DEFAULT_PORT = 8787
 _DEMO_PAUSE = 0.045
@@ -164,11 +169,6 @@ def _served(serving: Serving, replay: ReplaySettings | None) -> tuple[Watcher, C
 
 
 def _run_app(watcher: Watcher, child: Child | None, lines: list[str]) -> None:
-    from inspector.importers.session_loader import SessionLoader
-    from inspector.importers.source import Source
-    from inspector.tui.app import InspectorApp
-    from inspector.tui.state.live import Live
-
     recorder = watcher.recorder
     loader = SessionLoader([Source(str(recorder.path), being_recorded=True)], watcher.profile)
     live = Live(recorder, child, lines)
@@ -215,8 +215,6 @@ def _try_each_fault(serving: Serving, replay: ReplaySettings, turn: int) -> int:
 
 
 def run_demo(serving: Serving) -> int:
-    from inspector.demo.provider import scripted_provider
-
     pause = _DEMO_PAUSE if serving.has_app else _DEMO_PAUSE / 10
     agent = (sys.executable, "-P", "-m", "inspector.demo.agent", str(pause))
     with scripted_provider(pause) as origin, TemporaryDirectory(prefix="inspector-") as folder:

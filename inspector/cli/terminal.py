@@ -6,6 +6,7 @@ import sys
 from collections import deque
 from contextlib import suppress
 from typing import Any, NoReturn
+lazy import termios
 
 from inspector.proxy.child import in_foreground
 
@@ -47,8 +48,6 @@ class TerminalState:
     def _read(self) -> list[Any] | None:
         if sys.platform == "win32" or self._descriptor is None:
             return None
-        import termios
-
         with suppress(termios.error, OSError):
             # In the background, the modes are another program's.
             if os.tcgetpgrp(self._descriptor) == os.getpgrp():
@@ -57,8 +56,6 @@ class TerminalState:
 
     def restore(self) -> None:
         if self._descriptor is not None and self._modes and self._read():
-            import termios
-
             with suppress(termios.error, OSError):
                 termios.tcsetattr(self._descriptor, termios.TCSANOW, self._modes)
                 os.write(self._descriptor, _PLAIN_SCREEN.encode())

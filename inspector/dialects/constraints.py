@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from inspector.model.finding import Severity
 from inspector.model.jsontext import Object
 from inspector.model.patterns import lazy_pattern
 
-Trait: TypeAlias = Literal[
+type Trait = Literal[
     # What it can say
     "custom-tools",
     "parallel-switch",
@@ -76,8 +76,8 @@ Trait: TypeAlias = Literal[
     "takes-loose-schemas",  # Only a strict tool's root and arrays are known to be checked.
     "counts-functions-only",
 ]
-ResultWindow: TypeAlias = Literal["tool-messages", "next-user-turn", "next-message", "anywhere"]
-Refusal: TypeAlias = tuple[str, Severity]
+type ResultWindow = Literal["tool-messages", "next-user-turn", "next-message", "anywhere"]
+type Refusal = tuple[str, Severity]
 """What a strict mode refuses, in words, and how sure that is."""
 
 STRICT_FORMATS = {
@@ -130,5 +130,5 @@ class Constraints:
     cached_settings: tuple[str, ...] = ()
     """Pointers to the settings on which the prompt cache depends."""
 
-    def plus(self, *traits: Trait, **changes: Any) -> "Constraints":
+    def plus(self, *traits: Trait, **changes: Any) -> Constraints:
         return replace(self, traits=self.traits.union(traits), **changes)

@@ -84,7 +84,7 @@ def asks_model(url: str, body: bytes) -> bool:
         return bool(_PROMPT_FIELD.search(body)) or "/chat/completions" in url
     try:
         prompt = json.decode(body, type=_Prompt)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     if prompt.inputs and _HUGGING_FACE.search(host_and_path(url)[1]):
         return True

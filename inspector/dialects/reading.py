@@ -95,7 +95,7 @@ class Notes:
                 self.fault(rule, f"{at}/{index}", f"this element is {found}, but must be an object")
 
     def content(
-        self, content: Json, at: str, read_block: Callable[[Object, str, "Notes"], Part]
+        self, content: Json, at: str, read_block: Callable[[Object, str, Notes], Part]
     ) -> list[Part]:
         """An array of blocks, or any other value as text."""
         if type(content) is not list:

@@ -110,7 +110,7 @@ def write_stream(dialect: Dialect, body: Object, codec: StreamCodec | None = Non
     """A reply body as the chunks of a stream, by default in the dialect's usual framing."""
     try:
         events = dialect.unfold(body)
-    except (LookupError, TypeError, AttributeError):
+    except LookupError, TypeError, AttributeError:
         raise InspectorError(f"it is not a reply that {dialect.label} could stream") from None
     encoded = ((name, data if type(data) is bytes else encode(data)) for name, data in events)
     return (codec or dialect.codecs[0]).write(encoded)

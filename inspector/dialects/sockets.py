@@ -28,7 +28,7 @@ class SocketEvent(NamedTuple):
     is_last: bool
 
     @classmethod
-    def of(cls, text: bytes, protocol: SocketTurns) -> "SocketEvent":
+    def of(cls, text: bytes, protocol: SocketTurns) -> SocketEvent:
         event = as_object(try_loads(text))
         status = (event.get("type") == "error" and as_count(event.get("status"))) or 200
         [chunk] = SSE.write([("", encode(event) if b"\n" in text else text)])

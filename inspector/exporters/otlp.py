@@ -9,6 +9,9 @@ from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+lazy from google.protobuf.json_format import ParseDict
+lazy from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
 from inspector.analysis.records import outcome_of, tool_seconds
 from inspector.analysis.turn import Turn
 from inspector.dialects.detection import host_and_path
@@ -220,9 +223,6 @@ def write(shared: Shareable) -> Iterator[str]:
 
 
 def as_protobuf(document: str) -> bytes:
-    from google.protobuf.json_format import ParseDict
-    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-
     spans = loads(document)
     for span in resolve(spans, "/resourceSpans/0/scopeSpans/0/spans"):
         # OTLP's JSON has its ids in hex, and protobuf's own has them in base64.

@@ -26,6 +26,8 @@ from inspector.rules.rejections import BLAMING_THE_REQUEST, PROVIDER_ERROR
 from inspector.rules.session import Session
 from inspector.translation.adapt import Loss
 from inspector.translation.translate import Translator
+lazy from inspector.privacy.anonymize import anonymize
+lazy from inspector.privacy.minimize import minimize, rejected_turn
 
 _REFERS_BACK = b'"previous_response_id"'
 _CONTENT_REMAINS = "prompts, arguments and results remain: read them before you post, or anonymize"
@@ -168,8 +170,6 @@ def _unexplained_error(session: Session, turn: Turn) -> Finding | None:
 
 
 def _minimized(session: Session, spec: str | None) -> tuple[Session, str]:
-    from inspector.privacy.minimize import minimize, rejected_turn
-
     finding = chosen_finding(spec, session)
     turn = session.turn(finding.turn)
     unexplained = _unexplained_error(session, turn)
@@ -201,8 +201,6 @@ def _minimized(session: Session, spec: str | None) -> tuple[Session, str]:
 
 
 def _anonymous_turns(session: Session, whole: Session) -> list[Exchange]:
-    from inspector.privacy.anonymize import anonymize
-
     phrases = (phrase for rule in RULES.values() for phrase in rule.signatures)
     return anonymize(session.turns, session.findings, whole=whole.turns, error_phrases=phrases)
 

@@ -4,8 +4,8 @@ from array import array
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import IO, NamedTuple
+lazy from email.utils import parsedate_to_datetime
 
 from msgspec import convert
 

@@ -11,16 +11,16 @@ from inspector.dialects.streams.aws_frames import AWS_FRAMES
 from inspector.dialects.streams.json_values import NDJSON
 from inspector.dialects.streams.sse import SSE
 from inspector.dialects.tool_lists import tool_list_request
-from inspector.importers import cassette, claude_tap, har, otlp, trace
 from inspector.importers.base import Import, Importer, body_of, seconds
-from inspector.importers.neutral import framework_of
-from inspector.importers.pasted import Paste
-from inspector.importers.pasted.literals import REST
-from inspector.importers.pasted.requests import is_history
 from inspector.model.errors import MAX_TEXT_BYTES, MEGABYTE, InspectorError, NoTrafficError
 from inspector.model.exchange import Exchange
 from inspector.model.jsontext import Json, Object, as_list, as_object, loads, scan_values, try_loads
 from inspector.model.patterns import lazy_pattern
+lazy from inspector.importers import cassette, claude_tap, har, otlp, trace
+lazy from inspector.importers.neutral import framework_of
+lazy from inspector.importers.pasted import Paste
+lazy from inspector.importers.pasted.literals import REST
+lazy from inspector.importers.pasted.requests import is_history
 
 _UNKNOWN = "it is no request, reply, history, list of tools or known capture format"
 _WHAT_TO_GIVE = (

@@ -12,6 +12,7 @@ from inspector.model.jsontext import Json, Object, as_list, as_object, as_text
 from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import resolve
 from inspector.storage.codings import Decoder
+lazy from inspector.importers.safe_yaml import load_yaml
 
 _LISTS = ("interactions", "http_interactions", "mappings")
 _ENTRY = lazy_pattern(rb"\n *- (?:request|id):")
@@ -94,8 +95,6 @@ def exchanges(interactions: list[Json], sink: Import) -> Iterator[Exchange]:
 
 
 def read(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
-    from inspector.importers.safe_yaml import load_yaml
-
     data = _FENCE.sub(b"", file.read())
     try:
         document = as_object(load_yaml(data))

@@ -21,7 +21,7 @@ def bundle(document: Object, sink: Import) -> Iterator[Exchange]:
             for reference in as_object(entry.get(_RECORD_KEY)).get("refs", ()):
                 whole = replaced(whole, reference["path"], blobs[reference["hash"]]["payload"])
             yield record(whole, sink)
-        except (LookupError, TypeError, AttributeError, ValueError):
+        except LookupError, TypeError, AttributeError, ValueError:
             sink.problems.append(f"record {number} is unreadable, or lacks a blob")
 
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.importers import transcripts
-from inspector.importers.transcripts import database
 from inspector.model.errors import InspectorError
 from inspector.providers.transcripts import OPENCODE
-from inspector.storage.folders import own_sessions, samples
+lazy from inspector.importers import transcripts
+lazy from inspector.importers.transcripts import database
+lazy from inspector.storage.folders import own_sessions, samples
 
 _SUFFIXES = {
     *(".session", ".json", ".jsonl", ".ndjson", ".har", ".yaml", ".yml", ".flows", ".mitm"),
@@ -34,7 +34,7 @@ class Listed(NamedTuple):
     is_in_folder: bool = True
 
     @classmethod
-    def of(cls, path: Path, agent: str = "") -> "Listed":
+    def of(cls, path: Path, agent: str = "") -> Listed:
         stat = path.stat()
         title = f"{agent} {path.stem[-8:]}" if agent else path.stem
         return cls(str(path), title, stat.st_mtime, stat.st_size, agent)

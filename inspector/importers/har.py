@@ -48,7 +48,7 @@ def _entries(file: IO[bytes], problems: list[str]) -> Iterator[Json]:
         if (comma := _last_boundary(data, first_key, searched)) > 0:
             try:
                 whole = _decode(b"".join((b"[", memoryview(data)[:comma], b"]")))
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 whole, comma = _salvage(data, first_key, problems, final=False)
             del data[: comma + 1]
             yield from whole

@@ -13,13 +13,13 @@ from inspector.model.exchange import Exchange
 from inspector.providers.limits import PROFILES, Profile
 from inspector.rules.registry import RULES
 from inspector.rules.session import Session
-from inspector.storage.price_cache import remembered
+lazy from inspector.storage.price_cache import remembered
 
 
 def load_profile(name: str | None) -> Profile:
     """A built-in profile by its name, or a user's TOML file."""
     profile = _read_profile(name)
-    profile.prices.look_up = remembered
+    profile.prices.look_up = lambda question: remembered(question)  # Imported on first use.
     return profile
 
 

@@ -1,9 +1,9 @@
 """A file's content, without gzip and as UTF-8."""
 
-import gzip
 import io
 import json
 from typing import IO
+lazy import gzip
 
 from inspector.dialects.streams.aws_frames import AWS_FRAMES
 from inspector.model.errors import MAX_EXPANDED_FILE_BYTES, MEGABYTE, InspectorError
@@ -28,7 +28,7 @@ class _Gunzipped(io.RawIOBase):
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         return self._gzip.seek(offset, whence)
 
-    def readinto(self, buffer: "memoryview | bytearray") -> int:  # type: ignore[override]
+    def readinto(self, buffer: memoryview | bytearray) -> int:  # type: ignore[override]
         try:
             data = self._gzip.read1(len(buffer))
         except EOFError:

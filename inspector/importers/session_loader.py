@@ -21,7 +21,7 @@ class SessionLoader:
         self._reading: Iterator[Exchange | None] | None = read_merged(sources)
 
     @classmethod
-    def following(cls, path: Path | str, profile: Profile) -> "SessionLoader":
+    def following(cls, path: Path | str, profile: Profile) -> SessionLoader:
         return cls([Source(str(path), follow=True)], profile)
 
     @property

@@ -7,18 +7,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
-from inspector.importers import IMPORTERS
-from inspector.importers.base import Import
-from inspector.importers.bodies import JSON, TEXT
 from inspector.importers.opening import unwrapped
-from inspector.importers.transcripts import Transcript, agent_of, database
-from inspector.importers.transcripts.opencode import Opencode
 from inspector.model.errors import InspectorError, NoTrafficError
 from inspector.model.exchange import Exchange
 from inspector.model.patterns import lazy_pattern
 from inspector.storage import records
 from inspector.storage.codings import ZSTD_MAGIC
 from inspector.storage.reader import SessionReader
+lazy from inspector.importers.base import Import
+lazy from inspector.importers.bodies import JSON, TEXT
+lazy from inspector.importers.formats import IMPORTERS
+lazy from inspector.importers.transcripts import Transcript, agent_of, database
+lazy from inspector.importers.transcripts.opencode import Opencode
 
 _STORED_SESSION = lazy_pattern(r"(.*\.db)#(\w+)")
 _SESSION = lazy_pattern(rb'\s*\{[^{}]{0,40}"format"\s*:\s*"%s"' % records.FORMAT.encode())

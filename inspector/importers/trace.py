@@ -100,7 +100,7 @@ class _Reader:
         try:
             dialect = DIALECTS.get(entry.get("dialect", ""))
             exchange.request = self._request(exchange.turn or 0, request, dialect)
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             if not self._damaged:
                 raise
             # Part of a history would draw false findings, so the reply stands alone.
@@ -143,7 +143,7 @@ def _salvaged(text: str) -> Object:
             continue
         try:
             trace[member[1]], _, position = next(scan_values(text, member.end()))
-        except (ScanError, StopIteration):
+        except ScanError, StopIteration:
             break
     return trace
 

@@ -3,23 +3,21 @@
 import gc
 import os
 import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, TypeVar
+lazy import multiprocessing
+lazy from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
 from inspector.importers.folders import Listed
 from inspector.model.errors import MEGABYTE, InspectorError
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future
-
-_Result = TypeVar("_Result")
 _BATCH_BYTES, _BATCH_FILES = 4 * MEGABYTE, 32
 _FEW_BYTES, _FEW_FILES = 2 * MEGABYTE, 24
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def start_worker() -> None:
@@ -44,15 +42,15 @@ def _batches(files: Sequence[Listed]) -> Iterator[list[Listed]]:
     yield batch
 
 
-def in_workers(
-    job: Callable[[list[Listed]], _Result], files: Sequence[Listed]
-) -> Iterator[_Result]:
+def in_workers[Result](
+    job: Callable[[list[Listed]], Result], files: Sequence[Listed]
+) -> Iterator[Result]:
     """The job's result for each batch, in the order of the files. Only a few are held at a time."""
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-
     count = min(cores(), len(files))
-    pool = ProcessPoolExecutor(count, initializer=start_worker)
-    waiting: deque[Future[_Result]] = deque()
+    # A forked worker need not import everything again. Elsewhere, forking is not safe.
+    starting = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+    pool = ProcessPoolExecutor(count, starting, initializer=start_worker)
+    waiting: deque[Future[Result]] = deque()
     try:
         for batch in _batches(files):
             waiting.append(pool.submit(job, batch))

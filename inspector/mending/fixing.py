@@ -184,7 +184,7 @@ class Fixer:
         return [mark.finding for mark in marks if _is_in_history(turn, mark)]
 
     @classmethod
-    def before(cls, session: Session, turn: Turn) -> "Fixer":
+    def before(cls, session: Session, turn: Turn) -> Fixer:
         return cls(_session_before(session, turn), BodyPool())
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from inspector.analysis.turn import Link, SentCall, Step, Turn, TurnNodes
 from inspector.mending.patch import Patch, inserted, remove
@@ -115,5 +115,5 @@ class Site(NamedTuple):
         return next((sent for sent in self.step.calls if self.holds(sent.call)), None)
 
 
-Mender: TypeAlias = Callable[[Site], Patch | None]
+type Mender = Callable[[Site], Patch | None]
 """It gives None, or raises LookupError or StopIteration, where it knows no cure."""

@@ -20,7 +20,7 @@ from inspector.model.pointer import replaced, resolve
 class History(Struct, eq=False):
     """A list of JSON items, as its last item and the list before it."""
 
-    before: "History | None"
+    before: History | None
     item: bytes
     length: int
     size: int
@@ -35,7 +35,7 @@ class History(Struct, eq=False):
             node = node.before
         return found[::-1]
 
-    def first(self, length: int) -> "History | None":
+    def first(self, length: int) -> History | None:
         node: History | None = self
         while node and node.length > length:
             node = node.before
@@ -113,7 +113,7 @@ def _cut(data: bytes) -> tuple[bytes, list[bytes], bytes, bytes] | None:
             # Only lengths are needed, so lone surrogates can be swapped for other escapes.
             scanned = _SURROGATE_ESCAPE.sub(b"0", data)
             raws = _history_items(scanned)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     if not raws:
         return None

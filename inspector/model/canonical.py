@@ -7,7 +7,7 @@ message, because one message is read once however often and wherever it is resen
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -15,9 +15,9 @@ from msgspec.structs import replace
 from inspector.model.finding import Fault
 from inspector.model.jsontext import Json, Object
 
-Role: TypeAlias = Literal["system", "user", "assistant", "tool"]
-Mode: TypeAlias = Literal["auto", "none", "required", "validated"]
-Stop: TypeAlias = Literal["end", "calls", "length", "refusal", "failed", "paused", "pending"]
+type Role = Literal["system", "user", "assistant", "tool"]
+type Mode = Literal["auto", "none", "required", "validated"]
+type Stop = Literal["end", "calls", "length", "refusal", "failed", "paused", "pending"]
 EVERY_TOOL = "*"
 
 
@@ -47,7 +47,7 @@ class Media(Part):
     """A handle that only its own provider can open."""
 
     @classmethod
-    def from_url(cls, url: str, pointer: str, usual_mime: str) -> "Media":
+    def from_url(cls, url: str, pointer: str, usual_mime: str) -> Media:
         if url.startswith("data:"):
             kind, _, data = url[5:].partition(",")
             return cls(kind.partition(";")[0], data, pointer=pointer)
@@ -175,7 +175,7 @@ class Tool(Struct, eq=False, kw_only=True):
     def schema_at(self) -> str:
         return self.pointer + self.layout.payload
 
-    def moved_to(self, pointer: str) -> "Tool":
+    def moved_to(self, pointer: str) -> Tool:
         extras = tuple(pointer + at.removeprefix(self.pointer) for at in self.extras)
         return replace(self, pointer=pointer, extras=extras)
 
@@ -293,13 +293,13 @@ class Usage(Struct, frozen=True, gc=False):
     """The service tier or speed, on which the price may depend."""
     stated_cost: float | None = None
     """In US dollars, where the provider gives it."""
-    bills: tuple[tuple[str, "Usage"], ...] = ()
+    bills: tuple[tuple[str, Usage], ...] = ()
     """What is paid for, if that is not the counts above. An empty model is the turn's own."""
     is_cumulative: bool = False
     """The input adds up several passes on the server, so it is not the size of the prompt."""
 
     @classmethod
-    def of_bills(cls, bills: Sequence[tuple[str, "Usage"]]) -> "Usage":
+    def of_bills(cls, bills: Sequence[tuple[str, Usage]]) -> Usage:
         sums = map(sum, zip(*(usage.counts for _, usage in bills), strict=True))
         named = dict(zip(cls.__struct_fields__, sums, strict=False))
         return replace(cls(bills=tuple(bills), is_cumulative=True), **named)

@@ -1,10 +1,7 @@
 """Backward-linked chains. Resent history shares its links, so work on a link is done once."""
 
 from collections.abc import Callable, Container
-from typing import Protocol, Self, TypeVar
-
-_Link = TypeVar("_Link", bound="Linked")
-_Value = TypeVar("_Value")
+from typing import Protocol, Self
 
 
 class Linked(Protocol):
@@ -12,7 +9,9 @@ class Linked(Protocol):
     def before(self) -> Self | None: ...
 
 
-def new_links(last: _Link | None, known: Container[object]) -> tuple[_Link | None, list[_Link]]:
+def new_links[Link: "Linked"](
+    last: Link | None, known: Container[object]
+) -> tuple[Link | None, list[Link]]:
     """The latest link that is known, and the links after it, oldest first."""
     new = []
     while last is not None and last not in known:
@@ -22,12 +21,12 @@ def new_links(last: _Link | None, known: Container[object]) -> tuple[_Link | Non
     return last, new
 
 
-def fold_chain(
-    last: _Link | None,
-    cache: dict[_Link, _Value],
-    start: _Value,
-    advance: Callable[[_Value, _Link], _Value],
-) -> _Value:
+def fold_chain[Link: "Linked", Value](
+    last: Link | None,
+    cache: dict[Link, Value],
+    start: Value,
+    advance: Callable[[Value, Link], Value],
+) -> Value:
     """Reduce a chain from its first link, going on from the latest link that is in the cache."""
     known, new = new_links(last, cache)
     value = start if known is None else cache[known]

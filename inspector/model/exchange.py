@@ -1,15 +1,15 @@
 """One HTTP request and its response: the only thing that is stored as truth."""
 
 from array import array
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct, field
 
 from inspector.model.body import Body
 from inspector.model.provenance import Citation, Lack, Rebuilt
 
-Headers: TypeAlias = tuple[tuple[str, str], ...]
-FailureKind: TypeAlias = Literal[
+type Headers = tuple[tuple[str, str], ...]
+type FailureKind = Literal[
     "connect", "tls", "upstream-closed", "client-closed", "too-large", "undecodable"
 ]
 
@@ -62,7 +62,7 @@ class Exchange(Struct, eq=False, kw_only=True):
     response: bytes = b""
     compressed: bytes = b""
     """The reply as it travelled, if it had a content coding."""
-    chunks: "array[int]" = field(default_factory=lambda: array("q"))
+    chunks: array[int] = field(default_factory=lambda: array("q"))
     """Pairs of arrival time in microseconds and length, for the pieces of `response`."""
     duration: float = 0.0
     finished: bool = True

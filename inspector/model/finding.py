@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from enum import StrEnum
 from itertools import chain
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -12,9 +12,9 @@ from inspector.model.figures import dollars, plural
 from inspector.model.jsontext import Json, Object, present
 from inspector.model.provenance import Citation
 
-Severity: TypeAlias = Literal["error", "warning", "note"]
-Side: TypeAlias = Literal["request", "response"]
-Party: TypeAlias = Literal["agent", "gateway", "provider"]
+type Severity = Literal["error", "warning", "note"]
+type Side = Literal["request", "response"]
+type Party = Literal["agent", "gateway", "provider"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 SYMBOLS: dict[Severity, str] = {"error": "✗", "warning": "▲", "note": "·"}
@@ -37,12 +37,12 @@ class Defect(StrEnum):
     STREAM_GRAMMAR = "stream-grammar"
 
 
-Action: TypeAlias = Literal[
+type Action = Literal[
     "drop", "set", "rename", "supply", "retype", "rewrite", "insert before", "join",
     "move before calls", "restore", "new id", "free choice", "inline", "rename tool",
     "declare tools",
 ]  # fmt: skip
-Remedy: TypeAlias = tuple[Action, *tuple[Json, ...]]
+type Remedy = tuple[Action, *tuple[Json, ...]]
 """What to do at a fault's pointer, and with what. `mending` turns it into a patch."""
 
 
@@ -55,7 +55,7 @@ class Waste(Struct, frozen=True):
     is_reported: bool
     turns: int = 1
 
-    def __add__(self, other: "Waste") -> "Waste":
+    def __add__(self, other: Waste) -> Waste:
         dollars = (
             None if self.dollars is None or other.dollars is None else self.dollars + other.dollars
         )
@@ -92,7 +92,7 @@ class Fault(Struct, frozen=True):
     """What stays the same when the fault is resent. Empty if the message does."""
     elsewhere: Severity | None = None
     """The severity on a host that is not the vendor's, where the rule's own would be wrong."""
-    explains: "Finding | None" = None
+    explains: Finding | None = None
     """For a provider's error: the finding that its words confirm."""
     provider_message: str | None = None
     cause: str | None = None
@@ -147,7 +147,7 @@ class Finding(Struct, eq=False, kw_only=True):
     sightings: list[Sighting] = field(default_factory=list)
     provider_message: str | None = None
     """The provider's error that this finding explains."""
-    follows_from: "Finding | None" = None
+    follows_from: Finding | None = None
     """For a provider's error: the error that it only confirms. The two count as one problem."""
     cause: str | None = None
     """For a provider's error: its kind, if that is known."""
@@ -207,7 +207,7 @@ class Finding(Struct, eq=False, kw_only=True):
         else:
             self.sightings.append(Sighting([turn], is_own=True))
 
-    def in_request(self) -> "Finding":
+    def in_request(self) -> Finding:
         """A provider's error, as seen at the node that it names. It counts as the error itself."""
         at = self.request_pointer or ""
         return replace(self, side="request", pointer=at, shown_pointer=at, follows_from=self)

@@ -4,15 +4,15 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 
 from inspector.model.errors import MAX_NESTING
 from inspector.model.patterns import lazy_pattern
 
-Json: TypeAlias = Any
-Object: TypeAlias = dict[str, Any]
+type Json = Any
+type Object = dict[str, Any]
 
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
@@ -43,7 +43,7 @@ def loads_each(texts: list[bytes]) -> list[Json] | None:
     """All at once, which is faster. None if any needs `loads`, to be read or to be refused."""
     try:
         values: list[Json] = _decode(b"[%s]" % b",".join(texts))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     if len(values) != len(texts):
         return None

@@ -14,6 +14,6 @@ class _Deferred:
         return value
 
 
-def lazy_pattern(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
+def lazy_pattern[AnyStr: (bytes, str)](pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
     """Use its own methods: the functions of `re` do not take it."""
     return cast("re.Pattern[AnyStr]", _Deferred(pattern, flags))

@@ -1,11 +1,10 @@
 """RFC 6901 JSON Pointers."""
 
 from collections.abc import Iterable
-from typing import Final
 
 from inspector.model.jsontext import Json
 
-ABSENT: Final = object()
+ABSENT = sentinel("ABSENT")
 
 
 def child(pointer: str, key: str | int) -> str:

@@ -1,15 +1,13 @@
 """Where an exchange comes from, if that is not a capture of the wire."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from inspector.model.body import History
 
-Lack: TypeAlias = Literal[
-    "declarations", "settings", "exact fields", "earlier history", "long results"
-]
+type Lack = Literal["declarations", "settings", "exact fields", "earlier history", "long results"]
 
 
 class Rebuilt(Struct, frozen=True, omit_defaults=True):

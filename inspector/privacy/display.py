@@ -46,7 +46,7 @@ def _merged(value: Json, before: Json, after: Json) -> Json:
     if before == after:
         return value
     if type(value) is list:
-        return [*map(_merged, value, before, after), *value[len(before) :]]
+        return [*map(_merged, value, before, after, strict=False), *value[len(before) :]]
     if type(value) is dict:
         merged = {k: _merged(value[k], item, after.get(k, item)) for k, item in before.items()}
         return value | merged

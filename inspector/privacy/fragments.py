@@ -121,7 +121,7 @@ def masked_stream(data: bytes) -> bytes:
     )
 
 
-def refit_chunks(chunks: "array[int]", old: bytes, new: bytes) -> "array[int]":
+def refit_chunks(chunks: array[int], old: bytes, new: bytes) -> array[int]:
     """The chunk times of a body for an edited copy, matched up by line."""
     if len(old) == len(new) or not chunks:
         return chunks

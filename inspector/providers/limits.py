@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Set
 from typing import Annotated
+lazy import tomllib
 
 import msgspec
 from msgspec import Meta, Struct
@@ -57,9 +58,7 @@ class Profile:
         }
 
     @classmethod
-    def from_toml(cls, text: str, rules: Set[str]) -> "Profile":
-        import tomllib
-
+    def from_toml(cls, text: str, rules: Set[str]) -> Profile:
         try:
             overrides = msgspec.convert(tomllib.loads(text), _Overrides)
         except (tomllib.TOMLDecodeError, msgspec.ValidationError) as problem:

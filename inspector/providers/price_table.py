@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
+lazy from genai_prices.data_snapshot import get_snapshot
+lazy from genai_prices.types import ModelInfo, ModelPrice, TieredPrices, TimeOfDateConstraint
 
 from inspector.model.patterns import lazy_pattern
-
-if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo, ModelPrice
 
 _ON_BEDROCK = lazy_pattern(r"(?:^|[./])(?:anthropic|amazon|meta|mistral|cohere|openai|deepseek)\.")
 _DAY, _HALF_HOUR = 86_400, 1_800
@@ -46,8 +45,6 @@ class Question(NamedTuple):
 
 def look_up(question: Question) -> Terms:
     """The first call takes 0.3 s and 30 MB, to load the table."""
-    from genai_prices.types import TimeOfDateConstraint
-
     model = next(_models(question.base_url, question.model), None)
     if model is None:
         return Terms()
@@ -65,10 +62,8 @@ def look_up(question: Question) -> Terms:
     return Terms(model.context_window, _rates(prices), min(periods, default=0))
 
 
-def _models(base_url: str, name: str) -> Iterator["ModelInfo"]:
+def _models(base_url: str, name: str) -> Iterator[ModelInfo]:
     """At a service that the table knows, only its own price holds. Elsewhere, the vendor's does."""
-    from genai_prices.data_snapshot import get_snapshot
-
     table = get_snapshot()
     try:
         services = [table.find_provider(None, None, base_url).id]
@@ -82,9 +77,7 @@ def _models(base_url: str, name: str) -> Iterator["ModelInfo"]:
                 yield table.find_provider_model(spelling, None, service or None, None)[1]
 
 
-def _rates(prices: "ModelPrice") -> tuple[Rates, ...]:
-    from genai_prices.types import TieredPrices
-
+def _rates(prices: ModelPrice) -> tuple[Rates, ...]:
     def rate(name: str, above: int, otherwise: float) -> float:
         price = getattr(prices, name)
         if isinstance(price, TieredPrices):

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from inspector.dialects.constraints import Trait
 from inspector.model.exchange import Headers
 
-Quirk: TypeAlias = Literal[
+type Quirk = Literal[
     "never-forced",  # It cannot be made to call a tool.
     "no-tools-with-effort",  # It refuses function tools together with a reasoning effort.
     "reasons-by-default",
@@ -35,13 +35,13 @@ class Limit(NamedTuple):
     date: str = ""
     source: str = ""
 
-    def documented(self, date: str, source: str) -> "Limit":
+    def documented(self, date: str, source: str) -> Limit:
         return self._replace(confidence="documented", date=date, source=source)
 
-    def observed(self, date: str, source: str) -> "Limit":
+    def observed(self, date: str, source: str) -> Limit:
         return self._replace(confidence="observed", date=date, source=source)
 
-    def folklore(self, date: str, source: str) -> "Limit":
+    def folklore(self, date: str, source: str) -> Limit:
         return self._replace(date=date, source=source)
 
     def value(self, profile: str) -> int | None:

@@ -9,12 +9,10 @@ import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+
+lazy import psutil
 
 from inspector.model.errors import InspectorError
-
-if TYPE_CHECKING:
-    import psutil
 
 _KEPT_LINES = 20_000
 _LONGEST_LINE = 8_000
@@ -73,8 +71,6 @@ class Child:
 
     def stop(self, number: int = signal.SIGTERM) -> None:
         """End the child and all that it has started: by this signal, then by force."""
-        import psutil
-
         tree = self._tree()
         for process in tree:
             with suppress(psutil.Error):
@@ -87,9 +83,7 @@ class Child:
                 process.kill()
         self._process.wait()
 
-    def _tree(self) -> "set[psutil.Process]":
-        import psutil
-
+    def _tree(self) -> set[psutil.Process]:
         found = psutil.process_iter(["environ"])
         tree = {each for each in found if (each.info["environ"] or {}).get(_MARK) == self._mark}
         if self.status() is None:
@@ -100,9 +94,7 @@ class Child:
         return tree
 
 
-def _runs(process: "psutil.Process") -> bool:
-    import psutil
-
+def _runs(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False

@@ -9,7 +9,7 @@ import struct
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from inspector.dialects.endpoints import is_generation_path
 from inspector.model.errors import MEGABYTE, InspectorError
@@ -26,9 +26,7 @@ from inspector.proxy.server import KEEP_AWAY, Entrance, Server
 from inspector.proxy.signing import is_signed, signed_again
 from inspector.proxy.upstream import Upstream
 from inspector.proxy.wire import HEAD_END, LONGEST_HEAD, error_reply, parse_head
-
-if TYPE_CHECKING:
-    from inspector.proxy.interceptors.sockets import InterceptedSocket
+lazy from inspector.proxy.interceptors.sockets import InterceptedSocket
 
 _IDLE_SECONDS = 0.5
 _RESET_SECONDS = 0.02
@@ -283,8 +281,6 @@ class Client(asyncio.Protocol):
             self._bad_gateway(capture, held.failure)
             return None
         if held.status == 101 and self._upstream:
-            from inspector.proxy.interceptors.sockets import InterceptedSocket
-
             self._socket = InterceptedSocket(self._server, socket_chain, capture, held)
             await self._socket.run(self.write, self._upstream.send)
             return None

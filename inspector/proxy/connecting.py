@@ -7,6 +7,9 @@ import ssl
 from asyncio import Protocol, Transport
 from urllib.parse import SplitResult, unquote
 
+lazy from python_socks import ProxyError, ProxyType
+lazy from python_socks.async_.asyncio import Proxy
+
 from inspector.model.exchange import Failure, Headers
 from inspector.proxy.origins import DEFAULT_PORTS, Origin, basic_credentials
 from inspector.proxy.tls import upstream_context
@@ -80,9 +83,6 @@ async def _through_http_proxy(
 
 
 async def _socks_socket(origin: Origin, proxy: SplitResult) -> socket.socket:
-    from python_socks import ProxyError, ProxyType
-    from python_socks.async_.asyncio import Proxy
-
     client = Proxy(
         ProxyType.SOCKS4 if proxy.scheme.startswith("socks4") else ProxyType.SOCKS5,
         proxy.hostname or "",

@@ -25,7 +25,7 @@ def without_daemon(command: Sequence[str]) -> list[str]:
             capture_output=True,
             timeout=_HELP_SECONDS,
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return list(command)
     # Versions from before the daemon would refuse the option.
     return (

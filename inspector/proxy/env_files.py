@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+lazy from dotenv import dotenv_values
+
 from inspector.model.patterns import lazy_pattern
 from inspector.providers.clients import MODEL_VARIABLE
 from inspector.proxy.origins import try_split_url
@@ -44,8 +46,6 @@ def read_env_files(command: Sequence[str]) -> list[dict[str, str]]:
 
 
 def _variables(data: bytes) -> dict[str, str]:
-    from dotenv import dotenv_values
-
     logging.getLogger("dotenv.main").disabled = True  # A bad line is for the client to report.
     values = dotenv_values(stream=io.StringIO(data.decode(json.detect_encoding(data))))
     return {name: value for name, value in values.items() if value}

@@ -7,7 +7,7 @@ only where the destination is settled already: by `--upstream`, or because a rep
 import os
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 from urllib.parse import urlsplit
 
 from inspector.providers import PROVIDERS, routes
@@ -17,7 +17,7 @@ from inspector.proxy.origins import is_loopback, is_this_machine, split_url, try
 from inspector.proxy.proxy_variables import PROXY_NAMES, exempting_loopback, has_proxy, pointing_at
 from inspector.proxy.tls import trust_variables
 
-Via: TypeAlias = Literal["auto", "both", "base-url", "proxy"]
+type Via = Literal["auto", "both", "base-url", "proxy"]
 _NODE_HOOK = Path(__file__).with_name("node_proxy.cjs")
 
 

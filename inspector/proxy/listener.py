@@ -10,6 +10,7 @@ import os
 import socket
 import sys
 from contextlib import suppress
+lazy import resource
 
 from msgspec.structs import replace
 
@@ -32,8 +33,6 @@ def _most_open_files() -> int:
     """Raises this process's limit as far as it may."""
     if sys.platform == "win32":
         return 1 << 16
-    import resource
-
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     for wanted in (hard, 10_240):  # macOS reports no hard limit, but refuses more than this.
         with suppress(ValueError, OSError):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct, field
 
@@ -46,7 +46,7 @@ class Injection(Struct, frozen=True):
         return f"{self.kind}@{self.turn}"
 
     @classmethod
-    def parse(cls, text: str) -> "Injection":
+    def parse(cls, text: str) -> Injection:
         found = re.fullmatch(
             rf"([45]\d\d|each|{'|'.join(FAULTS)})(?:@([1-9]\d{{0,8}}))?", text.lower()
         )
@@ -193,5 +193,5 @@ class SavedReply(_Message):
     record: ResponseRecord
 
 
-Command: TypeAlias = Settings | Breakpoints | Release
-Report: TypeAlias = Listening | Notice | Reaction | Held | SavedRequest | SavedReply
+type Command = Settings | Breakpoints | Release
+type Report = Listening | Notice | Reaction | Held | SavedRequest | SavedReply

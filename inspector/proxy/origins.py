@@ -46,7 +46,7 @@ def split_url(url: str) -> tuple[Origin, str]:
         scheme, host = parts.scheme, parts.hostname or ""
         origin = Origin(scheme, host, parts.port or DEFAULT_PORTS[scheme], basic_credentials(parts))
         is_valid = scheme in DEFAULT_PORTS and bool(host) and parts.netloc.isascii()
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         is_valid = False
     if not is_valid or re.search(r"\s", url, re.ASCII):
         raise InspectorError(f"{url.rpartition('@')[2]!r} is not an http:// or https:// URL")

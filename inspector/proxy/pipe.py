@@ -20,7 +20,7 @@ class Pipe(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
 
-    def join(self, other: "Pipe") -> None:
+    def join(self, other: Pipe) -> None:
         """Connect the two ends, and catch up with what each has had meanwhile."""
         self.other, other.other = other, self
         for end in (self, other):

@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import SplitResult, urlsplit
+lazy from urllib import request
 
 from inspector.proxy.origins import Origin, is_this_machine
 
@@ -20,8 +21,6 @@ def proxy_for(origin: Origin, own_port: int) -> SplitResult | None:
     """The user's proxy for a connection that inspector makes."""
     if is_this_machine(origin.host):
         return None
-    from urllib import request
-
     proxies = request.getproxies()
     url = proxies.get(origin.scheme) or proxies.get("all")
     exemptions = proxies.get("no", "").replace(",", " ").split()

@@ -53,7 +53,7 @@ class Draft(Struct):
     is_translated: bool = False
 
     @classmethod
-    def of(cls, turn: Turn, dialect: Dialect | None = None, model: str | None = None) -> "Draft":
+    def of(cls, turn: Turn, dialect: Dialect | None = None, model: str | None = None) -> Draft:
         dialect = dialect or turn.dialect
         exchange = StandaloneRequests().exchange(turn)
         if StandaloneRequests.is_incomplete(turn):

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec.structs import replace
 
@@ -23,9 +22,7 @@ from inspector.proxy.messages import Notice, Report, SavedReply, SavedRequest, S
 from inspector.storage.codings import Decoder
 from inspector.storage.records import ResponseRecord, pack
 from inspector.storage.writer import SessionWriter
-
-if TYPE_CHECKING:
-    from inspector.proxy.websocket import WebSocketTurns
+lazy from inspector.proxy.websocket import WebSocketTurns
 
 _INTERVAL = 0.1
 _OPENING_BYTES = 4_096
@@ -58,7 +55,7 @@ class _Reporting:
     close = flush
 
 
-_Writer: TypeAlias = SessionWriter | _Reporting
+type _Writer = SessionWriter | _Reporting
 
 
 class _Saving:
@@ -141,7 +138,7 @@ class _Saving:
         length = max(ends, default=0)
         return 0 if self._scrubber.may_end_in_secret(data[:length]) else length
 
-    def _take(self, length: int) -> tuple[bytes, "array[int]"]:
+    def _take(self, length: int) -> tuple[bytes, array[int]]:
         data, times = bytes(self._unsaved[:length]), array("q")
         del self._unsaved[:length]
         while length:
@@ -223,8 +220,6 @@ class Saver:
         try:
             capture, ended = saving.capture, saving.capture.duration is not None
             if capture.status == 101 and capture.relevance != "unrelated":
-                from inspector.proxy.websocket import WebSocketTurns
-
                 saving.turns = saving.turns or WebSocketTurns(capture, self._arrived.append)
                 saving.turns.advance(ended=ended)
             return saving.advance(writer) and (ended or capture.relevance == "unrelated")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from fnmatch import fnmatch
 from functools import lru_cache
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from inspector.dialects.endpoints import is_generation_path, is_model_api, is_model_service
 from inspector.providers import PROVIDERS
@@ -11,7 +11,7 @@ from inspector.proxy.messages import Settings
 from inspector.proxy.origins import Origin, try_split_url
 from inspector.proxy.wire import Head
 
-Relevance: TypeAlias = Literal["api", "likely", "possible", "unrelated"]
+type Relevance = Literal["api", "likely", "possible", "unrelated"]
 """
 - api: for a provider, or for the model API of a host that the user has named.
 - likely: on another host, but only a model API has such a path.

@@ -10,15 +10,13 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import certifi
+lazy import trustme
+lazy import truststore
 
 from inspector.model.errors import InspectorError
 from inspector.storage.folders import data_folder, write_atomically
-
-if TYPE_CHECKING:
-    import trustme
 
 _REPLACING = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE")
 """Variables whose file replaces a client's roots."""
@@ -40,8 +38,6 @@ def _authority_pem() -> str:
     path = _folder() / "authority.pem"
     try:
         if not path.exists():
-            import trustme
-
             unit = "private recording CA"
             made = trustme.CA(organization_name="inspector", organization_unit_name=unit)
             _folder().mkdir(0o700, parents=True, exist_ok=True)
@@ -63,9 +59,7 @@ def _certificate() -> str:
 
 
 @cache
-def _authority() -> "trustme.CA":
-    import trustme
-
+def _authority() -> trustme.CA:
     key = _authority_pem().partition(_CERTIFICATE)[0]
     return trustme.CA.from_pem(_certificate().encode(), key.encode())
 
@@ -99,8 +93,6 @@ def upstream_context() -> ssl.SSLContext:
     if sys.platform == "linux":
         context = ssl.create_default_context()
     else:
-        import truststore
-
         context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     for path in (Path(certifi.where()), *_own_roots(os.environ)):
         with suppress(ssl.SSLError):

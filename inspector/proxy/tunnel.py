@@ -61,7 +61,7 @@ async def serve(server: Server, connection: socket.socket, entrance: Entrance) -
         secure = server.settings.accepts_tls and (await _peek(connection)).startswith(_TLS_HELLO)
         context = server_context(*_OWN_NAMES) if secure else None
         await _attach(_client(server, entrance), connection, context)
-    except (OSError, InspectorError):
+    except OSError, InspectorError:
         connection.close()
 
 
@@ -97,7 +97,7 @@ class _Tunnel:
                 await self._read()
             else:
                 await self._pass_on()
-        except (OSError, ValueError, InspectorError):
+        except OSError, ValueError, InspectorError:
             self._connection.close()
 
     @property

@@ -8,9 +8,9 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import TYPE_CHECKING
 
 import msgspec
+lazy import uvloop
 
 from inspector.model.errors import InspectorError
 from inspector.model.jsontext import encode
@@ -19,9 +19,11 @@ from inspector.proxy.listener import Listener
 from inspector.proxy.messages import Command, Listening, Notice, Report, Settings
 from inspector.proxy.saver import Saver
 from inspector.proxy.server import Server
-
-if TYPE_CHECKING:
-    from inspector.proxy.interceptors.breakpoints import Breakpoints
+lazy from inspector.importers.loading import load_profile
+lazy from inspector.proxy.interceptors.breakpoints import Breakpoints
+lazy from inspector.proxy.interceptors.repair import Repair
+lazy from inspector.proxy.interceptors.replay.injection import Injector
+lazy from inspector.proxy.interceptors.replay.interceptor import Replay
 
 _decode = msgspec.json.Decoder(Command).decode
 _SWITCH_SECONDS = 0.0005
@@ -63,9 +65,6 @@ class _Commands:
 
     def _set_breakpoints(self, conditions: tuple[str, ...]) -> None:
         if conditions and self._breakpoints is None:
-            from inspector.importers.loading import load_profile
-            from inspector.proxy.interceptors.breakpoints import Breakpoints
-
             profile = load_profile(self._server.settings.limits)
             self._breakpoints = Breakpoints(profile, self._server.report)
         if self._breakpoints:
@@ -79,17 +78,10 @@ class _Commands:
 async def _serve(server: Server) -> None:
     settings, replay, injector = server.settings, None, None
     if settings.repair:
-        from inspector.importers.loading import load_profile
-        from inspector.proxy.interceptors.repair import Repair
-
         server.chain += (Repair(load_profile(settings.limits), server.report),)
     if settings.replay:
-        from inspector.proxy.interceptors.replay.interceptor import Replay
-
         replay = Replay(settings.replay, server.report)
         if settings.replay.injections:
-            from inspector.proxy.interceptors.replay.injection import Injector
-
             injector = Injector(replay, settings.replay, server.report)
         server.chain += (injector or replay,)
         server.scope.add(replay.origins)
@@ -130,8 +122,6 @@ def main() -> None:
 def _loop_factory() -> Callable[[], asyncio.AbstractEventLoop]:
     if sys.platform == "win32":
         return asyncio.SelectorEventLoop
-    import uvloop
-
     return uvloop.new_event_loop
 
 

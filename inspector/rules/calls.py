@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from functools import partial
 from itertools import pairwise
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from inspector.analysis.turn import Step, Turn
 from inspector.model.canonical import Call, Other, Text, Tool
@@ -32,7 +32,7 @@ _NOTHING_STREAMED = (
     "them. Ask for a plain reply to see, and update the gateway."
 )
 _RETURN_ERROR = "Return the problem as the call's result, so that the model tries again."
-_Form: TypeAlias = Literal["object", "cut", "too-deep", "concatenated", "encoded-twice", "other"]
+type _Form = Literal["object", "cut", "too-deep", "concatenated", "encoded-twice", "other"]
 _SPACE = lazy_pattern(r"\s*")
 _LONGEST_CYCLE = 4
 _MOST_VIOLATIONS = 200

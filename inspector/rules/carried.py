@@ -13,7 +13,7 @@ from inspector.rules.registry import RULES
 class Carried(Struct, eq=False):
     """The faults of a history, as a chain. A turn keeps the last link of its own."""
 
-    before: "Carried | None"
+    before: Carried | None
     fault: Fault
     rules: frozenset[str]
     """Of this link and those before it."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from itertools import compress
-from typing import TypeAlias, TypeVar
 
 from msgspec.structs import replace
 
@@ -19,18 +18,18 @@ from inspector.rules.registry import RULES
 from inspector.rules.rule import Context, Rule, SchemaCache, TurnContext
 from inspector.rules.signs import Sign
 
-_Subject = TypeVar("_Subject")
-_Context = TypeVar("_Context", bound=Context)
-_Checks: TypeAlias = list[tuple[Rule, Callable[[_Subject, _Context], Iterable[Fault]]]]
+type _Checks[Subject, Known: Context] = list[
+    tuple[Rule, Callable[[Subject, Known], Iterable[Fault]]]
+]
 
 
-class _BySigns(dict[tuple[bool, ...], _Checks[_Subject, TurnContext]]):
+class _BySigns[Subject](dict[tuple[bool, ...], _Checks[Subject, TurnContext]]):
     """The checks that are due for each combination of signs."""
 
-    def __init__(self, names: tuple[Sign, ...], checks: _Checks[_Subject, TurnContext]) -> None:
+    def __init__(self, names: tuple[Sign, ...], checks: _Checks[Subject, TurnContext]) -> None:
         self._names, self._checks = names, checks
 
-    def __missing__(self, key: tuple[bool, ...]) -> _Checks[_Subject, TurnContext]:
+    def __missing__(self, key: tuple[bool, ...]) -> _Checks[Subject, TurnContext]:
         present, needed = set(compress(self._names, key)), signs.NEEDED
         self[key] = [(r, c) for r, c in self._checks if c not in needed or needed[c] & present]
         return self[key]
@@ -74,8 +73,8 @@ class Checker:
             "response": [(r, r.on_relayed_reply) for r in own if r.on_relayed_reply],
         }
 
-    def _run(
-        self, checks: _Checks[_Subject, _Context], subject: _Subject, context: _Context
+    def _run[Subject, Known: Context](
+        self, checks: _Checks[Subject, Known], subject: Subject, context: Known
     ) -> list[Fault]:
         found = []
         for rule, check in checks:

@@ -11,7 +11,7 @@ from inspector.model.jsontext import as_object
 from inspector.model.pointer import ABSENT, child
 from inspector.privacy.display import contrast
 from inspector.providers import vendor_of
-from inspector.providers.caching import CACHE_MARKS
+from inspector.providers.caching import has_cache_marks
 from inspector.providers.settings import SPELLINGS
 from inspector.rules.gateway_parts import CarriedParts
 from inspector.rules.gateway_tools import schema_changes, tool_changes
@@ -54,13 +54,12 @@ def _setting_changes(outer: Turn, inner: Turn) -> Iterator[Fault]:
         if was is not None and was != now:
             said = contrast(was, ABSENT if now is None else now)
             yield Fault("/" + name, f"the gateway changes {name}: {said}", severity="note")
-    if inner.dialect.has("marked-cache") and _has_marks(outer) and not _has_marks(inner):
+    if (
+        inner.dialect.has("marked-cache")
+        and has_cache_marks(outer.exchange.request)
+        and not has_cache_marks(inner.exchange.request)
+    ):
         yield Fault("", "the gateway drops the cache marks, so nothing is cached")
-
-
-def _has_marks(turn: Turn) -> bool:
-    body = bytes(turn.exchange.request)
-    return any(mark in body for mark in CACHE_MARKS)
 
 
 def _steps_after(turn: Turn, depth: int) -> list[Step]:

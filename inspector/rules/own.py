@@ -4,7 +4,7 @@ import re
 import runpy
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
@@ -16,7 +16,7 @@ from inspector.model.jsontext import Json
 from inspector.rules.registry import RULES
 from inspector.rules.rule import Context, Rule
 
-OwnCheck: TypeAlias = Callable[[Any], str | Iterable[str] | None]
+type OwnCheck = Callable[[Any], str | Iterable[str] | None]
 
 
 def _faults(check: OwnCheck, subject: Json, at: str) -> Iterator[Fault]:

@@ -12,7 +12,7 @@ from inspector.model.finding import Fault, Waste
 from inspector.privacy.display import clip, contrast
 from inspector.privacy.secrets import mask
 from inspector.providers import quirks_of
-from inspector.providers.caching import CACHE_MARKS, LEAST_CACHED_TOKENS, lifetime
+from inspector.providers.caching import LEAST_CACHED_TOKENS, has_cache_marks, lifetime
 from inspector.providers.prices import PriceList
 from inspector.rules.rule import Rule, TurnContext
 
@@ -57,7 +57,7 @@ def _held(earlier: Turn, meter: WindowMeter) -> int:
     needs_marks = earlier.dialect.has("marked-cache") or "is-claude" in quirks_of(earlier.model)
     if needs_marks and usage:
         held = usage.cached + usage.written
-    elif needs_marks and not _has_marks(earlier):
+    elif needs_marks and not has_cache_marks(earlier.exchange.request):
         return 0
     else:
         held = usage.input or _estimate(earlier, meter)
@@ -67,13 +67,6 @@ def _held(earlier: Turn, meter: WindowMeter) -> int:
 
 def _estimate(turn: Turn, meter: WindowMeter) -> int:
     return meter.characters(turn, turn.step) // CHARACTERS_A_TOKEN
-
-
-def _has_marks(turn: Turn) -> bool:
-    body = turn.exchange.request
-    newest = body.history.nodes(body.history.length - 4) if body.history else []
-    pieces = body.head, body.lead, body.tail, *(node.item for node in newest)
-    return any(mark in piece for piece in pieces for mark in CACHE_MARKS)
 
 
 def cache_loss(turn: Turn, meter: WindowMeter) -> CacheLoss | None:

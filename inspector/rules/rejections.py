@@ -40,7 +40,7 @@ class _Rejection(NamedTuple):
     """The node of the request."""
 
     @classmethod
-    def of(cls, turn: Turn, error: ProviderError) -> "_Rejection":
+    def of(cls, turn: Turn, error: ProviderError) -> _Rejection:
         status, words = turn.exchange.status, error.message[:_READ_LENGTH]
         cause = cause_in(turn)
         may_name_node = status in BLAMING_THE_REQUEST or not cause or cause.is_in_loop

@@ -108,7 +108,7 @@ class Report:
             (key[0].name, *key[1:]): found for key, found in known if isinstance(key[0], Dialect)
         }
 
-    def go_on_from(self, earlier: "Report", scopes: Container[object]) -> None:
+    def go_on_from(self, earlier: Report, scopes: Container[object]) -> None:
         """Take over the earlier counts and findings, so that no resent fault is reported again."""
         self._known |= {key: found for key, found in earlier._known.items() if key[0] in scopes}
         self.findings, self.counts, self.failures = [], earlier.counts, earlier.failures

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from msgspec import Struct
 
@@ -17,11 +16,7 @@ from inspector.model.pointer import resolve
 from inspector.model.schemas import Node, walk
 from inspector.providers.limits import Profile
 from inspector.providers.record import Provider
-
-if TYPE_CHECKING:
-    from inspector.rules.validation import Validators, Violation
-
-_Subject = TypeVar("_Subject")
+lazy from inspector.rules.validation import Validators, Violation
 
 
 class SchemaCache:
@@ -54,11 +49,8 @@ class SchemaCache:
             )
         return self._of_results[tool]
 
-    def violations(self, tool: Tool, value: Json) -> "list[Violation]":
+    def violations(self, tool: Tool, value: Json) -> list[Violation]:
         if self._validators is None:
-            # The validator takes a while to import, and many runs never need it.
-            from inspector.rules.validation import Validators
-
             self._validators = Validators()
         if self._validated[0] is not tool or self._validated[1] is not value:
             self._validated = tool, value, self._validators.violations(tool, value)
@@ -92,7 +84,7 @@ class TurnContext(Context, frozen=True):
     """What the checks of a request or a reply may use besides."""
 
     turn: Turn
-    rules: Collection["Rule"]
+    rules: Collection[Rule]
     request_marks: Callable[[], list[Mark]]
     """For the checks of a reply: what was found in its request."""
     meter: WindowMeter
@@ -100,8 +92,8 @@ class TurnContext(Context, frozen=True):
     """Of all the replies that have ended."""
 
 
-Check: TypeAlias = Callable[[_Subject, Context], Iterable[Fault]]
-TurnCheck: TypeAlias = Callable[[_Subject, TurnContext], Iterable[Fault]]
+type Check[Subject] = Callable[[Subject, Context], Iterable[Fault]]
+type TurnCheck[Subject] = Callable[[Subject, TurnContext], Iterable[Fault]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import jsonschema_rs
+lazy from jsonschema import Draft202012Validator as Latest
 
 from inspector.model import schemas
 from inspector.model.canonical import Tool
@@ -44,7 +45,7 @@ class CompiledSchema:
             raise UncheckableError(f"it has over {_MOST_REFERENCES:,} references")
         try:
             self.validator = self._built()
-        except (ValueError, jsonschema_rs.ReferencingError):
+        except ValueError, jsonschema_rs.ReferencingError:
             self._drop_invalid_keywords()
             self.validator = self._built_of_the_rest()
 
@@ -65,8 +66,6 @@ class CompiledSchema:
 
     def _drop_invalid_keywords(self) -> None:
         """jsonschema lists them all at once, where the validator stops at the first."""
-        from jsonschema import Draft202012Validator as Latest  # Slow to import, and seldom needed.
-
         nodes = {node.pointer: node.schema for node in schemas.walk(self.schema)}
         for node in nodes.values():
             node.pop("$schema", None)

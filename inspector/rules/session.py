@@ -55,7 +55,7 @@ class Session:
     @classmethod
     def of(
         cls, exchanges: Iterable[Exchange], profile: Profile | None = None, **options: bool
-    ) -> "Session":
+    ) -> Session:
         session = cls(profile, **options)
         for exchange in exchanges:
             session.add(exchange)
@@ -123,7 +123,7 @@ class Session:
                 record.findings = found.get(turn, ())
                 yield record
 
-    def successor(self) -> "Session":
+    def successor(self) -> Session:
         """An empty session that goes on from this one, so that a long recording can be let go.
 
         It keeps the counts, and knows each recent conversation and the faults that it resends.

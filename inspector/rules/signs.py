@@ -1,14 +1,12 @@
 """Signs that a subject may have, so that a check is run only where it could find something."""
 
 from collections.abc import Callable
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal
 
 from inspector.analysis.turn import Step, Turn
 from inspector.model.canonical import Call, Reasoning, ToolChoice
 
-_Check = TypeVar("_Check", bound=Callable[..., object])
-
-Sign: TypeAlias = Literal[
+type Sign = Literal[
     # Of a step
     "calls",
     "results",
@@ -27,10 +25,10 @@ _NO_CHOICE = ToolChoice()
 NEEDED: dict[object, frozenset[Sign]] = {}
 
 
-def only_with(*signs: Sign) -> Callable[[_Check], _Check]:
+def only_with[Check: Callable[..., object]](*signs: Sign) -> Callable[[Check], Check]:
     """The check finds nothing in a subject that has none of these."""
 
-    def noted(check: _Check) -> _Check:
+    def noted(check: Check) -> Check:
         NEEDED[check] = frozenset(signs)
         return check
 

@@ -71,7 +71,7 @@ class _Error(NamedTuple):
     """The node with the keyword. Empty if that is in another resource."""
     schema_at: str
     key: str = ""
-    branches: tuple[list["_Error"], ...] = ()
+    branches: tuple[list[_Error], ...] = ()
 
 
 def _errors(found: Iterable[Any], root: Json) -> Iterator[_Error]:
@@ -116,7 +116,7 @@ class Validators:
             except UncheckableError as problem:
                 # Trying again for every call would make a long session crawl.
                 self._given_up[tool] = str(problem)
-            except (RecursionError, ValueError):
+            except RecursionError, ValueError:
                 return [Violation("", "it nests too deeply", "", "uncheckable")]
         return [Violation("", self._given_up[tool], "", "uncheckable")]
 

@@ -2,9 +2,9 @@
 
 import zlib
 from collections.abc import Iterator
+from compression import zstd
 
-import brotli
-import zstandard
+lazy import brotli
 
 from inspector.model.errors import MAX_BODY_BYTES, MEGABYTE
 from inspector.model.exchange import Failure, Headers
@@ -15,11 +15,7 @@ TOO_LARGE = Failure(
 GZIP_MAGIC = b"\x1f\x8b"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _ZSTD_FEED = 1024
-"""zstd expands by at most 32,768, so one feed gives at most 32 MiB."""
-
-
-def zstd_feeds(data: bytes) -> Iterator[bytes]:
-    return (data[start : start + _ZSTD_FEED] for start in range(0, len(data), _ZSTD_FEED))
+"""zstd expands by at most 32,768, so one feed gives at most 32 MiB, and damage costs little."""
 
 
 class _Inflater:
@@ -69,18 +65,27 @@ class _Brotli:
         return bool(self._decompressor.is_finished())
 
 
-class _Zstd:
-    def __init__(self, _name: str) -> None:
-        self._frame = zstandard.ZstdDecompressor().decompressobj()
+class Zstd:
+    """Any number of frames."""
+
+    def __init__(self, _name: str = "") -> None:
+        self._frame = zstd.ZstdDecompressor()
+
+    def pieces(self, data: bytes) -> Iterator[bytes]:
+        for start in range(0, len(data), _ZSTD_FEED):
+            piece = data[start : start + _ZSTD_FEED]
+            while piece:
+                if self._frame.eof:
+                    self._frame = zstd.ZstdDecompressor()
+                yield self._frame.decompress(piece)
+                piece = self._frame.unused_data
 
     def feed(self, data: bytes) -> bytes:
         output = bytearray()
-        for piece in zstd_feeds(data):
-            while piece and len(output) <= MAX_BODY_BYTES:
-                if self._frame.eof:
-                    self._frame = zstandard.ZstdDecompressor().decompressobj()
-                output += self._frame.decompress(piece)
-                piece = self._frame.unused_data
+        for piece in self.pieces(data):
+            output += piece
+            if len(output) > MAX_BODY_BYTES:
+                break
         return bytes(output)
 
     @property
@@ -88,10 +93,10 @@ class _Zstd:
         return self._frame.eof
 
 
-_STAGES: dict[str, type[_Inflater | _Brotli | _Zstd]] = {
+_STAGES: dict[str, type[_Inflater | _Brotli | Zstd]] = {
     **dict.fromkeys(("gzip", "x-gzip", "deflate"), _Inflater),
     "br": _Brotli,
-    "zstd": _Zstd,
+    "zstd": Zstd,
 }
 
 
@@ -125,7 +130,7 @@ class Decoder:
         try:
             for stage in self._stages:
                 data = stage.feed(data)
-        except (zlib.error, brotli.error, zstandard.ZstdError) as problem:
+        except (zlib.error, brotli.error, zstd.ZstdError) as problem:
             detail = f"the body does not fit its content-encoding, and was not kept: {problem}"
             self.failure = Failure("undecodable", detail)
         self._size += len(data)

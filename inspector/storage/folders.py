@@ -1,13 +1,13 @@
 """Where files live, and writing them safely."""
 
 import os
-import tempfile
 import time
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
+lazy import tempfile
 
-import platformdirs
+lazy import platformdirs
 
 from inspector.model.errors import InspectorError
 

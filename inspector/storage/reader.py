@@ -1,16 +1,16 @@
 """Reads a session file, whole or as it grows."""
 
 from collections.abc import Iterator
+from compression.zstd import ZstdError
 from typing import IO
 
 import msgspec
-import zstandard
 
 from inspector.model.body import Body, BodyPool, History
 from inspector.model.errors import MAX_BODY_BYTES, MAX_EXPANDED_FILE_BYTES, InspectorError
 from inspector.model.exchange import Edit, Exchange, Failure, Headers
 from inspector.storage import records
-from inspector.storage.codings import zstd_feeds
+from inspector.storage.codings import Zstd
 from inspector.storage.records import Closed, Piece, Record, RequestRecord, ResponseRecord, unpack
 
 _BLOCK = 8192
@@ -26,7 +26,7 @@ class SessionReader:
     def __init__(self, file: IO[bytes], problems: list[str], *, compressed: bool) -> None:
         self._file, self._problems = file, problems
         self._compressed = compressed
-        self._zstd = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+        self._zstd = Zstd()
         self._partial = bytearray()
         self._line_number = self._expanded = 0
         self._opened = False
@@ -52,12 +52,9 @@ class SessionReader:
         """
         while not self.closed and (block := self._file.read(_BLOCK)):
             try:
-                if self._compressed:
-                    for feed in zstd_feeds(block):
-                        yield from self._feed(self._zstd.decompress(feed))
-                else:
-                    yield from self._feed(block)
-            except zstandard.ZstdError as problem:
+                for text in self._zstd.pieces(block) if self._compressed else [block]:
+                    yield from self._feed(text)
+            except ZstdError as problem:
                 self._problems.append(f"it is damaged after record {self._line_number}: {problem}")
                 self.closed = True
             yield None
@@ -116,7 +113,7 @@ class SessionReader:
         return data
 
     def _headers(self, headers: Headers) -> Headers:
-        return tuple(map(self._pairs.setdefault, headers, headers))
+        return tuple(map(self._pairs.setdefault, headers, headers, strict=True))
 
     def _request(self, record: RequestRecord) -> Exchange:
         self._next_piece = record.first_piece

@@ -1,7 +1,7 @@
 """The records of a session file: JSON Lines, compressed with zstd as they are recorded."""
 
 from base64 import b64decode, b64encode
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct
 
@@ -16,8 +16,8 @@ class Binary(Struct, frozen=True):
     base64: str
 
 
-Data: TypeAlias = str | Binary
-Piece: TypeAlias = int | Data
+type Data = str | Binary
+type Piece = int | Data
 """New bytes, or the number of earlier ones. Pieces are numbered from 0 as they first appear."""
 
 
@@ -90,4 +90,4 @@ class Closed(_Record, tag="closed"):
     """The recording has ended."""
 
 
-Record: TypeAlias = RequestRecord | ResponseRecord | Reset | Closed
+type Record = RequestRecord | ResponseRecord | Reset | Closed

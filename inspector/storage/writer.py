@@ -1,10 +1,10 @@
 """Appends to a session file. What has been flushed survives a crash and can be read at once."""
 
 from collections.abc import Iterable
+from compression.zstd import CompressionParameter, ZstdCompressor
 from pathlib import Path
 
 import msgspec
-import zstandard
 
 from inspector.model.body import BodyPool, HistoryDeltas
 from inspector.model.errors import MEGABYTE, InspectorError
@@ -15,7 +15,7 @@ from inspector.storage.records import Piece, RequestRecord, ResponseRecord, pack
 
 _RESET_REQUESTS = 2_000
 _RESET_BYTES = 64 * MEGABYTE
-_ZSTD = zstandard.ZstdCompressionParameters.from_level(3, window_log=21, write_checksum=True)
+_ZSTD = {CompressionParameter.window_log.value: 21, CompressionParameter.checksum_flag.value: 1}
 _encode = msgspec.json.Encoder().encode
 
 
@@ -24,8 +24,7 @@ class SessionWriter:
 
     def __init__(self, path: Path, *, compress: bool = True) -> None:
         self._file = path.open("ab", buffering=0)
-        compressor = zstandard.ZstdCompressor(compression_params=_ZSTD)
-        self._zstd = compressor.compressobj() if compress else None
+        self._zstd = ZstdCompressor(options=_ZSTD) if compress else None
         self._lines = [_encode(records.Opening())]
         self._unwritten = bytearray()
         self._requests = 0
@@ -97,13 +96,14 @@ class SessionWriter:
         )
         self.response(record)
 
-    def flush(self, mode: int = zstandard.COMPRESSOBJ_FLUSH_BLOCK) -> None:
+    def flush(self, *, is_last: bool = False) -> None:
         """Raises OSError if the disk refuses. Nothing is lost then: the next flush tries again."""
         if self._lines:
             text = b"\n".join((*self._lines, b""))
             self._lines.clear()
             if self._zstd:
-                text = self._zstd.compress(text) + self._zstd.flush(mode)
+                zstd = self._zstd
+                text = zstd.compress(text, zstd.FLUSH_FRAME if is_last else zstd.FLUSH_BLOCK)
             self._unwritten += text
         while self._unwritten:
             del self._unwritten[: self._file.write(self._unwritten)]
@@ -111,7 +111,7 @@ class SessionWriter:
     def close(self) -> None:
         self._lines.append(_encode(records.Closed()))
         with self._file:
-            self.flush(zstandard.COMPRESSOBJ_FLUSH_FINISH)
+            self.flush(is_last=True)
 
 
 def save_session(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from hashlib import sha256
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -28,7 +28,7 @@ from inspector.model.pointer import keys
 from inspector.model.schemas import json_schema
 from inspector.providers import quirks_of
 
-LossKind: TypeAlias = Literal["dropped", "changed", "added"]
+type LossKind = Literal["dropped", "changed", "added"]
 
 _LONGEST_SAFE_ID = 40
 _UNSAFE_IN_ID = lazy_pattern(r"[^a-zA-Z0-9_-]")

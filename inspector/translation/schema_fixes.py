@@ -1,7 +1,7 @@
 """Rewrites one schema so that a provider accepts it, noting where the meaning moves."""
 
 import re
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from inspector.dialects.constraints import Constraints
 from inspector.model import schemas
@@ -9,7 +9,7 @@ from inspector.model.jsontext import Json, Object, as_list, as_object, as_text, 
 from inspector.model.pointer import child, resolve
 from inspector.privacy.secrets import mask
 
-Effect: TypeAlias = Literal["same", "loosens", "changes"]
+type Effect = Literal["same", "loosens", "changes"]
 
 _TYPE_SPELLINGS = {
     "str": "string",

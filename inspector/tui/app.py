@@ -33,6 +33,8 @@ from inspector.tui.messages import Copy, LoadFailed, Tell
 from inspector.tui.screens.session import SessionScreen
 from inspector.tui.state.live import Live
 from inspector.tui.widgets.toast import Toast
+lazy from inspector.tui.dialogs.prompt import Confirm
+lazy from inspector.tui.screens.library import LibraryScreen
 
 _LONGEST_PATH = 1_000
 
@@ -114,8 +116,6 @@ class InspectorApp(App[None]):
             self.tell(message.reason, "error")
 
     def action_library(self) -> None:
-        from inspector.tui.screens.library import LibraryScreen
-
         if self._live:
             self.tell("Open other sessions in another terminal while this one records")
         elif any(isinstance(screen, LibraryScreen) for screen in self.screen_stack):
@@ -155,8 +155,6 @@ class InspectorApp(App[None]):
         if not (self._live and self._live.child_runs):
             self.exit()
             return
-        from inspector.tui.dialogs.prompt import Confirm
-
         if not isinstance(self.screen, Confirm):
             self.push_screen(Confirm("Your command is still running. Stop it and quit?", self.exit))
 

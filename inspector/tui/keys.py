@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from textual.keys import key_to_character
 
@@ -10,7 +10,7 @@ from inspector.tui.actions import jumping, moving, playback, showing
 from inspector.tui.state.session import SessionState
 from inspector.tui.views.registry import VIEWS
 
-Action: TypeAlias = Callable[[SessionState], None]
+type Action = Callable[[SessionState], None]
 
 
 class Key(NamedTuple):

@@ -98,4 +98,4 @@ async def race(_folder):
             if program:
                 runs = [await _run(program, options, upstream, exchanges) for _ in range(_RUNS)]
                 medians = map(statistics.median, zip(*runs, strict=True))
-                row(name, *map(str.format, forms, medians))
+                row(name, *map(str.format, forms, medians, strict=True))

@@ -3,11 +3,11 @@
 import gzip
 import json
 from base64 import b64encode
+from compression import zstd
 from contextlib import suppress
 
 import httpx
 import pytest
-import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -122,7 +122,7 @@ def test_a_reply_that_could_hide_the_key_passes_and_is_not_kept(provider, reply,
     [finding], exchange = problems(session), session.turns[0].exchange
     assert (finding.rule, "not kept" in finding.message) == ("unreadable-body", True)
     assert (exchange.response, exchange.compressed) == (b"", b"")
-    with zstandard.open(recorder.path) as file:
+    with zstd.open(recorder.path) as file:
         assert KEY.encode() not in (saved := file.read()) and b"not kept" in saved
 
 

@@ -10,11 +10,11 @@ import sys
 import threading
 import time
 import zlib
+from compression import zstd
 
 import httpx
 import psutil
 import pytest
-import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -100,7 +100,7 @@ def test_a_chunked_body_ends_at_its_own_last_byte_however_it_is_cut(pieces, trai
             ("gzip", lambda data: gzip.compress(data) + b"\0\0"),
             ("deflate", raw_deflate),
             ("deflate", zlib.compress),
-            ("zstd", lambda data: zstandard.compress(data[:9]) + zstandard.compress(data[9:])),
+            ("zstd", lambda data: zstd.compress(data[:9]) + zstd.compress(data[9:])),
             ("deflate, GZIP", lambda data: gzip.compress(raw_deflate(data))),
         ]
     ),

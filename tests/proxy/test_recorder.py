@@ -9,12 +9,12 @@ import sys
 import threading
 import time
 import zlib
+from compression import zstd
 from pathlib import Path
 
 import brotli
 import httpx
 import pytest
-import zstandard
 from websockets.sync.client import connect
 from websockets.sync.server import serve
 
@@ -53,7 +53,7 @@ def read_until(connection, wanted):
 
 
 def on_disk(path):
-    return zstandard.ZstdDecompressor().decompressobj().decompress(Path(path).read_bytes())
+    return zstd.ZstdDecompressor().decompress(Path(path).read_bytes())
 
 
 def saved_turns(path):
@@ -109,7 +109,7 @@ def test_a_stream_gives_the_same_result_however_its_bytes_are_cut(provider, size
         ("gzip", gzip.compress),
         ("deflate", zlib.compress),
         ("br", brotli.compress),
-        ("zstd", zstandard.compress),
+        ("zstd", zstd.compress),
     ],
 )
 def test_compressed_bodies_pass_as_they_are_and_are_decoded_for_viewing(provider, coding, compress):
@@ -133,7 +133,7 @@ def test_compressed_bodies_pass_as_they_are_and_are_decoded_for_viewing(provider
 
 
 def test_a_decompression_bomb_passes_and_is_not_kept(provider):
-    bomb = zstandard.compress(bytes(MAX_BODY_BYTES + 1))
+    bomb = zstd.compress(bytes(MAX_BODY_BYTES + 1))
     provider.behave = lambda handler: handler.answer(bomb, content_encoding="zstd")
     with recording(provider.url) as recorder:
         with httpx.stream("POST", recorder.url + "/v1/messages", content=BODY) as response:

@@ -1,9 +1,9 @@
 import gzip
 import zlib
+from compression import zstd
 
 import brotli
 import pytest
-import zstandard
 
 from inspector.storage import codings
 from inspector.storage.codings import TOO_LARGE, Decoder
@@ -16,7 +16,7 @@ CODED = {
     "raw deflate": ("deflate", zlib.compress(TEXT, wbits=-15)),
     "gzip called deflate": ("deflate", gzip.compress(TEXT)),
     "brotli": ("br", brotli.compress(TEXT)),
-    "zstd frames": ("zstd", zstandard.compress(TEXT[:7]) + zstandard.compress(TEXT[7:])),
+    "zstd frames": ("zstd", zstd.compress(TEXT[:7]) + zstd.compress(TEXT[7:])),
     "two codings": ("gzip, br", brotli.compress(gzip.compress(TEXT))),
 }
 

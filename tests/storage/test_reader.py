@@ -1,7 +1,7 @@
 import io
+from compression import zstd
 
 import pytest
-import zstandard
 
 from inspector import api
 from inspector.model.errors import InspectorError
@@ -37,7 +37,7 @@ def read(data, compressed=False):
 @pytest.mark.parametrize("compressed", [False, True])
 def test_records_become_exchanges(compressed):
     data = OPENING + FIRST + b" \n\n" + SECOND + HALF + REST + CLOSED.strip()
-    [first, second], problems = read(zstandard.compress(data) if compressed else data, compressed)
+    [first, second], problems = read(zstd.compress(data) if compressed else data, compressed)
     assert (bytes(first.request), bytes(second.request)) == (b'{"m":[1,2]}', b'{"m":[1,3,2]}')
     assert (first.status, first.response_headers, first.response) == (200, (("c", "d"),), b"x\xff")
     assert (list(first.chunks), first.duration) == ([5, 1, 9, 1], 2.0)
@@ -75,7 +75,7 @@ def test_a_last_line_needs_no_line_end():
 
 
 def test_damaged_compression_ends_the_file():
-    data = zstandard.compress(OPENING + FIRST) + zstandard.compress(b" ") * 200 + b"rubbish"
+    data = zstd.compress(OPENING + FIRST) + zstd.compress(b" ") * 200 + b"rubbish"
     [_], [problem] = read(data, compressed=True)
     assert problem.startswith("it is damaged after record 2: ")
 

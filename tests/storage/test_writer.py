@@ -1,8 +1,8 @@
 import json
 from array import array
+from compression import zstd
 
 import pytest
-import zstandard
 
 from inspector import api
 from inspector.model.exchange import Edit, Exchange
@@ -43,7 +43,7 @@ def test_what_is_flushed_can_be_read_at_once_and_is_written_once(tmp_path):
     session.flush()
     session.response(ResponseRecord(7))
     session.flush()
-    text = zstandard.ZstdDecompressor().decompressobj().decompress(path.read_bytes())
+    text = zstd.ZstdDecompressor().decompress(path.read_bytes())
     assert (text.splitlines()[1:], session.backlog) == ([b'{"record":"response","id":7}'], 0)
     session.close()
 

@@ -8,11 +8,8 @@ dns.lookup = (host, ...rest) => {
   if (!["localhost", "127.0.0.1"].includes(host)) throw new Error(`${host} would be reached for real`);
   return lookup(host, ...rest);
 };
-// Unrecorded, Node 20 needs this to reach the mock that stands for the internet.
-if (!process.env.INSPECTOR_RUN) {
-  const { EnvHttpProxyAgent, setGlobalDispatcher } = require("undici");
-  setGlobalDispatcher(new EnvHttpProxyAgent());
-}
+// Unrecorded, Node needs this to reach the mock that stands for the internet.
+if (!process.env.INSPECTOR_RUN) require("node:http").setGlobalProxyFromEnv();
 if (fs.existsSync(".env")) process.loadEnvFile();
 
 const generate = (model) => require("ai").generateText({ model, prompt: "Hi", maxRetries: 0 });

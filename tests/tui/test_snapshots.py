@@ -1,9 +1,12 @@
 """Each view at two sizes. `pytest --snapshot-update` renews the pictures."""
 
+import re
+
 import pytest
+from syrupy.extensions.image import SVGImageSnapshotExtension
 
 from inspector.model.canonical import Call, Text
-from tests.support.screen import Terminal, app_on
+from tests.support.screen import in_event_loop, terminal
 from tests.support.traffic import DEMO, loop, save
 
 SIZES = {"small": (80, 24), "large": (160, 48)}
@@ -16,46 +19,50 @@ VIEWS = {
     "events": ["j", "5"],
     "changes": ["j", "j", "6"],
     "overview": ["7"],
+    "context": ["j", "j", "9"],
     "help": ["question_mark"],
     "export": ["e", "right"],
 }
 
 
-def pressing(keys, last=""):
-    async def run(pilot):
-        screen = Terminal(pilot)
-        await screen.settle()
-        await screen.press(*keys)
-        await screen.shows(last)
+@pytest.fixture
+def saved(snapshot):
+    return snapshot.use_extension(SVGImageSnapshotExtension)
 
-    return run
+
+async def picture(file, size, keys, *, ready="", theme="dark"):
+    async with terminal(file, size=size) as screen:
+        screen.app.theme = theme
+        await screen.press(*keys)
+        await screen.shows(ready)
+        return re.sub(r"terminal-\d+", "terminal", screen.app.export_screenshot())
 
 
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("view", VIEWS)
-def test_view(snap_compare, view, size):
+@in_event_loop
+async def test_view(saved, view, size):
     ready = "redacted:" if view == "export" else ""
-    assert snap_compare(
-        app_on(DEMO), terminal_size=SIZES[size], run_before=pressing(VIEWS[view], ready)
-    )
+    assert await picture(DEMO, SIZES[size], VIEWS[view], ready=ready) == saved
 
 
 @pytest.mark.parametrize("theme", ["light", "high-contrast", "colorblind"])
-def test_theme(snap_compare, theme):
-    app = app_on(DEMO)
-    app.theme = theme
-    assert snap_compare(app, terminal_size=(120, 36), run_before=pressing(["n"]))
+@in_event_loop
+async def test_theme(saved, theme):
+    assert await picture(DEMO, (120, 36), ["n"], theme=theme) == saved
 
 
-def test_no_color(snap_compare, monkeypatch):
+@in_event_loop
+async def test_no_color(saved, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
-    assert snap_compare(app_on(DEMO), terminal_size=(120, 36), run_before=pressing(["n"]))
+    assert await picture(DEMO, (120, 36), ["n"]) == saved
 
 
-def test_wide_characters(snap_compare, tmp_path):
+@in_event_loop
+async def test_wide_characters(saved, tmp_path):
     parts = [
         Text("東京の天気を調べます。" * 9),
         Call("call_1", "get_weather", {"city": "東京 🌦️", "unit": "摂氏" * 30}),
     ]
-    app = app_on(save(loop("gemini", [parts]), tmp_path / "wide.session"))
-    assert snap_compare(app, terminal_size=(240, 60), run_before=pressing(["n"]))
+    path = save(loop("gemini", [parts]), tmp_path / "wide.session")
+    assert await picture(path, (240, 60), ["n"]) == saved

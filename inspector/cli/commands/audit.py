@@ -5,6 +5,11 @@ import sys
 import click
 
 from inspector.cli import options
+lazy from inspector.cli import audits, output
+lazy from inspector.importers.loading import load_profile
+lazy from inspector.privacy.display import safe_json
+lazy from inspector.translation.audit import audit as audit_for
+lazy from inspector.translation.audit import targets
 
 
 @click.command()
@@ -39,12 +44,6 @@ def audit(
       inspector audit run.session --target gemini --format markdown
       inspector audit tools.json --fix --target openai > fixed.json
     """
-    from inspector.cli import audits, output
-    from inspector.importers.loading import load_profile
-    from inspector.privacy.display import safe_json
-    from inspector.translation.audit import audit as audit_for
-    from inspector.translation.audit import targets
-
     if fix and target == "all":
         raise click.UsageError("--fix needs one --target")
     session = output.load(files, load_profile(limits))

@@ -3,14 +3,17 @@
 import sys
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import click
 
 from inspector.cli import options
-
-if TYPE_CHECKING:
-    from inspector.model.finding import Severity
+lazy from inspector.cli import output
+lazy from inspector.cli.checking import Checking, check_batch, check_file, profile_of
+lazy from inspector.cli.junit import as_junit
+lazy from inspector.importers.folders import listed
+lazy from inspector.importers.workers import in_workers, is_worth_workers
+lazy from inspector.model.finding import Severity
+lazy from inspector.rules.own import add_rules_from
 
 
 @click.command()
@@ -32,7 +35,7 @@ def check(
     target: str | None,
     limits: str | None,
     notes: bool,
-    fail_on: "Severity",
+    fail_on: Severity,
     rules: tuple[str, ...],
 ) -> None:
     """Say what is wrong in saved traffic.
@@ -45,14 +48,7 @@ def check(
       inspector check --format junit cassettes/*.yaml > report.xml
       inspector check --target all --limits conservative request.json
     """
-    from inspector.cli import output
-    from inspector.cli.checking import Checking, check_batch, check_file, profile_of
-    from inspector.importers.folders import listed
-    from inspector.importers.workers import in_workers, is_worth_workers
-
     for path in rules:
-        from inspector.rules.own import add_rules_from
-
         add_rules_from(path)
     profile_of(limits)  # A bad one is refused once, and not for each file.
     checking, found = Checking(format_, target, limits, notes, fail_on), listed(files)
@@ -79,7 +75,5 @@ def check(
             output.say(f"{outcome.file}: {outcome.summary}")
     output.tell_of_passed_over(passed_over, len(found))
     if format_ == "junit":
-        from inspector.cli.junit import as_junit
-
         click.echo(as_junit(suites, unreadable))
     sys.exit(status)

@@ -1,6 +1,7 @@
 """`inspector completion`."""
 
 import click
+lazy from click.shell_completion import shell_complete
 
 
 @click.command()
@@ -12,7 +13,5 @@ def completion(shell: str) -> None:
     Example, for ~/.bashrc:
       eval "$(inspector completion bash)"
     """
-    from click.shell_completion import shell_complete
-
     root = click.get_current_context().find_root().command
     shell_complete(root, {}, "inspector", "_INSPECTOR_COMPLETE", f"{shell}_source")

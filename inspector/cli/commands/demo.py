@@ -5,6 +5,7 @@ import sys
 import click
 
 from inspector.cli import options
+lazy from inspector.cli.serving import Serving, run_demo
 
 
 @click.command()
@@ -20,6 +21,4 @@ def demo(output: str | None, headless: bool) -> None:
       inspector demo
       inspector demo --headless -o demo.session
     """
-    from inspector.cli.serving import Serving, run_demo
-
     sys.exit(run_demo(Serving(output=output, headless=headless)))

@@ -5,6 +5,10 @@ import sys
 import click
 
 from inspector.cli import options
+lazy from inspector.cli import output
+lazy from inspector.privacy.display import safe_json
+lazy from inspector.privacy.secrets import mask
+lazy from inspector.translation.diff import differences
 
 
 @click.command()
@@ -21,11 +25,6 @@ def diff(first: str, second: str, format_: str) -> None:
     Example:
       inspector diff on-openai.session on-gemini.session
     """
-    from inspector.cli import output
-    from inspector.privacy.display import safe_json
-    from inspector.privacy.secrets import mask
-    from inspector.translation.diff import differences
-
     sessions = output.load([first]), output.load([second])
     found = list(differences(*sessions))
     if format_ == "json":

@@ -9,6 +9,14 @@ from typing import Any
 import click
 
 from inspector.cli import options
+lazy from inspector.cli import output
+lazy from inspector.exporters import EXPORTERS, format_for
+lazy from inspector.exporters.destination import write_export
+lazy from inspector.exporters.sharing import Options
+lazy from inspector.importers.folders import expanded
+lazy from inspector.importers.loading import load_profile
+lazy from inspector.model.errors import InspectorError, NoTrafficError
+lazy from inspector.proxy.resend import send_spans
 
 
 @click.command()
@@ -55,14 +63,6 @@ def export(
       inspector export run.session --minimize --anonymize --format markdown
       inspector export run.session --turns 3 --as gemini --format curl
     """
-    from inspector.cli import output
-    from inspector.exporters import EXPORTERS, format_for
-    from inspector.exporters.destination import write_export
-    from inspector.exporters.sharing import Options
-    from inspector.importers.folders import expanded
-    from inspector.importers.loading import load_profile
-    from inspector.model.errors import InspectorError, NoTrafficError
-
     if send and (destination or format_ not in (None, "otlp")):
         raise click.UsageError("--send posts OTLP, and goes with neither -o nor another --format")
     exporter = EXPORTERS["otlp" if send else format_ or format_for(destination or "")]
@@ -74,8 +74,6 @@ def export(
         try:
             shared = exporter.prepare(output.read(names), Options(**chosen), profile)
             if send:
-                from inspector.proxy.resend import send_spans
-
                 shared.remarks.append(f"sent to {send_spans(exporter.write(shared), send)}")
             elif path:
                 write_export(path, exporter.write(shared), map(Path, inputs))

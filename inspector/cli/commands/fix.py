@@ -1,18 +1,19 @@
 """`inspector fix`."""
 
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from inspector.cli import options
+lazy from inspector.analysis.turn import Turn
+lazy from inspector.cli import mended
+lazy from inspector.cli.output import load
+lazy from inspector.importers.loading import load_profile
+lazy from inspector.mending import transcripts
+lazy from inspector.rules.session import Session
 
-if TYPE_CHECKING:
-    from inspector.analysis.turn import Turn
-    from inspector.rules.session import Session
 
-
-def _chosen(session: "Session", number: int | None) -> "Turn":
+def _chosen(session: Session, number: int | None) -> Turn:
     if number is not None:
         return session.turn(number)
     errors = (
@@ -44,11 +45,6 @@ def fix(file: str, number: int | None, output: str | None, limits: str | None) -
       inspector fix run.session > request.json
       inspector fix ~/.claude/projects/shop/1f0c.jsonl -o mended.jsonl
     """
-    from inspector.cli import mended
-    from inspector.cli.output import load
-    from inspector.importers.loading import load_profile
-    from inspector.mending import transcripts
-
     profile = load_profile(limits)
     session = load([file], profile)
     if output and number is None and (writer := transcripts.resumable(file, session)):

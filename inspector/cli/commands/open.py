@@ -3,6 +3,7 @@
 import click
 
 from inspector.cli import options
+lazy from inspector.cli.opening import open_files
 
 
 @click.command("open")
@@ -21,8 +22,6 @@ def open_(files: tuple[str, ...], compare: bool, limits: str | None) -> None:
       inspector open capture.har
       inspector open --compare on-openai.session on-gemini.session
     """
-    from inspector.cli.opening import open_files
-
     if compare and len(files) not in (2, 3):
         raise click.UsageError("--compare takes two or three files")
     open_files(files, compare, limits)

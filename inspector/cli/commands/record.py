@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from inspector.cli import options
+lazy from inspector.cli.serving import Serving, serve
+lazy from inspector.cli.terminal import exit_as_command_did
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -31,7 +33,4 @@ def record(**chosen: Any) -> None:
       inspector record --headless -- claude        then `inspector open` elsewhere
       inspector record --upstream openai=http://localhost:11434/v1
     """
-    from inspector.cli.serving import Serving, serve
-    from inspector.cli.terminal import exit_as_command_did
-
     exit_as_command_did(serve(Serving(**chosen)))

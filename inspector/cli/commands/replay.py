@@ -6,6 +6,9 @@ from typing import Any
 import click
 
 from inspector.cli import options
+lazy from inspector.cli.serving import Serving, serve_replay
+lazy from inspector.cli.terminal import exit_as_command_did
+lazy from inspector.proxy.messages import TOLERANCES, VOLATILE, Injection, ReplaySettings
 
 
 def _patterns(_context: object, _option: object, patterns: tuple[str, ...]) -> tuple[str, ...]:
@@ -94,10 +97,6 @@ def replay(
       inspector replay run.session --until 6 -- python agent.py
       inspector replay run.session --inject 429@2 -- python agent.py
     """
-    from inspector.cli.serving import Serving, serve_replay
-    from inspector.cli.terminal import exit_as_command_did
-    from inspector.proxy.messages import TOLERANCES, VOLATILE, Injection, ReplaySettings
-
     named = tolerate.lower().replace(",", " ").split()
     kinds = (
         tuple(kind for kind in named if kind != "none") if "none" in named else (*VOLATILE, *named)

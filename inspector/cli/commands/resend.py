@@ -7,6 +7,16 @@ from pathlib import Path
 import click
 
 from inspector.cli import options
+lazy from inspector.cli import findings, output
+lazy from inspector.dialects import named
+lazy from inspector.importers.loading import load_profile
+lazy from inspector.privacy.display import escape_unsafe
+lazy from inspector.privacy.masking import MaskedText
+lazy from inspector.privacy.secrets import PLACEHOLDER
+lazy from inspector.proxy.resend import Draft, send
+lazy from inspector.rules.session import Session
+lazy from inspector.storage.writer import save_session
+lazy from inspector.translation.diff import reply_lines
 
 
 @click.command()
@@ -44,17 +54,6 @@ def resend(
       inspector resend run.session --turn 7 --edit
       inspector resend run.session --turn 7 --as anthropic --model claude-sonnet-5
     """
-    from inspector.cli import findings, output
-    from inspector.dialects import named
-    from inspector.importers.loading import load_profile
-    from inspector.privacy.display import escape_unsafe
-    from inspector.privacy.masking import MaskedText
-    from inspector.privacy.secrets import PLACEHOLDER
-    from inspector.proxy.resend import Draft, send
-    from inspector.rules.session import Session
-    from inspector.storage.writer import save_session
-    from inspector.translation.diff import reply_lines
-
     profile = load_profile(limits)
     session = output.load([file], profile)
     recorded = session.turn(number)

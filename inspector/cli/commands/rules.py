@@ -3,11 +3,12 @@
 import click
 
 from inspector.cli import options
+lazy from inspector.cli import manual
+lazy from inspector.importers.loading import load_profile
+lazy from inspector.rules.registry import RULES
 
 
 def _rule_ids(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    from inspector.rules.registry import RULES
-
     return [rule for rule in RULES if rule.startswith(typed)]
 
 
@@ -24,9 +25,6 @@ def rules(rule: str | None, limits: str | None, format_: str) -> None:
       inspector rules orphan-result
       inspector rules --limits conservative
     """
-    from inspector.cli import manual
-    from inspector.importers.loading import load_profile
-
     if format_ == "markdown":
         lines = manual.page()
     elif rule:

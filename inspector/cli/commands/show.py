@@ -5,6 +5,10 @@ import sys
 import click
 
 from inspector.cli import options
+lazy from inspector.cli import output, turns
+lazy from inspector.exporters.sharing import redacted
+lazy from inspector.importers.loading import load_exchanges, load_profile
+lazy from inspector.privacy.display import safe_json
 
 
 @click.command()
@@ -25,11 +29,6 @@ def show(file: str, number: int | None, format_: str, full: bool, limits: str | 
       inspector show run.session --turn 7
       inspector show run.session --format json | jq '.turns[].tools'
     """
-    from inspector.cli import output, turns
-    from inspector.exporters.sharing import redacted
-    from inspector.importers.loading import load_exchanges, load_profile
-    from inspector.privacy.display import safe_json
-
     if full and number is None:
         raise click.UsageError("--full goes with --turn N")
     profile = load_profile(limits)

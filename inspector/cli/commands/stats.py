@@ -5,6 +5,11 @@ import sys
 import click
 
 from inspector.cli import options
+lazy from inspector.analysis.statistics import Statistics
+lazy from inspector.cli import output, totals
+lazy from inspector.importers.folders import each_once, listed
+lazy from inspector.importers.loading import load_profile
+lazy from inspector.importers.tallying import tallies
 
 
 @click.command()
@@ -24,12 +29,6 @@ def stats(files: tuple[str, ...], format_: str, limits: str | None, findings: bo
       inspector stats ~/.claude/projects ~/.codex/sessions
       inspector stats recordings/ --format csv > turns.csv
     """
-    from inspector.analysis.statistics import Statistics
-    from inspector.cli import output, totals
-    from inspector.importers.folders import each_once, listed
-    from inspector.importers.loading import load_profile
-    from inspector.importers.tallying import tallies
-
     load_profile(limits)  # A bad one is refused once, and not for each file.
     found, statistics, seen = (
         each_once(listed(files)) if files[1:] else listed(files),

@@ -1,9 +1,9 @@
 """How a stream frames its events."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-Event: TypeAlias = tuple[str, bytes, int]
+type Event = tuple[str, bytes, int]
 """Its name, its data, and the offset at which it ends."""
 DAMAGED = "(damaged)"
 """The name of an event whose framing is broken. Its data says how."""

@@ -52,7 +52,7 @@ def _string(token: str) -> Json:
     try:
         with warnings.catch_warnings(action="ignore"):
             value = ast.literal_eval(token)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return ELIDED
     return value.decode(errors="backslashreplace") if type(value) is bytes else value
 

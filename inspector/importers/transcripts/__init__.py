@@ -111,7 +111,7 @@ class _File:
         self.thread.line = line
         try:
             self.thread.take(record)
-        except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
+        except LookupError, TypeError, AttributeError, ValueError, RecursionError:
             self._complain(f"line {line} is not a record as {self.thread.store.agent} writes them")
 
 

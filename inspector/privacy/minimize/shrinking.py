@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise, product
-from typing import TypeAlias
 
 from msgspec.structs import replace
 
@@ -22,8 +21,8 @@ _QUOTED = lazy_pattern(r'"(?:[^"\\]|\\.)*"')
 _MOST_SINGLE_TRIES = 400
 _KEPT_HEADERS = ("content-type", "user-agent", "request-id", "x-request-id")
 
-FindingsOf: TypeAlias = Callable[[list[Exchange]], Sequence[Finding]]
-_Without: TypeAlias = Callable[[list[Json]], list[Draft]]
+type FindingsOf = Callable[[list[Exchange]], Sequence[Finding]]
+type _Without = Callable[[list[Json]], list[Draft]]
 """Gives the present drafts without some units, such as items, pointers or events."""
 
 

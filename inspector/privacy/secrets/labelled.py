@@ -8,7 +8,6 @@ here starts where a name ends. An escaped quote reads as several, hence `"+`.
 import re
 import string
 from collections.abc import Iterator
-from typing import TypeAlias
 
 from inspector.model.patterns import lazy_pattern
 from inspector.privacy.secrets.labels import Label, label_of
@@ -16,7 +15,7 @@ from inspector.privacy.secrets.literals import is_code, is_secret
 from inspector.privacy.secrets.nearby import nearby_secret
 from inspector.privacy.secrets.values import looks_random
 
-_Span: TypeAlias = tuple[int, int] | None
+type _Span = tuple[int, int] | None
 
 _SIGN = lazy_pattern(
     r"(?:key|token|secret|p(?:ass|wd?|sk|at(?![a-z])|epper)|auth|cred|salt|jwt|hmac|login|fernet"

@@ -1,11 +1,11 @@
 """The form of a demand, and the expressions that many share."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from inspector.model.finding import Remedy
 
-Scope: TypeAlias = Literal["request", "message", "tool", "schema"]
+type Scope = Literal["request", "message", "tool", "schema"]
 
 
 class Demand(NamedTuple):

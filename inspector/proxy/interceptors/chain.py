@@ -29,7 +29,7 @@ class Flow:
         self.status, self.headers, self.chunks, self.length = status, headers, chunks, length
 
     @classmethod
-    def of(cls, reply: LocalReply, capture: Capture) -> "Flow":
+    def of(cls, reply: LocalReply, capture: Capture) -> Flow:
         async def when_due() -> AsyncIterator[bytes]:
             for due, data in reply.chunks:
                 if due > capture.now():
@@ -42,7 +42,7 @@ class Flow:
         length = sum(len(data) for _, data in reply.chunks) if is_whole else None
         return cls(reply.status, reply.headers, when_due(), length)
 
-    def decoded(self) -> "Flow":
+    def decoded(self) -> Flow:
         """The same reply without its content coding, for an interceptor that changes chunks."""
         decoder = Decoder(self.headers)
         chunks = (decoder.feed(data) async for data in self.chunks)

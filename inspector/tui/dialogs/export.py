@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
@@ -26,13 +26,12 @@ from inspector.tui.messages import LARGEST_COPY, Tell
 from inspector.tui.widgets.canvas import Bar
 from inspector.tui.widgets.row_table import RowTable
 
-_T = TypeVar("_T")
 _PREVIEW_CHARACTERS = 70_000
 _PREVIEW_TURNS = 30
 _PREVIEW_LINES = 2_000
 
 
-def _after(current: _T, choices: Sequence[_T], step: int = 1) -> _T:
+def _after[T](current: T, choices: Sequence[T], step: int = 1) -> T:
     return choices[(choices.index(current) + step) % len(choices)]
 
 

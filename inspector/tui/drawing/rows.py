@@ -1,7 +1,7 @@
 """What views are made of: rows of cells, each cell a run of text with roles."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias, overload
+from typing import NamedTuple, overload
 from zlib import crc32
 
 from msgspec import Struct
@@ -13,7 +13,7 @@ from inspector.model.pointer import within
 
 MORE = "…more"
 """Ends the key of a row that shows the next page of something."""
-Span: TypeAlias = tuple[str, str]
+type Span = tuple[str, str]
 """Text, and its role in the palette or `json`. The text is made visible when it is drawn."""
 
 

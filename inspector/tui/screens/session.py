@@ -26,6 +26,12 @@ from inspector.tui.widgets import bars
 from inspector.tui.widgets.canvas import Bar
 from inspector.tui.widgets.row_table import RowTable
 from inspector.tui.widgets.turn_list import TurnList
+lazy from inspector.mending.fixing import fix
+lazy from inspector.tui.dialogs.export import ExportDialog
+lazy from inspector.tui.dialogs.held import HeldDialog
+lazy from inspector.tui.dialogs.help import Help
+lazy from inspector.tui.dialogs.prompt import Prompt
+lazy from inspector.tui.dialogs.resend import ResendDialog
 
 _TICK_SECONDS = 0.05
 _USUAL_THRESHOLD, _NEVER = gc.get_threshold()[2], 1 << 30
@@ -75,8 +81,6 @@ class SessionScreen(Screen[None]):
         live = self.state.live
         self.state.tick()
         if live and live.held and self.app.screen is self:
-            from inspector.tui.dialogs.held import HeldDialog
-
             self.app.push_screen(HeldDialog(live.held.popleft(), live.recorder))
         if not self._is_working:
             self._work()
@@ -136,8 +140,6 @@ class SessionScreen(Screen[None]):
             self.app.pop_screen()
 
     def _ask(self, title: str, hint: str, current: str, apply: Callable[[str], None]) -> None:
-        from inspector.tui.dialogs.prompt import Prompt
-
         def applied(text: str) -> None:
             apply(text.strip())
             self.state.rebuild()
@@ -166,20 +168,14 @@ class SessionScreen(Screen[None]):
         self._ask("Hold traffic on", hint, current, live.set_breakpoints)
 
     def action_help(self) -> None:
-        from inspector.tui.dialogs.help import Help
-
         self.app.push_screen(Help())
 
     def action_export(self) -> None:
-        from inspector.tui.dialogs.export import ExportDialog
-
         if turns := self.state.session.turns:
             number = self.state.selection.number or turns[0].number
             self.app.push_screen(ExportDialog(self.state.loader, number))
 
     def action_resend_mended(self) -> None:
-        from inspector.mending.fixing import fix
-
         state, turn = self.state, self.state.selection.turn
         if turn and turn.request.raw:
             mended = fix(state.session, turn)
@@ -189,8 +185,6 @@ class SessionScreen(Screen[None]):
                 state.tell(f"There is no patch for the request of turn {turn.number}.", "warning")
 
     def action_resend(self, mended: Json = None) -> None:
-        from inspector.tui.dialogs.resend import ResendDialog
-
         state, turn = self.state, self.state.selection.turn
         if turn and turn.request.raw:
             pane = (None if mended else state.pane) or WirePane(turn, state.session)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from inspector.analysis.turn import Turn
 from inspector.importers.session_loader import SessionLoader
@@ -14,7 +14,7 @@ from inspector.tui.state.live import Live
 from inspector.tui.state.selection import Selection
 from inspector.tui.views.panes.pane_set import PaneSet
 
-Page: TypeAlias = tuple[Sequence[Row], Sequence[Sequence[Span]]]
+type Page = tuple[Sequence[Row], Sequence[Sequence[Span]]]
 """Rows, and the title of each column."""
 
 

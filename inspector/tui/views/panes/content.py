@@ -34,7 +34,7 @@ class Item(NamedTuple):
     identifier: str | None = None
     remarks: Sequence[Cell] = ()
 
-    def in_pane(self, index: int) -> "Item":
+    def in_pane(self, index: int) -> Item:
         return self._replace(element=self.element._replace(pane=index)) if self.element else self
 
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
-from typing import Generic, TypeVar
 
 from inspector.analysis.turn import Answer, Link, SentCall, Step, Turn, TurnNodes
 from inspector.model.canonical import Call, Result, Tool
@@ -23,15 +22,13 @@ from inspector.tui.views.panes.alignment import (
 from inspector.tui.views.panes.content import Item, TranslatedPane, WirePane
 from inspector.tui.views.view import Page, Scene, View
 
-_T = TypeVar("_T")
-_Shown = TypeVar("_Shown")
 _OPEN_BY_DEFAULT = 4
 _TOOLS_LISTED = 5
 _TOOLS_CHECKED_AT_ONCE = 24
 _A_PAGE = 24
 
 
-def _keyed(prefix: str, named: Iterable[tuple[str, _T]]) -> dict[str, _T]:
+def _keyed[T](prefix: str, named: Iterable[tuple[str, T]]) -> dict[str, T]:
     """By name and occurrence, which is what two runs of one loop have in common."""
     seen: Counter[str] = Counter()
     keyed = {}
@@ -63,15 +60,15 @@ def _waiting_in(turn: Turn) -> dict[str, SentCall]:
     return _keyed("id-waiting", ((sent.call.name, sent) for sent in links.left_waiting(turn)))
 
 
-class _Matched(dict[str, _T], Generic[_T]):
+class _Matched[T](dict[str, T]):
     """The tools, calls or results of all the panes' turns, by the key that matches them up."""
 
-    def __init__(self, panes: Sequence[WirePane | None], of: Callable[[Turn], dict[str, _T]]):
+    def __init__(self, panes: Sequence[WirePane | None], of: Callable[[Turn], dict[str, T]]):
         by_turn = {turn: of(turn) for turn in dict.fromkeys(pane.turn for pane in panes if pane)}
         super().__init__(entry for own in by_turn.values() for entry in own.items())
         self.by_pane = [(pane, by_turn[pane.turn] if pane else {}) for pane in panes]
 
-    def across(self, key: str, show: Callable[[WirePane, _T], _Shown]) -> list[_Shown | None]:
+    def across[Shown](self, key: str, show: Callable[[WirePane, T], Shown]) -> list[Shown | None]:
         return [show(p, own[key]) if p and key in own else None for p, own in self.by_pane]
 
 
