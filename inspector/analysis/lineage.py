@@ -31,6 +31,8 @@ class HistoryReader:
         self._dialect = dialect
         self._messages: dict[bytes, Message] = {}
         self._meanings: dict[History, int] = {}
+        self._last_run: tuple[History, History | None] | None = None
+        """An item and what precedes its run. The next item is often asked about next."""
 
     def message(self, node: History) -> Message:
         message = self._messages.get(node.item)
@@ -61,7 +63,11 @@ class HistoryReader:
         """The meaning of what precedes the assistant's run of items that this one is in."""
         before = node.before
         while before and self.message(before).role == "assistant":
+            if self._last_run and self._last_run[0] is before:
+                before = self._last_run[1]
+                break
             before = before.before
+        self._last_run = node, before
         return self.meaning(before)
 
     def backwards(self, history: History | None) -> Iterator[tuple[History, Message]]:

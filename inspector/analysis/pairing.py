@@ -39,6 +39,7 @@ class Pairing:
         self._by_name = "results-by-name" in constraints.traits
         self._role_before = step.before.message.role if step.before else "system"
         self.calls: list[SentCall] = []
+        self._own_ids: set[str | None] = set()
         self.links: list[Link] = []
         self.waiting = step.waiting
         role = step.message.role
@@ -76,7 +77,8 @@ class Pairing:
 
     def _stop_waiting(self, sent: SentCall, holder: Waiting) -> None:
         later = list(takewhile(lambda group: group is not holder, self._groups()))
-        rest = tuple(each for each in holder.calls if each is not sent)
+        index = holder.calls.index(sent)
+        rest = holder.calls[:index] + holder.calls[index + 1 :]
         self.waiting = Waiting(holder.before, rest, holder.cut_off_at) if rest else holder.before
         for group in reversed(later):
             self.waiting = Waiting(self.waiting, group.calls, group.cut_off_at)
@@ -86,9 +88,12 @@ class Pairing:
         if not (identifier and self.waiting):
             return []
         holders = self._ids.with_id("call", identifier)
+        if not holders and identifier not in self._own_ids:
+            return []
         oldest = holders[0].depth if holders else self._step.depth
         groups = takewhile(lambda group: group.calls[-1].depth >= oldest, self._groups())
-        return [each for each in _open_calls(groups) if each.sent.call.id == identifier]
+        oldest_first = reversed(list(groups))
+        return [_OpenCall(s, g) for g in oldest_first for s in g.calls if s.call.id == identifier]
 
     def _add_call(self, call: Call) -> None:
         step, origin = self._step, self._step.origin
@@ -112,6 +117,7 @@ class Pairing:
             call, *place, origin, source, step.origin_is_sure, step.blind, reuse, shares_id_in
         )
         self.calls.append(sent)
+        self._own_ids.add(call.id)
         last = self.waiting
         reply_depth = step.depth - 1 if continues_reply else step.depth
         if last and last.cut_off_at is None and last.calls[-1].depth >= reply_depth:

@@ -1,6 +1,6 @@
 """OTLP JSON in OpenTelemetry's GenAI conventions: a trace a conversation, a span a turn or call."""
 
-from base64 import b64encode
+from base64 import urlsafe_b64encode
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -227,5 +227,5 @@ def as_protobuf(document: str) -> bytes:
     for span in resolve(spans, "/resourceSpans/0/scopeSpans/0/spans"):
         # OTLP's JSON has its ids in hex, and protobuf's own has them in base64.
         for key in span.keys() & {"traceId", "spanId", "parentSpanId"}:
-            span[key] = b64encode(bytes.fromhex(span[key])).decode()
+            span[key] = urlsafe_b64encode(bytes.fromhex(span[key])).decode()
     return bytes(ParseDict(spans, ExportTraceServiceRequest()).SerializeToString())

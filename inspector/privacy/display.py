@@ -1,8 +1,8 @@
 """Recorded text as it may be shown: secrets masked, control characters visible, cut to size."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import islice
-from os.path import commonprefix
 
 from inspector.model.errors import MAX_NESTING
 from inspector.model.jsontext import Json, dumps, loads
@@ -113,12 +113,17 @@ def shown(value: Json, width: int = 100) -> str:
     return "absent" if value is ABSENT else quote(value, width)
 
 
+def shared_length(old: str, new: str) -> int:
+    """How many characters two texts have in common at their start."""
+    lengths = range(1, min(len(old), len(new)) + 1)
+    return bisect_left(lengths, True, key=lambda length: old[:length] != new[:length])
+
+
 def where_they_part(old: Json, new: Json, width: int = 100) -> tuple[str, str]:
     """Two values. Long strings are shown from just before the point at which they part."""
     if type(old) is str and type(new) is str:
         old, new = mask(old), mask(new)
-        same = commonprefix((old, new))  # noqa: RUF071  These are no paths.
-        if (start := len(same) - _CONTRAST_CONTEXT) > 0:
+        if (start := shared_length(old, new) - _CONTRAST_CONTEXT) > 0:
             old, new = "…" + old[start:], "…" + new[start:]
     return shown(old, width), shown(new, width)
 

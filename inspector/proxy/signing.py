@@ -42,7 +42,9 @@ def signed(url: str, headers: Headers, body: bytes, service: str, region: str) -
         from botocore.exceptions import BotoCoreError, ClientError
         from botocore.session import Session
     except ImportError:
-        raise InspectorError("signing for AWS needs botocore: install inspector[aws]") from None
+        raise InspectorError(
+            "signing for AWS needs botocore: install it beside inspector"
+        ) from None
     request = AWSRequest("POST", url, dict(without(headers, *_OF_A_SIGNATURE)), body)
     try:
         SigV4Auth(Session().get_credentials(), service, region).add_auth(request)

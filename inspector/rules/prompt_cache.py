@@ -1,7 +1,6 @@
 """Prompt caches that are lost, and what that costs."""
 
 from collections.abc import Iterator
-from os.path import commonprefix
 from typing import NamedTuple
 
 from inspector.analysis.changes import Change, changes_since
@@ -9,7 +8,7 @@ from inspector.analysis.turn import Turn
 from inspector.analysis.window import CHARACTERS_A_TOKEN, WindowMeter, reported_prompt
 from inspector.model.figures import duration
 from inspector.model.finding import Fault, Waste
-from inspector.privacy.display import clip, contrast
+from inspector.privacy.display import clip, contrast, shared_length
 from inspector.privacy.secrets import mask
 from inspector.providers import quirks_of
 from inspector.providers.caching import LEAST_CACHED_TOKENS, has_cache_marks, lifetime
@@ -45,7 +44,7 @@ def describe(change: Change) -> str:
     old, new = change.values
     place = ""
     if type(old) is str and type(new) is str and change.kind != "model":
-        place = f" at character {len(commonprefix((old, new))) + 1:,}"  # noqa: RUF071
+        place = f" at character {shared_length(old, new) + 1:,}"
         if mask(old) == mask(new):
             return f"{clip(change.what, 200)} changes{place}, inside a secret"
     return f"{clip(change.what, 200)} changes{place}: {contrast(old, new, 50)}"
@@ -120,9 +119,12 @@ def _waste(turn: Turn, loss: CacheLoss, prices: PriceList) -> Waste:
 def _break(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     loss = cache_loss(turn, context.meter)
     if loss and (change := loss.change):
+        causes = context.schemas.causes
+        if change.cause not in causes:
+            causes[change.cause] = f"the prompt cache breaks, as {describe(change)}"
         yield Fault(
             change.pointer,
-            f"the prompt cache breaks, as {describe(change)}",
+            causes[change.cause],
             _ADVICE[change.kind],
             severity="note" if change.kind == "model" else None,
             subject=change.cause,

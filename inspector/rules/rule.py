@@ -27,6 +27,8 @@ class SchemaCache:
         self._walked: tuple[Tool | None, list[Node]] = None, []
         self.relayed: dict[tuple[Toolset, Toolset], list[Fault]] = {}
         """What a gateway has changed between two toolsets."""
+        self.causes: dict[str, str] = {}
+        """The words for each cause of a lost cache. Finding them masks two whole prompts."""
         self.demanded: dict[tuple[Request, str, bool], list[Fault]] = {}
         """What a service refuses in an envelope."""
         self._of_results: dict[Tool, Tool] = {}

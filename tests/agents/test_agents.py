@@ -1,4 +1,4 @@
-"""The real coding agents. `pytest -m agents` runs these, on Linux with Node 24 and `unshare`."""
+"""The real coding agents. `pytest -m agents` runs these, on Linux with Node and `unshare`."""
 
 import subprocess
 from copy import copy

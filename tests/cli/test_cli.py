@@ -101,6 +101,6 @@ def test_completion_offers_commands():
     }
     assert inspector(env=environment, cwd=ROOT).stdout.split() == [
         "plain,record",
-        "plain,replay",
         "plain,resend",
+        "plain,replay",
     ]

@@ -102,10 +102,10 @@ def test_the_command_ends_with_the_app_unless_that_has_failed(
     watcher = parts.Watcher.return_value
     watcher.signals, watcher.recorder.path = [], tmp_path / "s"
     parts.App.return_value.return_code = int(has_failed)
-    monkeypatch.setattr("inspector.tui.app.InspectorApp", parts.App)
+    monkeypatch.setattr("inspector.cli.serving.InspectorApp", parts.App)
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     serve(Serving(("agent",), output=str(tmp_path / "s"), via="base-url"))
-    parts.App.return_value.run.assert_called_once()
+    parts.App.return_value.take_terminal.assert_called_once()
     watcher.take_over.call_args.args[0].close()
     assert parts.Child.return_value.stop.called != has_failed
     assert watcher.wait.called == ("the app has failed" in capsys.readouterr().err) == has_failed

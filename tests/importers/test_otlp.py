@@ -81,7 +81,9 @@ def conventions(id):
     yield {"llm.input_messages.0.message.role": "user", "input.value": json.dumps(sent)}
 
 
-@pytest.mark.parametrize(("good", "bad"), zip(conventions("c1"), conventions("c2"), strict=True))
+@pytest.mark.parametrize(
+    ("good", "bad"), list(zip(conventions("c1"), conventions("c2"), strict=True))
+)
 def test_each_convention(good, bad):
     assert [rules(session_of(document(span(each)))) for each in (good, bad)] == [
         [],

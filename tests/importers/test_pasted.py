@@ -161,7 +161,7 @@ def langchain(result_id):
 
 
 @pytest.mark.parametrize(
-    ("good", "bad"), zip(langchain("call_1"), langchain("call_2"), strict=True)
+    ("good", "bad"), list(zip(langchain("call_1"), langchain("call_2"), strict=True))
 )
 def test_a_frameworks_messages_and_an_sdks_objects(good, bad):
     assert (errors(good), errors(bad)) == ([], ["orphan-result"])

@@ -39,7 +39,7 @@ def broken_examples():
             yield rule
 
 
-@pytest.mark.parametrize("rule", broken_examples())
+@pytest.mark.parametrize("rule", list(broken_examples()))
 def test_the_example_of_each_rule_is_mended_and_then_fits_the_sdks_types(rule):
     session = Session.of(examples()[rule].exchanges(good=False))
     finding = request_errors(session)[0]
