@@ -6,8 +6,8 @@ from array import array
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-import httpx
 from msgspec import Struct
+lazy import httpx
 
 from inspector.analysis.standalone import StandaloneRequests
 from inspector.analysis.turn import Turn
@@ -37,7 +37,8 @@ from inspector.rules.session import Session
 from inspector.storage.codings import TOO_LARGE
 from inspector.translation.translate import Translator
 
-_TIMEOUT = httpx.Timeout(30, read=900)
+_TIMEOUT = 30, 900, 30, 30
+"""Seconds to connect, to read, to write and to wait for a connection."""
 
 
 class Draft(Struct):

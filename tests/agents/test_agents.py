@@ -9,6 +9,8 @@ import pytest
 
 from inspector import api
 from inspector.importers.folders import files_in
+from inspector.model.canonical import Usage
+from inspector.rules.prompt_cache import cache_loss
 from tests.agents.programs import PROGRAMS
 from tests.agents.workplace import Workplace
 from tests.support.running import inspector
@@ -62,6 +64,14 @@ def test_another_prompt_fails_unless_the_replay_goes_by_position(recorded):
     assert (run.returncode, "by its position" in run.stderr) == (0, True), run.stderr
 
 
+def test_no_change_is_blamed_even_if_the_cache_is_never_read(recorded):
+    session = api.load(recorded.path)
+    for turn in session.turns:
+        turn.reply.usage = Usage(20_000, written=20_000)
+    losses = list(filter(None, (cache_loss(turn, session.report.meter) for turn in session.turns)))
+    assert len(losses) >= 4 and [loss.change for loss in losses] == [None] * len(losses)
+
+
 def calls_in(session):
     calls = (call for turn in session.turns for call in turn.reply.calls)
     return sorted(f"{call.name} {call.arguments_or_text}" for call in calls)
@@ -87,7 +97,7 @@ def test_it_resumes_a_mended_copy_of_a_broken_transcript(recorded):
     if recorded.name not in resume:
         pytest.skip("only these two have their transcripts mended")
     place, broken = copy(recorded.reporter), recorded.path.with_name("broken.jsonl")
-    [listed] = [each for each in files_in(place.variables["HOME"]) if each.agent]
+    listed = next(each for each in files_in(place.variables["HOME"]) if each.agent)
     call_id = api.load(listed.name).turns[0].reply.calls[0].id
     broken.write_text(Path(listed.name).read_text().replace(call_id, "bad:" * 20))
     fixed = inspector("fix", broken, "-o", mended := broken.with_name("mended.jsonl"))

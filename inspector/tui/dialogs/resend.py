@@ -64,6 +64,9 @@ class ResendDialog(EditorDialog):
         self._start()
 
     def on_text_area_changed(self) -> None:
+        self.call_after_refresh(self._check)  # The key's own answer is drawn first.
+
+    def _check(self) -> None:
         try:
             self._draft.text = self.edited_text()
             checked = self._draft.checked(self._session.profile)
