@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+# No lazy import: pytest looks at every name in a plugin, which would load it.
 if TYPE_CHECKING:
     from inspector.cli.tool_loop import ToolLoop
 

@@ -6,25 +6,18 @@ Nothing on the wire joins them, so it goes by time, by the question and by the r
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import islice
 
 from msgspec.structs import force_setattr
 
-from inspector.analysis.turn import Turn
+from inspector.analysis.turn import UNIQUE_ID_LENGTH, UNIQUE_TEXT_LENGTH, Turn
 from inspector.model.canonical import Result, Text
+from inspector.model.exchange import address_of
 from inspector.model.patterns import lazy_pattern
 
 _MOST_OPEN = 1_024
-_UNIQUE_ID_LENGTH = 16
-_UNIQUE_TEXT_LENGTH = 40
 _WORD = lazy_pattern(r"[A-Za-z0-9]+|[^\x00-\x7f]")
 _READ_LENGTH, _READ_STEPS = 2_000, 8
-
-
-@lru_cache(maxsize=256)
-def _address(url: str) -> str:
-    return url.partition("://")[2].partition("/")[0]
 
 
 def _has_ended_by(turn: Turn, moment: float) -> bool:
@@ -49,15 +42,15 @@ def _shares_an_id(outer: Turn, inner: Turn) -> bool:
     own = " ".join(filter(None, (outer.reply.id, *(call.id for call in outer.reply.calls))))
     given = filter(None, (inner.reply.id, *(call.id for call in inner.reply.calls)))
     shared = [each for each in given if each in own]
-    is_unique = any(len(each) >= _UNIQUE_ID_LENGTH for each in shared)
+    is_unique = any(len(each) >= UNIQUE_ID_LENGTH for each in shared)
     return is_unique or (
         bool(shared) and _says_the_same(outer, inner) and _asks_the_same(outer, inner)
     )
 
 
 def _says_the_same(outer: Turn, inner: Turn) -> bool:
-    calls = ([(call.name, call.arguments) for call in t.reply.calls] for t in (outer, inner))
-    return next(calls) == next(calls) and outer.reply.text == inner.reply.text
+    one, other = ([(c.name, c.arguments) for c in turn.reply.calls] for turn in (outer, inner))
+    return one == other and outer.reply.text == inner.reply.text
 
 
 def _has_the_same_reply(outer: Turn, inner: Turn) -> bool:
@@ -65,7 +58,7 @@ def _has_the_same_reply(outer: Turn, inner: Turn) -> bool:
     one, other = outer.reply.usage, inner.reply.usage
     if one and (one.input, one.output) == (other.input, other.output):
         return True
-    is_telling = not (one and other) or len(outer.reply.text) >= _UNIQUE_TEXT_LENGTH
+    is_telling = not (one and other) or len(outer.reply.text) >= UNIQUE_TEXT_LENGTH
     return is_telling and _says_the_same(outer, inner)
 
 
@@ -80,7 +73,9 @@ class Hops:
         """Turns that may be an outer hop, with those that have begun elsewhere meanwhile."""
         self._within: dict[Turn, list[Turn]] = {}
         self._unended: set[Turn] = set()
-        self._other_side: tuple[set[str], list[Turn]] = set(), []
+        self._far_addresses: set[str] = set()
+        self._enclosing: list[Turn] = []
+        """For the turn that is being added: what is across a gateway, and under way elsewhere."""
 
     def __bool__(self) -> bool:
         return bool(self._inner)
@@ -102,27 +97,26 @@ class Hops:
 
     def expect(self, turn: Turn) -> None:
         """Call it before the turn is given a parent, for `is_other_side`."""
-        address, within = _address(turn.exchange.url), []
+        address, within = address_of(turn.exchange.url), []
         for each in list(self._open):
             if _has_ended_by(each, turn.exchange.started) and each not in self._unended:
                 del self._open[each]
-            elif _address(each.exchange.url) != address:
+            elif address_of(each.exchange.url) != address:
                 within.append(each)
-        self._other_side = self._joined.get(address, set()), within
+        self._far_addresses, self._enclosing = self._joined.get(address, set()), within
 
     @property
     def hides_any(self) -> bool:
-        return any(self._other_side)
+        return bool(self._far_addresses or self._enclosing)
 
     def is_other_side(self, earlier: Turn) -> bool:
         """Both hops carry the same ids and words, but each continues only its own side."""
-        addresses, within = self._other_side
-        return earlier in within or _address(earlier.exchange.url) in addresses
+        return earlier in self._enclosing or address_of(earlier.exchange.url) in self._far_addresses
 
     def begin(self, turn: Turn) -> None:
-        if not _address(turn.exchange.url):
+        if not address_of(turn.exchange.url):
             return
-        if within := self._other_side[1]:
+        if within := self._enclosing:
             self._within[turn] = within
             for each in within:
                 self._open[each].append(turn)
@@ -151,8 +145,8 @@ class Hops:
         return any(not inner.failed for inner in self.inner_of(outer))
 
     def _is_alike(self, outer: Turn, inner: Turn) -> bool:
-        is_behind = _address(inner.exchange.url) in self._joined.get(
-            _address(outer.exchange.url), ()
+        is_behind = address_of(inner.exchange.url) in self._joined.get(
+            address_of(outer.exchange.url), ()
         )
         if inner.failed:
             has_sign = is_behind or outer.failed
@@ -166,7 +160,7 @@ class Hops:
         linked = [*(t for t in earlier if not t.outer and _asks_the_same(outer, t)), inner]
         for each in linked:
             force_setattr(each, "outer", outer)
-            near, far = _address(outer.exchange.url), _address(each.exchange.url)
+            near, far = address_of(outer.exchange.url), address_of(each.exchange.url)
             self._joined[near].add(far)
             self._joined[far].add(near)
         self._inner.setdefault(outer, []).extend(linked)

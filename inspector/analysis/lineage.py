@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from inspector.analysis.hops import Hops
-from inspector.analysis.turn import Turn
+from inspector.analysis.turn import UNIQUE_TEXT_LENGTH, Turn
 from inspector.dialects.base import Dialect
 from inspector.model.body import History
 from inspector.model.canonical import Call, Layout, Media, Message, Part, Reasoning, Result, Text
@@ -20,8 +20,7 @@ from inspector.model.pointer import within
 _EXACT = 3
 _MOST_CANDIDATES = 256
 _MOST_ANCESTORS = 32
-_UNIQUE_ID_LENGTH = 12
-_UNIQUE_TEXT_LENGTH = 40
+_TELLING_ID_LENGTH = 12
 
 
 class HistoryReader:
@@ -96,7 +95,7 @@ def _handles(parts: Iterable[Part], *, resent: bool = False) -> Iterator[str | i
                 yield hash((part.name, encode(part.arguments, sort=True)))
         elif isinstance(part, Reasoning) and (part.item_id or part.signature):
             yield part.item_id or hash(part.signature)
-        elif isinstance(part, Text) and len(part.text) >= _UNIQUE_TEXT_LENGTH:
+        elif isinstance(part, Text) and len(part.text) >= UNIQUE_TEXT_LENGTH:
             yield hash(part.text)
 
 
@@ -257,7 +256,7 @@ class Lineage:
                 best, best_rank = turn, rank
                 if rank == _BEST_RANK:
                     break
-        is_unique = type(handle) is str and len(handle) >= _UNIQUE_ID_LENGTH and len(makers) == 1
+        is_unique = type(handle) is str and len(handle) >= _TELLING_ID_LENGTH and len(makers) == 1
         is_sure = best_rank.follows_same_history or is_unique
         return (best, is_sure) if is_sure or best_rank.likeness == _EXACT else (None, False)
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from inspector.analysis.hops import Hops
 from inspector.analysis.tool_failures import failure_of, marks_failures
-from inspector.analysis.turn import Turn
+from inspector.analysis.turn import UNIQUE_ID_LENGTH, Turn
 from inspector.analysis.window import part_size
 from inspector.model.canonical import Call, Usage
 from inspector.model.exchange import header
@@ -15,15 +15,14 @@ from inspector.model.finding import Mark, Severity
 from inspector.model.pointer import within
 from inspector.providers.prices import PriceList
 
-type Outcome = Literal["", "marked", "inferred", "broken"]
+type CallFailure = Literal["", "marked", "inferred", "broken"]
 """Empty unless a call has failed. A `broken` one had bad arguments, or never got its result."""
 REQUEST_ID = "request-id"
-_UNIQUE_ID_LENGTH = 16
 
 
 class CallRecord(Struct, array_like=True, gc=False):
     name: str
-    outcome: Outcome = ""
+    outcome: CallFailure = ""
     result_size: int | None = None
     """None while there is no result."""
 
@@ -61,7 +60,7 @@ def tool_seconds(turn: Turn) -> float:
     return max(0.0, min(sent) - turn.exchange.started - turn.exchange.duration) if sent else 0.0
 
 
-def outcome_of(turn: Turn, call: Call, reply_marks: Sequence[Mark]) -> Outcome:
+def outcome_of(turn: Turn, call: Call, reply_marks: Sequence[Mark]) -> CallFailure:
     answer = turn.answers.get(call)
     if answer and answer.result and (failure := failure_of(answer.result, turn)):
         return failure
@@ -96,7 +95,7 @@ def record_of(turn: Turn, reply_marks: Sequence[Mark], hops: Hops, prices: Price
     key = ""
     if exchange.rebuilt and exchange.rebuilt.agent is not None:
         ids = *turn.reply.item_ids, *(call.id or "" for call in turn.reply.calls)
-        own = turn.reply.id or next((each for each in ids if len(each) >= _UNIQUE_ID_LENGTH), "")
+        own = turn.reply.id or next((each for each in ids if len(each) >= UNIQUE_ID_LENGTH), "")
         key = transcript_key(own, header(exchange.response_headers, REQUEST_ID), usage)
     return TurnRecord(
         turn=turn.number,

@@ -20,6 +20,8 @@ from inspector.model.pointer import nearest, replaced, resolve, within
 from inspector.providers.prices import NO_SERVICE
 from inspector.providers.record import Provider
 
+UNIQUE_ID_LENGTH, UNIQUE_TEXT_LENGTH = 16, 40
+"""Two replies do not have the same id, or the same text, of this length by chance."""
 _MOST_ATTEMPTS = 20
 
 type Outcome = Literal["answered", "wrong-id", "missing"]

@@ -11,7 +11,7 @@ from inspector.model.chains import fold_chain
 from inspector.model.jsontext import encode
 
 CHARACTERS_A_TOKEN = 4
-_MEDIA_CHARACTERS = 1_000 * CHARACTERS_A_TOKEN
+MEDIA_CHARACTERS = 1_000 * CHARACTERS_A_TOKEN
 """An image costs by its pixels, not by its bytes."""
 
 type Kind = Literal["system", "declarations", "results", "rest", "unseen"]
@@ -58,7 +58,7 @@ def part_size(part: Part) -> int:
         return sum(map(part_size, part.content))
     if isinstance(part, Call):
         return len(part.name) + len(part.text or encode(part.arguments))
-    return _MEDIA_CHARACTERS if isinstance(part, Media) else 0
+    return MEDIA_CHARACTERS if isinstance(part, Media) else 0
 
 
 def tool_size(tool: Tool) -> int:

@@ -1,18 +1,16 @@
 """`check` on one file, as far as the text that is to be printed."""
 
 import sys
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
-lazy import multiprocessing
-lazy from multiprocessing.connection import Connection
 lazy from xml.etree.ElementTree import Element
 
-from inspector.cli import findings, output
+from inspector.cli import findings, output, reading
 from inspector.cli.findings import Entry
-from inspector.importers.folders import Listed
-from inspector.importers.loading import load_exchanges, load_profile
-from inspector.importers.workers import cores, start_worker
+from inspector.importers.folders import InputFile
+from inspector.importers.loading import load_exchanges, shared_profile
+from inspector.importers.workers import cores, in_forks
 from inspector.model.errors import InspectorError, NoTrafficError
 from inspector.model.exchange import Exchange
 from inspector.model.finding import Severity
@@ -35,7 +33,7 @@ class Checking(NamedTuple):
         return findings.entries(session, self.target, self.format, notes=self.notes)
 
 
-class Outcome(NamedTuple):
+class FileResult(NamedTuple):
     file: str
     status: int
     problems: list[str]
@@ -53,47 +51,31 @@ class _Found(NamedTuple):
     remarks: Sequence[str] = ()
 
 
-profile_of = cache(load_profile)
-
-
 def _whole(exchanges: list[Exchange], checking: Checking) -> _Found:
-    session = Session.of(exchanges, profile_of(checking.limits))
+    session = Session.of(exchanges, shared_profile(checking.limits))
     entries, turns = checking.entries(session), [turn.number for turn in session.turns]
     return _Found(entries, turns, session.problems, output.remarks_on(session))
 
 
 def _share(
     share: list[Exchange], checking: Checking, profile: Profile
-) -> tuple[_Found, shares.Traces]:
-    session, traces = shares.checked(share, profile)
-    return _Found(checking.entries(session), [turn.number for turn in session.turns]), traces
-
-
-def _send(work: Callable[[], object], pipe: Connection) -> None:
-    start_worker()
-    pipe.send(work())
+) -> tuple[_Found, shares.Lookups]:
+    session, lookups = shares.checked(share, profile)
+    return _Found(checking.entries(session), [turn.number for turn in session.turns]), lookups
 
 
 def _in_shares(exchanges: list[Exchange], checking: Checking) -> _Found | None:
     """It forks, so that the exchanges need not be sent. None if the session must stay whole."""
-    profile = profile_of(checking.limits)
+    profile = shared_profile(checking.limits)
     count = cores() if sys.platform == "linux" and not checking.target else 1
     if not (split := shares.split(exchanges, count, profile)):
         return None
-    forking, pipes = multiprocessing.get_context("fork"), []
-    try:
-        for share in split[1:]:
-            pipe, far_end = forking.Pipe(duplex=False)
-            work = partial(_share, share, checking, profile)
-            forking.Process(target=_send, args=(work, far_end), daemon=True).start()
-            far_end.close()
-            pipes.append(pipe)
-        results = [_share(split[0], checking, profile), *(pipe.recv() for pipe in pipes)]
-    except OSError, EOFError:
+    results = in_forks([partial(_share, share, checking, profile) for share in split])
+    if results is None:
         return None
-    if not shares.are_apart(traces := [each for _, each in results]):
+    if not shares.are_apart(lookups := [each for _, each in results]):
         return None
-    repeats = shares.repeats(traces)
+    repeats = shares.merge_repeats(lookups)
     entries = (
         each for found, _ in results for each in found.entries if each.finding not in repeats
     )
@@ -103,23 +85,23 @@ def _in_shares(exchanges: list[Exchange], checking: Checking) -> _Found | None:
     )
 
 
-def check_file(file: Listed, checking: Checking, *, is_alone: bool) -> Outcome:
+def check_file(file: InputFile, checking: Checking, *, is_alone: bool) -> FileResult:
     """`is_alone`: no other file is being checked, so the cores and the terminal are free."""
     try:
-        with output.progress_bar() as progress:
+        with reading.progress_bar() as progress:
             exchanges, problems = load_exchanges([file.name], progress if is_alone else None)
         found = (_in_shares(exchanges, checking) if is_alone else None) or _whole(
             exchanges, checking
         )
     except InspectorError as problem:
         is_passed_over = file.is_in_folder and isinstance(problem, NoTrafficError)
-        return Outcome(file.name, 2, [str(problem)], is_passed_over=is_passed_over)
+        return FileResult(file.name, 2, [str(problem)], is_passed_over=is_passed_over)
     problems += found.problems
     every = [each.finding for each in found.entries]
     own = [finding for finding in every if finding.target is None]
     status = 1 if any(each.fails(checking.fail_on) for each in every) else 2 if problems else 0
     summary = output.summary(len(found.turns), own, found.remarks, is_partial=bool(problems))
-    outcome = Outcome(file.name, status, problems, summary=summary)
+    outcome = FileResult(file.name, status, problems, summary=summary)
     if checking.format == "json":
         return outcome._replace(printed=findings.as_json(file.name, found.entries, problems))
     if checking.format == "junit":
@@ -131,5 +113,5 @@ def check_file(file: Listed, checking: Checking, *, is_alone: bool) -> Outcome:
     return outcome._replace(printed=printed, summary=summary)
 
 
-def check_batch(checking: Checking, files: list[Listed]) -> list[Outcome]:
+def check_batch(checking: Checking, files: list[InputFile]) -> list[FileResult]:
     return [check_file(file, checking, is_alone=False) for file in files]

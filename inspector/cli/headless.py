@@ -37,7 +37,7 @@ class Watcher:
         self.recorder, self.profile, self._kept = recorder, profile, kept
         self._source = Source(str(recorder.path), being_recorded=True) if recorder.path else None
         self._session = Session(profile)
-        self._resets = self._collected = self._turns = self._exchanges = 0
+        self._resets = self._collected = self._turns = self._exchanges = self._rejections = 0
         self.signals = catch_signals()
         self._terminal = TerminalState()
         self._listed: list[Finding] = []
@@ -114,6 +114,7 @@ class Watcher:
         self._session.refresh(partial=False)
         for finding in self._session.findings[self._collected :]:
             if finding.severity != "note" and not finding.is_repeat:
+                self._rejections += finding.follows_from is not None
                 if self._announce:
                     click.echo(headline("", finding), err=True)
                 elif len(self._listed) < _MOST_LISTED:
@@ -144,6 +145,8 @@ class Watcher:
             held_back = mismatches + self._notices_of("warning", "tolerated")
             for notice in held_back[:_MOST_LISTED] + self._notices_of("repaired", "summary"):
                 self._say(notice)
+            if self.recorder.settings.repair and not self._notices_of("repaired"):
+                output.say("--repair changed no request")
             if unread := self._notices_of("unread"):
                 output.say(unread_advice([notice.text for notice in unread]))
         saving = self._notices_of("unsaved", "saved")
@@ -177,6 +180,7 @@ class Watcher:
             if self._turns:
                 counts = ", ".join(plural(session.counts[each], each) for each in SEVERITIES[:2])
                 partly = " in what was checked" if session.problems else ""
+                partly += f"; {output.caused(self._rejections)}" if self._rejections else ""
                 saved = f"; see them with: inspector open {path}" if self._kept else ""
                 output.say(f"{plural(self._turns, 'turn')}, {counts}{partly}{saved}")
             else:

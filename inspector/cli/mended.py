@@ -6,7 +6,7 @@ import click
 
 from inspector.analysis.turn import Turn
 from inspector.cli import output
-from inspector.mending.fixing import Mended, fix
+from inspector.mending.fixing import Change, Mended, fix
 from inspector.mending.records import Records
 from inspector.mending.transcripts import mended_copy
 from inspector.model.errors import InspectorError
@@ -21,11 +21,15 @@ from inspector.storage.folders import write_atomically
 _MOST_LISTED = 40
 
 
-def _tell(mended: Mended) -> None:
-    for change in mended.changes[:_MOST_LISTED]:
+def tell_of_changes(changes: list[Change]) -> None:
+    for change in changes[:_MOST_LISTED]:
         label = output.styled(f"mended[{change.rule}]", "green", bold=True)
         said = f"{label} {output.styled(str(change.patch))}"
         click.echo("\n".join((said, *output.diff_lines(change.diff))), err=True)
+
+
+def _tell(mended: Mended) -> None:
+    tell_of_changes(mended.changes)
     for finding in mended.left[:_MOST_LISTED]:
         label = output.styled(f"left[{finding.rule}]", "red", bold=True)
         said = f"{finding.message}, at {finding.shown_pointer or 'the top'}. {finding.fix}"

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from inspector.importers.folders import files_in, library
+from inspector.importers.folders import files_in
+from inspector.importers.library import library
 from inspector.importers.loading import load_profile
 from inspector.importers.source import Source
 from inspector.model.errors import InspectorError

@@ -1,28 +1,19 @@
 """Everything that the commands print. Data goes to stdout, and messages to stderr."""
 
-import gc
 import os
-import sys
-import time
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 import click
 
-from inspector.importers.loading import load_exchanges, load_session
 from inspector.model.errors import InspectorError
-from inspector.model.exchange import Exchange
 from inspector.model.figures import plural
 from inspector.model.finding import SEVERITIES, Finding
 from inspector.model.provenance import labels_of
 from inspector.privacy.display import visible
-from inspector.providers.limits import Profile
 from inspector.rules.session import Session
 
 COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
-_QUIET_SECONDS = 0.4
-_BAR_WIDTH = 30
 
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
@@ -64,6 +55,10 @@ def remarks_on(session: Session) -> list[str]:
     return said + labels_of(each.rebuilt for each in session.exchanges)
 
 
+def caused(rejections: int) -> str:
+    return f"the errors caused {plural(rejections, 'rejection')}"
+
+
 def summary(
     turns: int, found: Sequence[Finding], remarks: Sequence[str], *, is_partial: bool
 ) -> str:
@@ -73,7 +68,7 @@ def summary(
     partly = " in what could be checked" if is_partial else ""
     said = [f"{plural(turns, 'turn')}, {', '.join(counted)}{partly}"]
     if rejected := len(found) - counts.total():
-        said.append(f"they caused {plural(rejected, 'rejection')}")
+        said.append(caused(rejected))
     return "; ".join((*said, *remarks))
 
 
@@ -90,40 +85,3 @@ def exit_status(failed: bool, *sessions: Session) -> int:
     if failed:
         return 1
     return 2 if any(session.problems for session in sessions) else 0
-
-
-@contextmanager
-def progress_bar() -> Iterator[Callable[[float], None] | None]:
-    """It is drawn only if reading takes a while."""
-    due, drawn = time.monotonic() + _QUIET_SECONDS, False
-
-    def progress(fraction: float) -> None:
-        nonlocal due, drawn
-        if time.monotonic() > due:
-            due, drawn = time.monotonic() + 0.1, True
-            bar = ("█" * round(fraction * _BAR_WIDTH)).ljust(_BAR_WIDTH, "░")
-            click.echo(f"\rreading {bar} {fraction:4.0%}", err=True, nl=False)
-
-    # Nearly all that loading allocates stays alive, so frequent collections would only cost time.
-    gc.set_threshold(1_000_000, 10, 1)
-    try:
-        yield progress if sys.stderr.isatty() else None
-    finally:
-        if drawn:
-            click.echo("\r\x1b[K", err=True, nl=False)
-
-
-def read(names: Sequence[str]) -> list[Exchange]:
-    with progress_bar() as progress:
-        exchanges, problems = load_exchanges(names, progress)
-    for problem in problems:
-        complain(problem, "yellow")
-    return exchanges
-
-
-def load(names: Sequence[str], profile: Profile | None = None) -> Session:
-    with progress_bar() as progress:
-        session = load_session(names, profile, progress)
-    for problem in session.problems:
-        complain(problem, "yellow")
-    return session

@@ -8,7 +8,7 @@ from inspector.analysis.turn import Step, Turn
 from inspector.analysis.window import tool_of
 from inspector.cli.output import COLOURS, columns, styled
 from inspector.cli.totals import turn_fields
-from inspector.model.canonical import Call, Media, Other, Reasoning, Result, Text
+from inspector.model.canonical import Call, Media, Other, Result, Text
 from inspector.model.figures import compact, dollars, duration, plural
 from inspector.model.jsontext import Json, Object, dumps, present
 from inspector.privacy.display import clip, masked_members, quote, visible
@@ -110,13 +110,7 @@ class _Cutter:
             elif isinstance(part, Text):
                 yield place | {"text": self.text(part.text)}
             else:
-                kind = (
-                    part.kind
-                    if isinstance(part, Other)
-                    else "reasoning"
-                    if isinstance(part, Reasoning)
-                    else "media"
-                )
+                kind = part.kind if isinstance(part, Other) else type(part).__name__.lower()
                 yield place | {"other": mask(kind)}
 
 

@@ -46,6 +46,8 @@ def run(loop: Loop, client: httpx.Client, pause: float) -> None:
             print(f"  HTTP {response.status_code}: {reply.error.message}")
             if not slip:
                 sys.exit(1)
+            if loop.gives_up:
+                return
             slip = None
         elif not reply.calls:
             print(f"  {reply.text}")

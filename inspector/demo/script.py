@@ -36,6 +36,8 @@ class Loop(NamedTuple):
     """The ids of the calls that the agent's tools refuse."""
     slip: tuple[str, str] | None = None
     """Text in its requests, and what the agent sends in its place until it is rejected."""
+    gives_up: bool = False
+    """At that rejection. The demo then ends with a fault on the screen."""
 
 
 def _weather(call_id: str, city: str, unit: str, signature: str = "") -> Call:
@@ -82,10 +84,8 @@ LOOPS = (
         "gemini",
         "gemini-3.6-flash",
         "Is Faro warm tomorrow?",
-        (
-            (_weather("q7Lm2xTa", "Faro", "celsius", signature="c2NyaXB0ZWQ="),),
-            (Text("Mild rather than warm: clear, with a high of 19 °C."),),
-        ),
+        ((_weather("q7Lm2xTa", "Faro", "celsius", signature="c2NyaXB0ZWQ="),),),
         slip=(',"thoughtSignature":"c2NyaXB0ZWQ="', ""),
+        gives_up=True,
     ),
 )

@@ -113,9 +113,10 @@ def write(shared: Shareable) -> Iterator[str]:
         turn = session.turns[-1]
         opening = [f"## No error or warning in {plural(len(session.turns), 'turn')}"]
     before = "\n\n".join((*opening, *_facts(turn), "### Reproduction"))
-    removed = describe_redactions(shared.redactions)
+    removed = f"Redacted: {describe_redactions(shared.redactions)[:300]}"
+    secrets = removed if shared.redactions else "No secret was found"
     notes = "".join(f" Note: {caveat}." for caveat in shared.caveats[:_MOST_NOTES])
-    footer = f"Exported by inspector. Redacted: {removed[:300]}.{notes}\n"
+    footer = f"Exported by inspector. {secrets}.{notes}\n"
     after = "\n\n".join((*_tables(shared, turn, main), footer))
     room = GITHUB_LIMIT - len(before.encode()) - len(after.encode()) - 10
     script = block(curl.command(turn), "sh") if turn.exchange.request.size < 4 * room else None

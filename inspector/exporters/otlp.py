@@ -18,6 +18,7 @@ from inspector.dialects.detection import host_and_path
 from inspector.exporters.sharing import Shareable
 from inspector.importers.otlp import DIALECT, FOLLOWS, TURN
 from inspector.model.canonical import Call, Part, Reasoning, Result, Text, Tool, Usage
+from inspector.model.exchange import DEFAULT_PORTS
 from inspector.model.finding import Finding, Mark
 from inspector.model.jsontext import Json, Object, dumps, loads, present
 from inspector.model.pointer import resolve
@@ -25,7 +26,6 @@ from inspector.privacy.display import safe_json
 from inspector.providers import vendor_of
 
 _INTERNAL, _CLIENT, _ERROR = 1, 3, 2
-_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 class _Times(NamedTuple):
@@ -130,7 +130,7 @@ def _definition(tool: Tool) -> Object:
 def _port(url: str) -> int | None:
     with suppress(ValueError):
         parts = urlsplit(url)
-        return parts.port or _DEFAULT_PORTS.get(parts.scheme)
+        return parts.port or DEFAULT_PORTS.get(parts.scheme)
     return None
 
 

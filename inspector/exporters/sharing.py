@@ -84,7 +84,7 @@ def _chosen_turns(spec: str, numbers: list[int]) -> set[int]:
 
 
 def chosen_finding(spec: str | None, session: Session) -> Finding:
-    """By default the first error. A provider's error comes after the finding that explains it."""
+    """By default the first error that the agent did not recover from."""
     rule, _, turn = (spec or "").partition("@")
     if rule.isdecimal():
         rule, turn = "", rule
@@ -96,15 +96,16 @@ def chosen_finding(spec: str | None, session: Session) -> Finding:
         and (spec or finding.severity != "note")
     ]
     if spec and not candidates:
-        raise InspectorError(f"no finding matches {spec!r}")
+        raise InspectorError(f"no finding matches {spec!r}; `inspector check` lists them")
     if not candidates:
         raise InspectorError("there is no error or warning to minimize to")
     rejected = {f.turn for f in session.findings if f.rule == PROVIDER_ERROR.id}
 
-    def rank(finding: Finding) -> int:
+    def rank(finding: Finding) -> tuple[int, bool]:
         """A warning on a request that the provider rejected ranks with the errors."""
         suspect = finding.severity == "warning" and finding.side == "request"
-        return 0 if suspect and finding.turn in rejected else SEVERITIES.index(finding.severity)
+        grade = 0 if suspect and finding.turn in rejected else SEVERITIES.index(finding.severity)
+        return grade, finding.recovered_in is not None
 
     return min(candidates, key=rank)
 
@@ -197,6 +198,8 @@ def _minimized(session: Session, spec: str | None) -> tuple[Session, str]:
     if small is None:
         return session, f"not minimized: {finding.rule} could not be kept without the other turns"
     remark = f"minimized to {plural(len(small), 'turn')}, keeping {kept}"
+    if not small[-1].turn and len(small) != finding.turn:
+        remark += f" (now turn {len(small)})"
     return Session.of(small, session.profile), remark
 
 
@@ -233,9 +236,11 @@ def prepare(
     session = whole = Session.of(redactor.exchanges(exchanges), profile)
     if redactor.changed_a_body:
         remarks += _recheck("redacting", Session.of(exchanges, profile), session)
+    others = 0
     if options.minimize or options.finding:
         session, remark = _minimized(session, options.finding)
         remarks.append(remark)
+        others = whole.counts["error"] - session.counts["error"]
     if options.anonymize:
         session, checked = _anonymized(session, whole)
         remarks += checked
@@ -249,6 +254,8 @@ def prepare(
     labels = labels_of(exchange.rebuilt for exchange in session.exchanges)
     caveats = [f"the requests are {label}" for label in labels] + remarks
     remarks = caveats[:]
+    if others > 0 and not options.finding:
+        remarks.append(f"left out: {plural(others, 'other error')}, which --finding can pick")
     redactions = count_redactions(session.exchanges)
     if redactions:
         remarks.append(f"redacted: {describe_redactions(redactions)}")

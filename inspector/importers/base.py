@@ -12,7 +12,7 @@ from msgspec import convert
 from inspector.dialects.detection import dialect_of
 from inspector.model.body import BodyPool
 from inspector.model.errors import MAX_BODY_BYTES
-from inspector.model.exchange import Exchange, Failure, Headers, header, without
+from inspector.model.exchange import Exchange, Failure, Headers, header, seconds, without
 from inspector.model.jsontext import Json, as_list, as_object, as_text, encode, loads
 from inspector.model.patterns import lazy_pattern
 from inspector.model.provenance import Rebuilt
@@ -22,7 +22,6 @@ from inspector.storage.codings import TOO_LARGE, Decoder
 _ASSET_TYPES = lazy_pattern("image/|font/|video/|text/css|(text|application)/javascript")
 _STATUS = lazy_pattern(r"(\d{3})(\.0)?")
 """Tools write it as a number, as text, or as a float."""
-_LATEST_TIME = 4e9
 
 
 class Import:
@@ -106,10 +105,6 @@ def _kept(body: bytes, headers: Headers) -> bytes | None:
     # Tools differ on whether they save a body decoded, and keep the header either way.
     body = decoder.feed(body) or body
     return None if decoder.failure is TOO_LARGE or len(body) > MAX_BODY_BYTES else body
-
-
-def seconds(value: Json, per_second: int = 1) -> float:
-    return value / per_second if type(value) in (int, float) and 0 < value < _LATEST_TIME else 0.0
 
 
 def timestamp(value: Json) -> float:

@@ -11,9 +11,9 @@ from inspector.dialects.streams.aws_frames import AWS_FRAMES
 from inspector.dialects.streams.json_values import NDJSON
 from inspector.dialects.streams.sse import SSE
 from inspector.dialects.tool_lists import tool_list_request
-from inspector.importers.base import Import, Importer, body_of, seconds
+from inspector.importers.base import Import, Importer, body_of
 from inspector.model.errors import MAX_TEXT_BYTES, MEGABYTE, InspectorError, NoTrafficError
-from inspector.model.exchange import Exchange
+from inspector.model.exchange import Exchange, seconds
 from inspector.model.jsontext import Json, Object, as_list, as_object, loads, scan_values, try_loads
 from inspector.model.patterns import lazy_pattern
 lazy from inspector.importers import cassette, claude_tap, har, otlp, trace

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from inspector.dialects.detection import by_path
 from inspector.dialects.streams.sse import SSE
-from inspector.importers.base import Import, body_of, headers_of, seconds
-from inspector.model.exchange import Exchange, without
+from inspector.importers.base import Import, body_of, headers_of
+from inspector.model.exchange import Exchange, seconds, without
 from inspector.model.jsontext import Json, Object, as_list, as_object, as_text, encode
 from inspector.model.pointer import replaced
 

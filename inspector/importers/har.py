@@ -7,11 +7,11 @@ from typing import IO
 
 import msgspec
 
-from inspector.importers.base import Import, Importer, body_of, headers_of, rebuilt_of, seconds
+from inspector.importers.base import Import, Importer, body_of, headers_of, rebuilt_of
 from inspector.importers.sockets import SocketMessage, socket_turns
 from inspector.model import jsontext
 from inspector.model.errors import MAX_BODY_BYTES, MEGABYTE, InspectorError
-from inspector.model.exchange import Exchange, Failure
+from inspector.model.exchange import Exchange, Failure, seconds
 from inspector.model.jsontext import Json, Object, ScanError, as_list, as_object, as_text, try_loads
 from inspector.model.patterns import lazy_pattern
 

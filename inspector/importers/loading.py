@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 from inspector.dialects.detection import dialect_of
@@ -21,6 +22,10 @@ def load_profile(name: str | None) -> Profile:
     profile = _read_profile(name)
     profile.prices.look_up = lambda question: remembered(question)  # Imported on first use.
     return profile
+
+
+shared_profile = cache(load_profile)
+"""For a command that reads many files, in any of its processes."""
 
 
 def _read_profile(name: str | None) -> Profile:
@@ -43,9 +48,9 @@ def load_exchanges(
     files = expanded(names)
     exchanges: list[Exchange] = []
     problems: list[str] = []
-    for done, (name, is_in_folder) in enumerate(files.items()):
+    for done, file in enumerate(files):
         try:
-            source = Source(name)
+            source = Source(file.name)
             for exchange in source.read():
                 if exchange:
                     exchanges.append(exchange)
@@ -53,7 +58,7 @@ def load_exchanges(
                     progress((done + source.progress) / len(files))
             problems += (f"{source.label}: {problem}" for problem in source.problems)
         except InspectorError as problem:
-            if not is_in_folder:
+            if not file.is_in_folder:
                 raise
             problems += [] if isinstance(problem, NoTrafficError) else [str(problem)]
     if len(files) > 1:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import IO
 
-from inspector.importers.base import Import, Importer, body_of, seconds, text_of
+from inspector.importers.base import Import, Importer, body_of, text_of
 from inspector.importers.sockets import SocketMessage, socket_turns
 from inspector.model.errors import MAX_BODY_BYTES, MAX_NESTING
-from inspector.model.exchange import Exchange, Failure, Headers, header
+from inspector.model.exchange import DEFAULT_PORTS, Exchange, Failure, Headers, header, seconds
 from inspector.model.jsontext import Json, Object, as_list, as_object
 from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import resolve
@@ -22,7 +22,6 @@ _SCALARS: dict[bytes, Callable[[bytes], Json]] = {
     b"~": lambda _: None,
 }
 _ADDRESS = lazy_pattern(r"[\d.]+|[\da-fA-F.]*:[\da-fA-F:.]+")
-_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def _value(data: bytes, start: int, depth: int) -> tuple[Json, int]:
@@ -59,7 +58,7 @@ def _url(flow: Object, request: Object) -> str:
     ).startswith("reverse"):
         named = header(_headers(request), "host") or text_of(request.get("authority"))
         host = re.sub(r":\d+$", "", named) or host
-    place = host if port == _DEFAULT_PORTS.get(scheme) else f"{host}:{port}"
+    place = host if port == DEFAULT_PORTS.get(scheme) else f"{host}:{port}"
     return f"{scheme}://{place}{text_of(request.get('path'))}"
 
 

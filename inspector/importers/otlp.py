@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from inspector.dialects import DIALECTS
 from inspector.dialects.base import Dialect
-from inspector.importers.base import Import, body_of, seconds, timestamp
+from inspector.importers.base import Import, body_of, timestamp
 from inspector.importers.neutral import Said, parts_in, said_in, written
 from inspector.importers.pasted.errors import stated
 from inspector.importers.pasted.requests import request_in
@@ -16,7 +16,7 @@ from inspector.importers.rebuilding import ONLY_MEANING, Rebuilder, envelope_for
 from inspector.model.body import History
 from inspector.model.canonical import Call, Reply, Request, Result, Stop, Tool, Toolset, Usage
 from inspector.model.errors import InspectorError
-from inspector.model.exchange import Exchange
+from inspector.model.exchange import Exchange, seconds
 from inspector.model.jsontext import (
     Json,
     Object,

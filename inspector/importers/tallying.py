@@ -1,15 +1,14 @@
 """Any number of files as records of their turns, on every core."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
-from itertools import chain
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct, msgpack
 
 from inspector.analysis.records import TurnRecord
-from inspector.importers.folders import Listed
-from inspector.importers.loading import load_profile, load_session
+from inspector.importers.folders import InputFile
+from inspector.importers.loading import load_session, shared_profile
 from inspector.importers.transcripts.claude_code import ClaudeCode
 from inspector.importers.transcripts.claude_usage import quick_records
 from inspector.importers.workers import in_workers, is_worth_workers
@@ -28,11 +27,8 @@ class Tally(Struct, array_like=True):
     has_no_traffic: bool = False
 
 
-_profile = cache(load_profile)
-
-
-def _tally(file: Listed, limits: str | None, check: bool) -> Tally:
-    profile = _profile(limits)
+def _tally(file: InputFile, limits: str | None, check: bool) -> Tally:
+    profile = shared_profile(limits)
     if not check and file.agent == ClaudeCode.store.agent:
         paths = [Path(each) for each in (file.name, *file.sub_agents)]
         if turns := quick_records(paths, profile.prices):
@@ -55,16 +51,21 @@ def _joined(turns: list[TurnRecord]) -> list[TurnRecord]:
     return list(first.values())
 
 
-def _batch(limits: str | None, check: bool, files: list[Listed]) -> bytes:
+def _batch(limits: str | None, check: bool, files: list[InputFile]) -> bytes | list[Tally]:
     """As MessagePack, which crosses between processes far faster than a pickle."""
-    return msgpack.encode([_tally(file, limits, check) for file in files])
+    tallied = [_tally(file, limits, check) for file in files]
+    try:
+        return msgpack.encode(tallied)
+    except UnicodeEncodeError:  # A name has a lone surrogate.
+        return tallied
 
 
-def tallies(files: Sequence[Listed], limits: str | None, *, check_all: bool) -> Iterator[Tally]:
+def tallies(files: Sequence[InputFile], limits: str | None, *, check_all: bool) -> Iterator[Tally]:
     """In the order of the files."""
     claudes = sum(file.size for file in files if file.agent == ClaudeCode.store.agent)
     check = check_all or claudes <= CHECKED_UP_TO_BYTES
     if not is_worth_workers(files):
         return (_tally(file, limits, check) for file in files)
     batches = in_workers(partial(_batch, limits, check), files)
-    return chain.from_iterable(map(msgpack.Decoder(list[Tally]).decode, batches))
+    decode = msgpack.Decoder(list[Tally]).decode
+    return (*(decode(batch) if isinstance(batch, bytes) else batch) for batch in batches)

@@ -7,11 +7,11 @@ import msgspec
 
 from inspector.dialects import DIALECTS
 from inspector.dialects.base import Dialect
-from inspector.importers.base import Import, Importer, rebuilt_of, seconds
+from inspector.importers.base import Import, Importer, rebuilt_of
 from inspector.model import jsontext
 from inspector.model.body import Body, History, history_pointer
 from inspector.model.errors import InspectorError
-from inspector.model.exchange import Edit, Exchange, Failure, Headers
+from inspector.model.exchange import Edit, Exchange, Failure, Headers, seconds
 from inspector.model.jsontext import Json, Object, ScanError, encode, scan_values, try_loads
 from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import ABSENT, replaced, resolve

@@ -117,8 +117,12 @@ def _as_text(site: Site, link: Link, why: str) -> Patch:
 
 def _restored_calls(site: Site, link: Link) -> Patch | None:
     subject, step, maker = site.subject, site.step, link.dropped_from
-    if not maker or maker.dialect is not subject.dialect or (step.before and step.before.links):
+    if not maker or maker.dialect is not subject.dialect:
         return None
+    while step.before and step.before.links:  # The results of parallel calls, one in each step.
+        step = step.before
+        if any(each.dropped_from is not maker for each in step.links):
+            return None
     run = takewhile(lambda each: each.links, subject.steps[subject.steps.index(step) :])
     ids = {each.result.id for later in run for each in later.links if each.dropped_from is maker}
     parts: list[Part] = [

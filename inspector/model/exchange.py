@@ -6,12 +6,27 @@ from typing import Literal
 from msgspec import Struct, field
 
 from inspector.model.body import Body
+from inspector.model.jsontext import Json
 from inspector.model.provenance import Citation, Lack, Rebuilt
 
 type Headers = tuple[tuple[str, str], ...]
 type FailureKind = Literal[
     "connect", "tls", "upstream-closed", "client-closed", "too-large", "undecodable"
 ]
+
+
+_LATEST_TIME = 4e9
+DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+def seconds(value: Json, per_second: int = 1) -> float:
+    """A time or a duration from a file. 0 if it is none, or out of range."""
+    return value / per_second if type(value) in (int, float) and 0 < value < _LATEST_TIME else 0.0
+
+
+def address_of(url: str) -> str:
+    """The host, with any port."""
+    return url.partition("://")[2].partition("/")[0]
 
 
 def header(headers: Headers, name: str) -> str:

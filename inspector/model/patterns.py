@@ -1,7 +1,7 @@
 """Regular expressions that are compiled on first use. Most runs need few of them."""
 
 import re
-from typing import Any, AnyStr, cast
+from typing import Any, cast
 
 
 class _Deferred:

@@ -19,6 +19,6 @@ def has_cache_marks(body: Body) -> bool:
     return any(mark in piece for piece in pieces for mark in _CACHE_MARKS)
 
 
-def lifetime(usage: Usage) -> int:
-    """Seconds, for the cache that a reply has left. One without marks lasts up to an hour."""
-    return 300 if usage.written and not usage.written_for_hour else 3_600
+def lifetime(written: Usage | None) -> int:
+    """Seconds, by the usage that last wrote to a cache. One with no marks lasts up to an hour."""
+    return 300 if written and not written.written_for_hour else 3_600

@@ -10,8 +10,8 @@ from urllib.parse import SplitResult, unquote
 lazy from python_socks import ProxyError, ProxyType
 lazy from python_socks.async_.asyncio import Proxy
 
-from inspector.model.exchange import Failure, Headers
-from inspector.proxy.origins import DEFAULT_PORTS, Origin, basic_credentials
+from inspector.model.exchange import DEFAULT_PORTS, Failure, Headers
+from inspector.proxy.origins import Origin, basic_credentials
 from inspector.proxy.tls import upstream_context
 from inspector.proxy.wire import LONGEST_HEAD, write_head
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from inspector.model.errors import InspectorError
+from inspector.model.exchange import DEFAULT_PORTS
 from inspector.model.patterns import lazy_pattern
 
-DEFAULT_PORTS = {"http": 80, "https": 443}
 _LOOPBACK = lazy_pattern(r"(.+\.)?localhost|::1|127(\.\d{1,3}){3}")
 WILDCARDS = ("0.0.0.0", "::")
 

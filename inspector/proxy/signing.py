@@ -43,7 +43,8 @@ def signed(url: str, headers: Headers, body: bytes, service: str, region: str) -
         from botocore.session import Session
     except ImportError:
         raise InspectorError(
-            "signing for AWS needs botocore: install it beside inspector"
+            "signing for AWS needs botocore: run `pipx inject inspector botocore`, or install it "
+            "with pip in inspector's environment"
         ) from None
     request = AWSRequest("POST", url, dict(without(headers, *_OF_A_SIGNATURE)), body)
     try:

@@ -15,7 +15,7 @@ from inspector.providers.limits import Profile
 from inspector.providers.record import Provider
 from inspector.rules import signs
 from inspector.rules.registry import RULES
-from inspector.rules.rule import Context, Rule, SchemaCache, TurnContext
+from inspector.rules.rule import Context, Memo, Rule, SchemaCache, TurnContext
 from inspector.rules.signs import Sign
 
 type _Checks[Subject, Known: Context] = list[
@@ -50,7 +50,13 @@ class Checker:
         traits = dialect.constraints.traits | (provider.traits if provider else frozenset())
         traits -= lacking
         self.context = Context(
-            profile, dialect, provider, traits, SchemaCache(), profile.limits_at(provider, dialect)
+            profile,
+            dialect,
+            provider,
+            traits,
+            SchemaCache(),
+            Memo(),
+            profile.limits_at(provider, dialect),
         )
         self.failures: list[tuple[Rule, Exception]] = []
         """For the caller to take."""

@@ -75,7 +75,7 @@ def _fault(demand: Demand, at: str, origin_turn: int | None = None) -> Fault:
 
 
 def _settings(turn: Turn, context: TurnContext, doubtful: bool = False) -> Iterator[Fault]:
-    key, known = (turn.request, turn.model, doubtful), context.schemas.demanded
+    key, known = (turn.request, turn.model, doubtful), context.memo.demanded
     if key not in known:
         demands = _demands("request", context, turn, doubtful)
         known[key] = [

@@ -94,9 +94,9 @@ def _request_changes(inner: Turn, context: TurnContext) -> Iterator[Fault]:
     if not (outer.request.raw and inner.request.raw):
         return
     pair = outer.request.toolset, inner.request.toolset
-    if pair not in context.schemas.relayed:
-        context.schemas.relayed[pair] = list(tool_changes(outer, inner))
-    yield from context.schemas.relayed[pair]
+    if pair not in context.memo.relayed:
+        context.memo.relayed[pair] = list(tool_changes(outer, inner))
+    yield from context.memo.relayed[pair]
     yield from _setting_changes(outer, inner)
     if not (inner.request.state_at and not outer.request.state_at and inner.step.blind):
         yield from _history_changes(outer, inner)

@@ -12,6 +12,7 @@ from inspector.model.finding import Fault, Severity
 from inspector.model.pointer import resolve
 from inspector.privacy.display import clip, quote
 from inspector.rules.calls import may_be_declared_unseen
+from inspector.rules.distrust import distrusting
 from inspector.rules.rule import Rule, TurnContext
 from inspector.rules.signs import only_with
 
@@ -214,13 +215,13 @@ def is_repeated(call: Call, step: Step) -> bool:
 
 
 @only_with("odd pairing")
-def _shared_ids(step: Step, context: TurnContext) -> Iterator[Fault]:
+def _shared_ids(step: Step, context: TurnContext, *, trusts: bool = True) -> Iterator[Fault]:
     for sent in (sent for sent in step.calls if sent.shares_id_in):
         at = step.pointer + sent.call.id_at
         in_one_message = sent.shares_id_in == "message"
         where = "another call of the same message" if in_one_message else "an earlier call"
         message = f"the id {quote(sent.call.id)} is also the id of {where}"
-        if in_one_message or not sent.source or context.turn.on_vendor_host:
+        if in_one_message or not sent.source or context.turn.on_vendor_host or not trusts:
             rejected = context.dialect.constraints.unique_call_ids in ("history", sent.shares_id_in)
             severity: Severity | None = None if rejected else "warning"
             fix = ""
@@ -233,6 +234,7 @@ def _shared_ids(step: Step, context: TurnContext) -> Iterator[Fault]:
             yield Fault(at, message, severity="note")
 
 
+_SHARED_ID = "ids must be unique", "duplicate Ids"
 DUPLICATE_CALL_ID = Rule(
     "duplicate-call-id",
     "error",
@@ -240,9 +242,10 @@ DUPLICATE_CALL_ID = Rule(
     "OpenAI; otherwise a warning.",
     "Give each call its own id.",
     "trycua/cua#524.",
-    signatures=("ids must be unique", "duplicate Ids"),
+    signatures=_SHARED_ID,
     any_host=True,
     on_step=_shared_ids,
+    on_refusal=distrusting(_shared_ids, _SHARED_ID),
 )
 
 

@@ -6,6 +6,7 @@ from functools import cache
 from inspector.model.exchange import Exchange
 from inspector.model.provenance import Lack
 from inspector.rules import (
+    arguments,
     budgets,
     calls,
     choice,
@@ -13,6 +14,7 @@ from inspector.rules import (
     demands,
     failing,
     history,
+    loops,
     overflow,
     prompt_cache,
     reasoning,
@@ -27,12 +29,13 @@ from inspector.rules.rejections import PROVIDER_ERROR
 from inspector.rules.rule import Rule
 
 _BY_MEANING = {
-    *(*calls.RULES, *budgets.RULES, *prompt_cache.RULES, *overflow.RULES, *failing.RULES),
+    *(*arguments.RULES, *calls.RULES, *loops.RULES),
+    *(*budgets.RULES, *prompt_cache.RULES, *overflow.RULES, *failing.RULES),
     *(history.MISSING_RESULT, history.ORPHAN_RESULT, history.DUPLICATE_RESULT),
     *(history.RESULT_ORDER, history.DUPLICATE_CALL_ID, history.RESULT_ECHO, scripts.SCRIPT_FAILED),
     *(PROVIDER_ERROR, replies.REPLY_FAILED, replies.REFUSAL, replies.CALL_AS_TEXT),
     *(replies.UNREADABLE_BODY, values.ARGUMENT_GARBLED, values.RESULT_SERIALIZED),
-} - {calls.CALL_ID, calls.CALLS_IGNORED}
+} - {calls.CALL_ID, loops.CALLS_IGNORED}
 """These go by what is said, however it is spelt. A new rule is not among them until it is added."""
 
 _NEEDING: dict[Lack, Collection[Rule]] = {

@@ -11,7 +11,7 @@ from inspector.model.canonical import Text, Tool
 from inspector.model.finding import Fault
 from inspector.model.jsontext import Json, loads, try_loads
 from inspector.model.pointer import dotted, resolve
-from inspector.rules.calls import broken_keyword
+from inspector.rules.arguments import broken_keyword
 from inspector.rules.history import describe, number_of
 from inspector.rules.rule import Rule, TurnContext
 from inspector.rules.signs import only_with

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from inspector.analysis.changes import Change, changes_since
 from inspector.analysis.turn import Turn
 from inspector.analysis.window import CHARACTERS_A_TOKEN, WindowMeter, reported_prompt
+from inspector.model.canonical import Usage
 from inspector.model.figures import duration
 from inspector.model.finding import Fault, Waste
 from inspector.privacy.display import clip, contrast, shared_length
@@ -16,6 +17,7 @@ from inspector.providers.prices import PriceList
 from inspector.rules.rule import Rule, TurnContext
 
 _LEAST_LOSS = 256
+_MOST_READS = 50
 _LEEWAY = 1.3
 """For the estimate of where in the prompt a change is."""
 _ADVICE = {
@@ -64,6 +66,15 @@ def _held(earlier: Turn, meter: WindowMeter) -> int:
     return held if not held or reported_prompt(earlier) else min(held, _estimate(earlier, meter))
 
 
+def _last_write(turn: Turn | None) -> Usage | None:
+    """A turn that has only read the cache has renewed it for as long again."""
+    for _ in range(_MOST_READS):
+        if turn is None or turn.reply.usage.written:
+            return turn.reply.usage if turn else None
+        turn = turn.last_accepted() if turn.reply.usage.cached else None
+    return None
+
+
 def _estimate(turn: Turn, meter: WindowMeter) -> int:
     return meter.characters(turn, turn.step) // CHARACTERS_A_TOKEN
 
@@ -84,7 +95,7 @@ def cache_loss(turn: Turn, meter: WindowMeter) -> CacheLoss | None:
     if lost < min(LEAST_CACHED_TOKENS, max(_LEAST_LOSS, held // 2)) or prompt < held // 2:
         return None
     idle = turn.exchange.started - earlier.exchange.started
-    if earlier.exchange.started and idle > lifetime(earlier.reply.usage):
+    if earlier.exchange.started and idle > lifetime(_last_write(earlier)):
         return CacheLoss(lost, None, bool(usage), idle)
     whole = max(1, meter.characters(earlier, earlier.step))
     for change in changes_since(earlier, turn):
@@ -119,7 +130,7 @@ def _waste(turn: Turn, loss: CacheLoss, prices: PriceList) -> Waste:
 def _break(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     loss = cache_loss(turn, context.meter)
     if loss and (change := loss.change):
-        causes = context.schemas.causes
+        causes = context.memo.causes
         if change.cause not in causes:
             causes[change.cause] = f"the prompt cache breaks, as {describe(change)}"
         yield Fault(
@@ -146,8 +157,8 @@ CACHE_BREAK = Rule(
 
 def _miss(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     """A cache that needs no marks promises no hit, so its misses are not reported."""
-    earlier = turn.last_accepted()
-    is_promised = earlier and earlier.reply.usage.written and turn.reply.usage
+    usage = turn.reply.usage
+    is_promised = usage.input - usage.cached >= _LEAST_LOSS and _last_write(turn.last_accepted())
     loss = cache_loss(turn, context.meter) if is_promised else None
     if loss and not loss.change:
         waste = _waste(turn, loss, context.profile.prices)

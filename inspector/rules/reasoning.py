@@ -9,6 +9,7 @@ from inspector.model.finding import Fault, Severity
 from inspector.model.pointer import resolve
 from inspector.privacy.display import quote
 from inspector.providers import quirks_of, vendor_of, vendors
+from inspector.rules.distrust import distrusting
 from inspector.rules.history import describe, number_of
 from inspector.rules.rule import Rule, TurnContext
 from inspector.rules.signs import only_with
@@ -149,18 +150,19 @@ STATE_NOT_STORED = Rule(
 
 
 @only_with("reasoning")
-def _unsigned(step: Step, _context: TurnContext) -> Iterator[Fault]:
+def _unsigned(step: Step, _context: TurnContext, *, trusts: bool = True) -> Iterator[Fault]:
     origin = step.origin
     for part in (part for part in _reasoning(step.message.parts) if not part.signature):
         message = "this thinking block has no signature"
         signed = [bool(made.signature) for made in _reasoning(origin.reply.parts)] if origin else []
         if origin and signed and all(signed):
             message += f"; it had one in turn {origin.number}"
-        elif origin and not origin.on_vendor_host and not all(signed):
+        elif trusts and origin and not origin.on_vendor_host and not all(signed):
             continue  # Another server may never sign its thinking.
         yield Fault(step.pointer + part.pointer, message, origin_turn=number_of(origin))
 
 
+_UNSIGNED = "signature: Field required", "Invalid `signature`"
 THINKING_SIGNATURE = Rule(
     "thinking-signature",
     "error",
@@ -168,8 +170,9 @@ THINKING_SIGNATURE = Rule(
     _RESEND,
     "dirge-code/dirge#823.",
     needs="signed-thinking",
-    signatures=("signature: Field required", "Invalid `signature`"),
+    signatures=_UNSIGNED,
     on_step=_unsigned,
+    on_refusal=distrusting(_unsigned, _UNSIGNED),
 )
 
 

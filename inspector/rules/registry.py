@@ -1,6 +1,7 @@
 """Every rule. A module lists its own in `RULES`, and is named here."""
 
 from inspector.rules import (
+    arguments,
     budgets,
     calls,
     choice,
@@ -9,6 +10,7 @@ from inspector.rules import (
     failing,
     gateway,
     history,
+    loops,
     output,
     overflow,
     prompt_cache,
@@ -28,7 +30,7 @@ GROUPS = {
     "Schemas": schema.RULES,
     "Strict mode": strict.RULES,
     "Tool choice": choice.RULES,
-    "Calls": calls.RULES,
+    "Calls": (*arguments.RULES, *calls.RULES, *loops.RULES),
     "Code mode": scripts.RULES,
     "Replies": replies.RULES,
     "Structured output": output.RULES,

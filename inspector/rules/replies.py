@@ -11,7 +11,7 @@ from inspector.model.jsontext import TOO_DEEP, as_text
 from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import parent, resolve
 from inspector.privacy.display import clip, quote
-from inspector.rules.calls import argument_form, arguments_fault
+from inspector.rules.arguments import argument_form, arguments_fault
 from inspector.rules.rejections import PROVIDER_ERROR
 from inspector.rules.rule import Rule, TurnContext
 from inspector.rules.signs import only_with

@@ -197,16 +197,23 @@ class Report:
         if faults := checked.checker.relayed("response", inner, context):
             own.reply = [*own.reply, *self._reply_marks(outer, outer.reply_body(), faults)]
         self._note_failures(checked.checker, outer)
-        blame(own.in_request(), relayed.in_request(), "agent", self.regrade)
-        blame(relayed.reply, own.reply, "provider", self.regrade)
+        blame(own.in_request(), relayed.in_request(), "agent", self)
+        blame(relayed.reply, own.reply, "provider", self)
 
-    def regrade(self, finding: Finding, severity: Severity | None) -> None:
-        if severity and finding.rule in self.severities:
-            return
+    def regrade(self, finding: Finding, severity: Severity) -> None:
+        """The user's own severity for a rule always holds."""
+        if finding.rule not in self.severities:
+            if finding.follows_from is None:
+                self.counts[finding.severity] -= 1
+                self.counts[severity] += 1
+            finding.severity = severity
+            self.revision += 1
+
+    def count_with(self, finding: Finding, cause: Finding) -> None:
+        """From now on the two count as one problem."""
         if finding.follows_from is None:
             self.counts[finding.severity] -= 1
-            self.counts[severity or finding.severity] += severity is not None
-        finding.severity = severity or finding.severity
+        finding.follows_from = cause
         self.revision += 1
 
     def _reply_marks(self, turn: Turn, body: Json, faults: Sequence[Fault]) -> list[Mark]:
@@ -222,16 +229,25 @@ class Report:
 
     def _confirm(self, cause: Finding, rejection: Finding, status: int) -> None:
         """Promote a warning to an error when the provider's 400 matches its signature."""
-        if status in (0, 400) and cause.severity == "warning" and cause.rule not in self.severities:
+        while cause.is_repeat and cause.follows_from:
+            cause = cause.follows_from
+        if status in (0, 400) and cause.severity == "warning":
             self.regrade(cause, "error")
         if cause.severity == "error" and rejection.follows_from is None:
-            rejection.follows_from = cause
-            self.counts[rejection.severity] -= 1
+            self.count_with(rejection, cause)
 
     def _prepare(self, turn: Turn, own: _TurnMarks) -> tuple[_Checked, TurnContext]:
         checked = self._checked_for(turn)
         base = checked.checker.context
-        shared = base.profile, base.dialect, base.provider, base.traits, base.schemas, base.limits
+        shared = (
+            base.profile,
+            base.dialect,
+            base.provider,
+            base.traits,
+            base.schemas,
+            base.memo,
+            base.limits,
+        )
         return checked, TurnContext(
             *shared, turn, self._rules, own.in_request, self.meter, self._tokens
         )

@@ -9,7 +9,8 @@ from inspector.model.finding import Defect, Fault, Severity
 from inspector.model.jsontext import Json, as_object, as_text
 from inspector.model.pointer import resolve
 from inspector.privacy.display import quote
-from inspector.rules.calls import is_encoded_twice
+from inspector.rules.arguments import is_encoded_twice
+from inspector.rules.distrust import distrusting
 from inspector.rules.history import describe, number_of
 from inspector.rules.rule import Rule, TurnContext
 from inspector.rules.signs import only_with
@@ -83,10 +84,11 @@ EMPTY_CONTENT = Rule(
 
 
 @only_with("calls", "item id")
-def _id_form(step: Step, context: TurnContext) -> Iterator[Fault]:
+def _id_form(step: Step, context: TurnContext, *, trusts: bool = True) -> Iterator[Fault]:
     legal = context.dialect.constraints.legal_id
+    trusts = trusts and not context.turn.on_vendor_host
     for call in (sent.call for sent in step.calls):
-        if step.origin and not step.origin.on_vendor_host and not context.turn.on_vendor_host:
+        if trusts and step.origin and not step.origin.on_vendor_host:
             continue  # Another server takes back the ids that it has issued.
         if call.id == "":
             yield Fault(step.pointer + call.id_at, 'the id "" is empty')
@@ -96,12 +98,13 @@ def _id_form(step: Step, context: TurnContext) -> Iterator[Fault]:
     item_id, raw = step.message.item_id, as_object(step.message.raw)
     prefix = item_id and context.dialect.constraints.item_prefixes.get(as_text(raw.get("type")))
     # Other servers issue item ids of their own form.
-    own_form = not context.turn.on_vendor_host and item_id != raw.get("call_id")
+    own_form = trusts and item_id != raw.get("call_id")
     if prefix and not item_id.startswith(prefix) and not own_form:
         message = f"the item id {quote(item_id)} does not begin with {quote(prefix)}"
         yield Fault(step.pointer + "/id", message, "Resend the item's own `id`, or leave it out.")
 
 
+_ILL_FORMED_ID = "String should match pattern", "Expected an ID that begins with"
 ID_FORM = Rule(
     "id-form",
     "error",
@@ -110,8 +113,9 @@ ID_FORM = Rule(
     "Rewrite the id the same way in the call and in its result.",
     "Anthropic's API specification; nodetool-ai/nodetool#4252.",
     needs="needs-well-formed-ids",
-    signatures=("String should match pattern", "Expected an ID that begins with"),
+    signatures=_ILL_FORMED_ID,
     on_step=_id_form,
+    on_refusal=distrusting(_id_form, _ILL_FORMED_ID),
 )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from dataclasses import KW_ONLY, dataclass
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from inspector.analysis.turn import SentCall, Step, Turn
 from inspector.analysis.window import WindowMeter
@@ -20,17 +20,11 @@ lazy from inspector.rules.validation import Validators, Violation
 
 
 class SchemaCache:
-    """The work on schemas and envelopes that successive rules and turns share."""
+    """The work on a tool's schema that successive rules share."""
 
     def __init__(self) -> None:
         self._validators: Validators | None = None
         self._walked: tuple[Tool | None, list[Node]] = None, []
-        self.relayed: dict[tuple[Toolset, Toolset], list[Fault]] = {}
-        """What a gateway has changed between two toolsets."""
-        self.causes: dict[str, str] = {}
-        """The words for each cause of a lost cache. Finding them masks two whole prompts."""
-        self.demanded: dict[tuple[Request, str, bool], list[Fault]] = {}
-        """What a service refuses in an envelope."""
         self._of_results: dict[Tool, Tool] = {}
         self._validated: tuple[Tool | None, Json, list[Violation]] = None, None, []
 
@@ -59,6 +53,17 @@ class SchemaCache:
         return self._validated[2]
 
 
+class Memo(Struct):
+    """What rules have worked out for one turn, and later turns need again."""
+
+    relayed: dict[tuple[Toolset, Toolset], list[Fault]] = field(default_factory=dict)
+    """What a gateway has changed between two toolsets."""
+    causes: dict[str, str] = field(default_factory=dict)
+    """The words for each cause of a lost cache. Finding them masks two whole prompts."""
+    demanded: dict[tuple[Request, str, bool], list[Fault]] = field(default_factory=dict)
+    """What a service refuses in an envelope."""
+
+
 class Context(Struct, frozen=True):
     """What every check may use."""
 
@@ -68,6 +73,7 @@ class Context(Struct, frozen=True):
     traits: frozenset[Trait]
     """Of the dialect and the provider together."""
     schemas: SchemaCache
+    memo: Memo
     limits: Mapping[str, tuple[str, int]]
     """Those that hold here, by kind: the name in the profile, and the value."""
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from inspector.dialects.detection import dialect_of
 from inspector.model.body import History
 from inspector.model.chains import new_links
-from inspector.model.exchange import Exchange
+from inspector.model.exchange import Exchange, address_of
 from inspector.model.finding import Finding
 from inspector.providers.limits import Budget, Profile
 from inspector.rules.session import Session
@@ -21,41 +21,43 @@ _PROBED_TURNS = 100
 _LARGEST_SHARE = 0.8
 
 
-class Traces(NamedTuple):
+class Lookups(NamedTuple):
     """How a share may bear on the others."""
 
     sought: set[object]
     offered: set[object]
     common: dict[tuple[object, ...], Finding]
     """Findings that belong to no one conversation, by what makes them the same."""
-    is_whole: bool
+    is_fully_checked: bool
 
 
-def checked(share: Sequence[Exchange], profile: Profile) -> tuple[Session, Traces]:
+def checked(share: Sequence[Exchange], profile: Profile) -> tuple[Session, Lookups]:
     session = Session(profile)
     lineage = session.graph.lineage
     lineage.sought = sought = set[object]()
     for exchange in share:
         session.add(exchange)
-    return session, Traces(sought, lineage.offered(), session.report.common(), not session.problems)
+    return session, Lookups(
+        sought, lineage.offered(), session.report.common(), not session.problems
+    )
 
 
-def are_apart(traces: Sequence[Traces]) -> bool:
-    for one, other in permutations(traces, 2):
-        # What a provider's words, or the sum of a loss, do to a finding cannot be joined later.
+def are_apart(lookups: Sequence[Lookups]) -> bool:
+    for one, other in permutations(lookups, 2):
+        # A finding that a provider has confirmed, or that sums up a loss, cannot be merged.
         both = (one.common[key] for key in one.common.keys() & other.common.keys())
         if any(f.provider_message or f.waste for f in both) or not one.sought.isdisjoint(
             other.offered
         ):
             return False
-    return all(each.is_whole for each in traces)
+    return all(each.is_fully_checked for each in lookups)
 
 
-def repeats(traces: Sequence[Traces]) -> set[Finding]:
+def merge_repeats(lookups: Sequence[Lookups]) -> set[Finding]:
     """The findings that another share has had first. Their turns are added to that one's."""
     firsts: dict[object, Finding] = {}
     later = set()
-    common = (pair for each in traces for pair in each.common.items())
+    common = (pair for each in lookups for pair in each.common.items())
     for key, finding in sorted(common, key=lambda pair: pair[1].turn):
         if (first := firsts.setdefault(key, finding)) is not finding:
             first.sightings += finding.sightings
@@ -67,7 +69,7 @@ def split(exchanges: Sequence[Exchange], count: int, profile: Profile) -> list[l
     """By the opening of each history. Empty if that would gain nothing. It numbers the turns."""
     if count < 2 or len(exchanges) < LEAST_TURNS or profile.budget != Budget():
         return []
-    addresses = {exchange.url.split("/", 3)[2] for exchange in exchanges if "://" in exchange.url}
+    addresses = {address_of(exchange.url) for exchange in exchanges} - {""}
     if len(addresses) > 1 or any(each.rebuilt or each.citation for each in exchanges):
         return []
     shares: list[list[Exchange]] = [[] for _ in range(count)]

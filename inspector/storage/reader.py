@@ -8,7 +8,7 @@ import msgspec
 
 from inspector.model.body import Body, BodyPool, History
 from inspector.model.errors import MAX_BODY_BYTES, MAX_EXPANDED_FILE_BYTES, InspectorError
-from inspector.model.exchange import Edit, Exchange, Failure, Headers
+from inspector.model.exchange import Edit, Exchange, Failure, Headers, seconds
 from inspector.storage import records
 from inspector.storage.codings import Zstd
 from inspector.storage.records import Closed, Piece, Record, RequestRecord, ResponseRecord, unpack
@@ -127,7 +127,7 @@ class SessionReader:
             url=self._urls.setdefault(record.url, record.url),
             request_headers=self._headers(record.headers),
             request=Body(head, lead, history, record.separator.encode(), tail),
-            started=record.started,
+            started=seconds(record.started),
             finished=False,
         )
         return self._open[record.id]
@@ -140,7 +140,7 @@ class SessionReader:
         exchange.response += unpack(record.data)
         exchange.chunks.extend(record.chunks[: len(record.chunks) // 2 * 2])  # Whole pairs only.
         if record.duration is not None:
-            exchange.duration, exchange.failure = record.duration, record.failure
+            exchange.duration, exchange.failure = seconds(record.duration), record.failure
             exchange.compressed, exchange.finished = record.compressed, True
             exchange.edits = tuple(Edit(side, unpack(data)) for side, data in record.edits)
             del self._open[record.id]

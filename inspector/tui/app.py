@@ -15,7 +15,8 @@ from textual.app import App, SystemCommand
 from textual.notifications import Notify, SeverityLevel
 from textual.screen import ModalScreen, Screen
 
-from inspector.importers.folders import Listed, library
+from inspector.importers.folders import InputFile
+from inspector.importers.library import library
 from inspector.importers.session_loader import SessionLoader
 from inspector.importers.source import Source
 from inspector.model.errors import InspectorError
@@ -50,7 +51,7 @@ class InspectorApp(App[None]):
         loaders: Sequence[SessionLoader],
         profile: Profile,
         live: Live | None = None,
-        listed: list[Listed] | None = None,
+        listed: list[InputFile] | None = None,
     ) -> None:
         """`listed` takes the place of the user's sessions in the library."""
         super().__init__()

@@ -10,11 +10,7 @@ from inspector.demo.script import LOOPS
 
 @pytest.mark.parametrize(
     ("loop", "statuses", "refusals"),
-    [
-        (LOOPS[0], [200] * 4, 1),
-        (LOOPS[1], [200, 400, 200, 200, 200], 1),
-        (LOOPS[2], [200, 400, 200], 0),
-    ],
+    [(LOOPS[0], [200] * 4, 1), (LOOPS[1], [200, 400, 200, 200, 200], 1), (LOOPS[2], [200, 400], 0)],
     ids=[loop.dialect for loop in LOOPS],
 )
 def test_each_loop_slips_once_and_ends(loop, statuses, refusals, monkeypatch, capsys):
@@ -27,6 +23,7 @@ def test_each_loop_slips_once_and_ends(loop, statuses, refusals, monkeypatch, ca
     assert seen[0].headers["content-type"] == "text/event-stream"
     printed = capsys.readouterr().out
     assert printed.splitlines()[0].endswith(f": {loop.prompt}")
-    assert printed.splitlines()[-1] == f"  {loop.replies[-1][0].text}"
+    ending = "HTTP 400: " if loop.gives_up else loop.replies[-1][0].text
+    assert printed.splitlines()[-1].startswith(f"  {ending}")
     assert printed.count("-> The arguments do not fit the schema.") == refusals
     assert printed.count("HTTP 400: ") == statuses.count(400)

@@ -31,7 +31,7 @@ def test_heavy_modules_load_only_when_needed(module, absent):
 
 def test_the_demo_records_the_faults_of_the_sample(tmp_path):
     run = inspector("demo", "-o", tmp_path / "demo.session")
-    assert (run.returncode, "12 turns, 4 errors" in run.stderr) == (0, True)
+    assert (run.returncode, "11 turns, 4 errors" in run.stderr) == (0, True)
     assert rules(api.load(tmp_path / "demo.session")) == rules(api.load(DEMO))
 
 

@@ -145,6 +145,18 @@ def test_resend_sends_the_edit_and_shows_both_replies(run, provider, monkeypatch
     assert api.load("new").turns[0].reply.text == "Yes."
 
 
+def test_resend_mends_the_request_first_if_asked(run):
+    result = run("resend log --turn 2 --mended --dry-run")
+    assert json.loads(result.stdout) == json.loads(run("fix log --turn 2").stdout)
+    assert (result.exit_code, result.stderr.startswith("mended[orphan-result]")) == (0, True)
+
+
+def test_resend_says_which_model_it_assumes(run):
+    Path("body").write_text('{"contents": [{"role": "user", "parts": [{"text": "Hi"}]}]}')
+    assert "names no model, so it is for gemini" in run("resend body --turn 1 --dry-run").stderr
+    assert run("resend body --turn 1 --model gemini-2.5-pro --dry-run").stderr == ""
+
+
 def test_help_names_the_dialects(run):
     assert "Translate to openai-chat, openai-responses," in run("export --help").stdout
 

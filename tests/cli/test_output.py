@@ -1,6 +1,6 @@
 import sys
 
-from inspector.cli import output
+from inspector.cli import output, reading
 from tests.support.traffic import DEMO
 
 
@@ -14,9 +14,9 @@ def test_colour_gives_way_to_no_color(monkeypatch):
 
 def test_only_a_slow_read_on_a_terminal_draws_a_bar(monkeypatch, capsys):
     def drawn(quiet_seconds, is_terminal):
-        monkeypatch.setattr(output, "_QUIET_SECONDS", quiet_seconds)
+        monkeypatch.setattr(reading, "_QUIET_SECONDS", quiet_seconds)
         monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
-        output.read([str(DEMO)])
+        reading.read([str(DEMO)])
         return capsys.readouterr().err
 
     assert drawn(-1, False) == drawn(999, True) == ""

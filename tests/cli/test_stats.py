@@ -88,6 +88,22 @@ def test_a_bad_file_is_named_and_the_others_still_count(tmp_path, costly):
     assert "gone.har: No such file" in run.stderr and "passed over 1 file" in run.stderr
 
 
+def test_odd_names_and_times_among_many_files(tmp_path):
+    for number in range(30):
+        reply = wire.completion(wire.tool_call(name="f\ud83d")) | {"usage": {"prompt_tokens": 9}}
+        [exchange] = wire.exchanges(wire.chat(reply=reply))
+        exchange.started = 1.8e12
+        path = save_session([exchange], tmp_path / f"{number}.ps1")
+    (tmp_path / "latest.session").symlink_to(path)
+    assert [(each["name"], each["calls"]) for each in stats(tmp_path)["tools"]] == [("f\ud83d", 30)]
+
+
+def test_a_damaged_database_in_a_folder_is_named(tmp_path, costly):
+    (tmp_path / "opencode.db").write_bytes(b"SQLite format 3\0" + bytes(200))
+    run = inspector("stats", tmp_path)
+    assert run.returncode == 2 and "opencode.db" in run.stderr
+
+
 def test_transcripts_count_each_reply_once_on_every_core(tmp_path):
     write_transcripts(tmp_path, 30, seed=1)
     lines = (line for path in tmp_path.rglob("*.jsonl") for line in path.read_text().splitlines())
@@ -115,9 +131,22 @@ def test_the_quick_reader_agrees_with_the_whole_one(tmp_path, monkeypatch):
     def figures(check_all):
         found = list(tallying.tallies(files, None, check_all=check_all))
         turns = [turn for tally in found for turn in tally.turns]
-        calls = [(call.name, call.outcome) for turn in turns for call in turn.calls]
+        calls = [
+            (call.name, call.outcome, call.result_size) for turn in turns for call in turn.calls
+        ]
         own = [
-            (t.turn, t.model, t.status, t.failed, t.usage, t.cost, t.key, t.started, t.seconds)
+            (
+                t.turn,
+                t.model,
+                t.status,
+                t.failed,
+                t.usage,
+                t.cost,
+                t.key,
+                t.started,
+                t.seconds,
+                t.tool_seconds,
+            )
             for t in turns
         ]
         return (

@@ -66,9 +66,13 @@ def test_notes_alone_are_nothing_to_minimize_to(tmp_path):
         (
             Options(minimize=True),
             ["minimized to 1 turn, keeping arguments-schema of turn 1"],
+            ["left out: 2 other errors, which --finding can pick", REMAINS],
+        ),
+        (
+            Options(finding="2"),
+            ["minimized to 1 turn, keeping orphan-result of turn 2 (now turn 1)"],
             [REMAINS],
         ),
-        (Options(finding="2"), ["minimized to 1 turn, keeping orphan-result of turn 2"], [REMAINS]),
         (
             Options(dialect="gemini", turns="1"),
             [],

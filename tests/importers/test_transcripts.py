@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from inspector import api
 from inspector.importers import transcripts
-from inspector.importers.folders import files_in, library
+from inspector.importers.folders import files_in
+from inspector.importers.library import library
 from inspector.importers.session_loader import SessionLoader
 from inspector.providers.limits import Profile
 from inspector.rules.session import Session

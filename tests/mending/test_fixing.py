@@ -219,3 +219,13 @@ def test_any_history_comes_out_clean_with_all_its_words_and_is_then_left_alone(f
     again = Session.of([with_body(session, turn, result.body).exchange])
     assert request_errors(again) == []
     assert fix(again, again.turns[0])[:2] == (result.body, [])
+
+
+def test_the_dropped_calls_of_one_reply_are_restored_together():
+    calls = w.tool_call("c1"), w.tool_call("c2")
+    results = w.tool_message("c1"), w.tool_message("c2")
+    later = w.chat_calls(w.tool_call("c3")), w.tool_message("c3")
+    result = mended(w.chat(reply=w.completion(*calls)), w.chat(HI, *results, *later, **REFUSED))
+    assert [each.patch.changes_meaning for each in result.changes] == [False]
+    assert result.body["messages"][1]["tool_calls"] == list(calls)
+    assert result.body["messages"][2:4] == list(results)

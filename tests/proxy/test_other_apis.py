@@ -110,7 +110,7 @@ def test_an_edited_body_is_signed_again_or_the_lack_of_botocore_is_named(cloud, 
     assert has_valid_signature(Seen("POST", "/model/a%3A0/converse", new, b"{}"))
     assert new["content-length"] == "2"
     monkeypatch.setitem(sys.modules, "botocore.auth", None)
-    with pytest.raises(InspectorError, match=r"install inspector\[aws\]"):
+    with pytest.raises(InspectorError, match=r"pipx inject inspector botocore"):
         signed_again(url, headers, b"{}")
 
 

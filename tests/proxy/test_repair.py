@@ -40,7 +40,8 @@ def test_a_healthy_agents_bytes_are_not_touched(provider, tmp_path):
     record(provider, tmp_path / "plain", *agent)
     plain = [seen.body for seen in provider.seen]
     provider.seen.clear()
-    assert record(provider, tmp_path / "s", "--repair", *agent).returncode == 0
+    run = record(provider, tmp_path / "s", "--repair", *agent)
+    assert (run.returncode, "--repair changed no request" in run.stderr) == (0, True)
     assert [seen.body for seen in provider.seen] == plain
 
 
@@ -65,3 +66,16 @@ def test_a_reply_still_streams_and_what_the_client_drops_of_it_is_restored(provi
         again = w.chat(w.HI, w.chat_calls(w.tool_call()), w.tool_message())["request"]
         httpx.post(url, json=again, trust_env=False)
     assert json.loads(provider.seen[1].body)["messages"][1]["reasoning_content"] == "Hm."
+
+
+def test_a_signed_request_that_cannot_be_signed_again_goes_on_unchanged(provider, monkeypatch):
+    monkeypatch.setenv("AWS_PROFILE", "absent")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    scope = "A/20270101/eu-west-1/bedrock/aws4_request"
+    headers = {"authorization": f"AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=host"}
+    body = json.dumps(w.chat(w.HI, w.tool_message())["request"]).encode()
+    provider.behave = lambda handler: handler.answer(b"{}")
+    with recording(provider.url, repair=True) as recorder:
+        url = recorder.url + "/v1/chat/completions"
+        assert httpx.post(url, content=body, headers=headers, trust_env=False).status_code == 200
+    assert [seen.body for seen in provider.seen] == [body]

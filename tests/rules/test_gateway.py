@@ -115,6 +115,15 @@ def test_a_result_that_the_gateway_loses_began_there():
     assert [each[:3] for each in found] == [("missing-result", 4, "gateway")]
 
 
+def test_two_faults_of_one_rule_are_told_apart():
+    sent = outer(wire.HI, wire.tool_message("agents"))
+    strays = wire.tool_message("gateways"), wire.tool_message("agents")
+    relayed = outer(wire.HI, *strays) | {"url": "https://api.openai.com/v1/chat/completions"}
+    found = Session.of(exchanges([sent, relayed])).ordered_findings()
+    orphans = [(f.began, f.message.split('"')[1]) for f in found if f.rule == "orphan-result"]
+    assert orphans == [("agent", "agents"), ("gateway", "gateways")]
+
+
 def test_each_side_continues_itself_where_both_have_the_same_ids():
     def both(*said, call):
         turn = outer(*said, call=call)

@@ -106,6 +106,12 @@ def test_after_a_pause_the_cache_was_gone_anyway():
     assert "expired, 10 min after" in finding.message
 
 
+def test_a_turn_that_only_reads_does_not_lengthen_the_caches_life():
+    turns = claude(0, LOST), claude(1, {"cache_read_input_tokens": 3000})
+    [finding] = losses(*turns, claude(2, LOST, **system(RULES + "!")), pause=1200)
+    assert (finding.rule, finding.turn) == ("cache-miss", 3)
+
+
 def gpt(said, cached, call):
     usage = {"prompt_tokens": 6000, "prompt_tokens_details": {"cached_tokens": cached}}
     reply = wire.completion(wire.tool_call(call)) | {"usage": usage}

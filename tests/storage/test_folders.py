@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector.importers.folders import library
+from inspector.importers.library import library
 from inspector.model.errors import InspectorError
 from inspector.storage import folders
 from tests.support.traffic import ROOT

@@ -198,7 +198,7 @@ async def test_export_by_key(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     async with terminal(DEMO) as screen:
         await screen.press("e", "right", "m")
-        await screen.shows("minimized to 1 turn")
+        await screen.shows("keeping orphan-result of turn 6")
         await screen.press("enter")
         await screen.shows("Saved demo.md")
     assert (tmp_path / "demo.md").read_text(encoding="utf-8") == api.export(

@@ -5,7 +5,7 @@ import sys
 import click
 
 from inspector.cli import options
-lazy from inspector.cli import audits, output
+lazy from inspector.cli import audits, output, reading
 lazy from inspector.importers.loading import load_profile
 lazy from inspector.privacy.display import safe_json
 lazy from inspector.translation.audit import audit as audit_for
@@ -46,7 +46,7 @@ def audit(
     """
     if fix and target == "all":
         raise click.UsageError("--fix needs one --target")
-    session = output.load(files, load_profile(limits))
+    session = reading.load(files, load_profile(limits))
     dialects = targets(target, session)
     if fix:
         sys.exit(output.exit_status(audits.print_fixed(session, dialects[0], strict), session))

@@ -8,9 +8,10 @@ import click
 
 from inspector.cli import options
 lazy from inspector.cli import output
-lazy from inspector.cli.checking import Checking, check_batch, check_file, profile_of
+lazy from inspector.cli.checking import Checking, check_batch, check_file
 lazy from inspector.cli.junit import as_junit
 lazy from inspector.importers.folders import listed
+lazy from inspector.importers.loading import shared_profile
 lazy from inspector.importers.workers import in_workers, is_worth_workers
 lazy from inspector.model.finding import Severity
 lazy from inspector.rules.own import add_rules_from
@@ -50,7 +51,7 @@ def check(
     """
     for path in rules:
         add_rules_from(path)
-    profile_of(limits)  # A bad one is refused once, and not for each file.
+    shared_profile(limits)  # A bad one is refused once, and not for each file.
     checking, found = Checking(format_, target, limits, notes, fail_on), listed(files)
     # The user's own rules may keep state, and are known only to this process.
     if is_worth_workers(found) and not rules:

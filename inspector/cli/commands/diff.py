@@ -5,7 +5,7 @@ import sys
 import click
 
 from inspector.cli import options
-lazy from inspector.cli import output
+lazy from inspector.cli import output, reading
 lazy from inspector.privacy.display import safe_json
 lazy from inspector.privacy.secrets import mask
 lazy from inspector.translation.diff import differences
@@ -25,7 +25,7 @@ def diff(first: str, second: str, format_: str) -> None:
     Example:
       inspector diff on-openai.session on-gemini.session
     """
-    sessions = output.load([first]), output.load([second])
+    sessions = reading.load([first]), reading.load([second])
     found = list(differences(*sessions))
     if format_ == "json":
         click.echo(mask(safe_json({"differences": [each._asdict() for each in found]})))

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from inspector.cli import options
-lazy from inspector.cli import output
+lazy from inspector.cli import output, reading
 lazy from inspector.exporters import EXPORTERS, format_for
 lazy from inspector.exporters.destination import write_export
 lazy from inspector.exporters.sharing import Options
@@ -36,7 +36,7 @@ lazy from inspector.proxy.resend import send_spans
 @options.dialect
 @options.model
 @click.option("--turns", metavar="3-5", help="Only these turns, such as 3-5 or 2,7-.")
-@click.option("--minimize", is_flag=True, help="Shrink to what still gives the first error.")
+@click.option("--minimize", is_flag=True, help="Shrink to the first lasting error.")
 @click.option("--finding", metavar="RULE[@TURN]", help="Minimize to this finding instead.")
 @click.option("--anonymize", is_flag=True, help="Replace prompts, values, results and media.")
 @click.option(
@@ -68,11 +68,11 @@ def export(
     exporter = EXPORTERS["otlp" if send else format_ or format_for(destination or "")]
     profile = load_profile(limits)
     failed = False
-    inputs = expanded(files)
+    inputs = [each.name for each in expanded(files)]
     jobs, passed_over = _jobs(files, inputs, destination, exporter.suffix), 0
     for names, path in jobs:
         try:
-            shared = exporter.prepare(output.read(names), Options(**chosen), profile)
+            shared = exporter.prepare(reading.read(names), Options(**chosen), profile)
             if send:
                 shared.remarks.append(f"sent to {send_spans(exporter.write(shared), send)}")
             elif path:

@@ -7,7 +7,7 @@ import click
 from inspector.cli import options
 lazy from inspector.analysis.turn import Turn
 lazy from inspector.cli import mended
-lazy from inspector.cli.output import load
+lazy from inspector.cli.reading import load
 lazy from inspector.importers.loading import load_profile
 lazy from inspector.mending import transcripts
 lazy from inspector.rules.session import Session

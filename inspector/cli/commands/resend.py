@@ -7,9 +7,11 @@ from pathlib import Path
 import click
 
 from inspector.cli import options
-lazy from inspector.cli import findings, output
+lazy from inspector.cli import findings, output, reading
+lazy from inspector.cli.mended import tell_of_changes
 lazy from inspector.dialects import named
 lazy from inspector.importers.loading import load_profile
+lazy from inspector.mending.fixing import fix, with_body
 lazy from inspector.privacy.display import escape_unsafe
 lazy from inspector.privacy.masking import MaskedText
 lazy from inspector.privacy.secrets import PLACEHOLDER
@@ -24,6 +26,7 @@ lazy from inspector.translation.diff import reply_lines
 @click.option("--turn", "number", type=int, required=True, metavar="N", help="The turn to send.")
 @options.dialect
 @options.model
+@click.option("--mended", is_flag=True, help="Mend the request first, as `fix` does.")
 @click.option("--edit", is_flag=True, help="Edit the request in $EDITOR first.")
 @click.option(
     "--upstream", metavar="URL", help="Send it, and the key, here instead of to the provider."
@@ -38,6 +41,7 @@ def resend(
     number: int,
     dialect: str | None,
     model: str | None,
+    mended: bool,
     edit: bool,
     upstream: str | None,
     dry_run: bool,
@@ -46,27 +50,37 @@ def resend(
 ) -> None:
     """Send a turn again, edited or translated, and compare the replies.
 
-    The key comes from OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY. The exit status is 1
-    if the new turn has an error.
+    The key comes from the provider's usual variable, such as OPENAI_API_KEY, or from your AWS
+    credentials. The exit status is 1 if the new turn has an error.
 
     \b
     Examples:
+      inspector resend run.session --turn 7 --mended
       inspector resend run.session --turn 7 --edit
       inspector resend run.session --turn 7 --as anthropic --model claude-sonnet-5
     """
     profile = load_profile(limits)
-    session = output.load([file], profile)
+    session = reading.load([file], profile)
     recorded = session.turn(number)
     if destination and os.path.lexists(destination):
         raise click.UsageError(f"{destination} already exists, and is never overwritten")
-    draft = Draft.of(recorded, named(dialect) if dialect else None, model)
+    turn = recorded
+    if mended and recorded.request.raw:
+        result = fix(session, recorded)
+        tell_of_changes(result.changes)
+        turn = with_body(session, recorded, result.body)
+    draft = Draft.of(turn, named(dialect) if dialect else None, model)
     masked = MaskedText(draft.text)
     if edit:
         draft.text = masked.restore(click.edit(masked.text, extension=".json") or masked.text)
     before = draft.checked(profile)
     for found in findings.entries(before, None, "text", notes=False):
         if found.finding.severity != "note":
-            click.echo("\n".join(findings.as_text("request", found)), err=True)
+            # A request alone lacks the earlier replies, from which the best patches are made.
+            unpatched = found._replace(patch_lines=())
+            click.echo("\n".join(findings.as_text("request", unpatched)), err=True)
+    if not (recorded.model or model) and (assumed := before.turns[0].model):
+        output.complain(f"{file} names no model, so it is for {assumed}; see --model", "yellow")
     if PLACEHOLDER.search(draft.text):
         advice = "the request holds [redacted:…] placeholders; --edit lets you fill them in"
         output.complain(advice, "yellow")

@@ -5,7 +5,7 @@ import sys
 import click
 
 from inspector.cli import options
-lazy from inspector.cli import output, turns
+lazy from inspector.cli import output, reading, turns
 lazy from inspector.exporters.sharing import redacted
 lazy from inspector.importers.loading import load_exchanges, load_profile
 lazy from inspector.privacy.display import safe_json
@@ -32,7 +32,7 @@ def show(file: str, number: int | None, format_: str, full: bool, limits: str | 
     if full and number is None:
         raise click.UsageError("--full goes with --turn N")
     profile = load_profile(limits)
-    with output.progress_bar() as progress:
+    with reading.progress_bar() as progress:
         exchanges, problems = load_exchanges([file], progress)
         session = redacted(exchanges, profile)
     for problem in (*problems, *session.problems):

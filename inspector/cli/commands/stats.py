@@ -6,9 +6,9 @@ import click
 
 from inspector.cli import options
 lazy from inspector.analysis.statistics import Statistics
-lazy from inspector.cli import output, totals
+lazy from inspector.cli import output, reading, totals
 lazy from inspector.importers.folders import each_once, listed
-lazy from inspector.importers.loading import load_profile
+lazy from inspector.importers.loading import shared_profile
 lazy from inspector.importers.tallying import tallies
 
 
@@ -29,15 +29,12 @@ def stats(files: tuple[str, ...], format_: str, limits: str | None, findings: bo
       inspector stats ~/.claude/projects ~/.codex/sessions
       inspector stats recordings/ --format csv > turns.csv
     """
-    load_profile(limits)  # A bad one is refused once, and not for each file.
-    found, statistics, seen = (
-        each_once(listed(files)) if files[1:] else listed(files),
-        Statistics(),
-        set[int](),
-    )
+    shared_profile(limits)  # A bad one is refused once, and not for each file.
+    found = each_once(listed(files))
+    statistics, seen = Statistics(), set[int]()
     table = totals.CsvTable(sys.stdout) if format_ == "csv" else None
     problems, passed_over = list[str](), 0
-    with output.progress_bar() as progress:
+    with reading.progress_bar() as progress:
         for done, tally in enumerate(tallies(found, limits, check_all=findings)):
             if tally.has_no_traffic and found[done].is_in_folder:
                 passed_over += 1

@@ -14,11 +14,11 @@ from inspector.model.errors import MAX_NESTING
 from inspector.model.jsontext import Json, Object, as_text, try_loads
 from inspector.model.patterns import lazy_pattern
 
-ELIDED: Final = object()
+ELIDED = sentinel("ELIDED")
 """Stands for what the text leaves out."""
 REST: Final = "…"
 """The key for the members of an object that the text leaves out."""
-_UNSET: Final = object()
+_UNSET = sentinel("_UNSET")
 _TOKEN = lazy_pattern(
     r"""(?:\s+|(?://|\#)[^\n]{0,160}\n){0,40}+(?:
     (?P<string>[bu]?(?:"{3}(?s:.*?)"{3}|'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+")

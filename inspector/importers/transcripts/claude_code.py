@@ -14,7 +14,7 @@ from typing import NamedTuple
 from msgspec import Raw, Struct, field
 
 from inspector.analysis.records import REQUEST_ID
-from inspector.importers.pasted.errors import stated
+from inspector.importers.pasted.errors import Stated, stated
 from inspector.importers.transcripts.thread import Shared, Thread
 from inspector.model.body import Body, History
 from inspector.model.exchange import Exchange
@@ -61,6 +61,14 @@ def _blocks_of(content: Json) -> list[Object]:
 
 def _joined(blocks: Iterable[_Block]) -> bytes:
     return b"[%s]" % b",".join(block.data for block in blocks)
+
+
+def error_in(notice: str, is_marked: Json, details: Json, status: Json) -> Stated | None:
+    """The provider's error that a notice tells of, if it does."""
+    if not (is_marked or notice.startswith("API Error")):
+        return None
+    error = stated(as_text(details) or notice)
+    return error._replace(status=as_count(status) or error.status)
 
 
 class ClaudeCode(Thread):
@@ -182,9 +190,8 @@ class ClaudeCode(Thread):
 
     def _take_notice(self, node: _Node, record: Object, text: str) -> None:
         """The agent's own words in the model's place, which it never sends."""
-        if record.get("isApiErrorMessage") or text.startswith("API Error"):
-            error = stated(as_text(record.get("errorDetails")) or text)
-            error = error._replace(status=as_count(record.get("apiErrorStatus")) or error.status)
+        marks = record.get("isApiErrorMessage"), record.get("errorDetails")
+        if error := error_in(text, *marks, record.get("apiErrorStatus")):
             self.refuse(self._history(node), node.time, error, self._logged)
             self._unanswered.pop(self.sub_agent, None)
 

@@ -11,16 +11,21 @@ from pathlib import Path
 from msgspec import MsgspecError, Raw, Struct, json
 
 from inspector.analysis.records import CallRecord, TurnRecord, transcript_key
-from inspector.importers.pasted.errors import stated
-from inspector.importers.transcripts.claude_code import NO_MODEL, ClaudeCode
+from inspector.analysis.window import MEDIA_CHARACTERS
+from inspector.importers.transcripts.claude_code import NO_MODEL, ClaudeCode, error_in
 from inspector.model.canonical import Usage
-from inspector.model.jsontext import Json, as_count, as_text, loads
+from inspector.model.exchange import seconds
+from inspector.model.jsontext import Json
 from inspector.providers.prices import PriceList
 from inspector.providers.transcripts import read_claude_usage
 
 _READ_BYTES = 8 << 20
 _DIALECT = ClaudeCode.store.dialect
-_NOTHING = Raw(b"null")
+
+
+class _Inner(Struct, gc=False):
+    type: str = ""
+    text: str = ""
 
 
 class _Block(Struct, gc=False):
@@ -29,8 +34,8 @@ class _Block(Struct, gc=False):
     name: str = ""
     tool_use_id: str = ""
     is_error: bool | None = None
-    content: Raw = _NOTHING
-    text: Raw = _NOTHING
+    content: list[_Inner] | str | dict[str, Raw] | None = None
+    text: str = ""
 
 
 class _Message(Struct, gc=False):
@@ -45,6 +50,7 @@ class _Record(Struct, gc=False, rename="camel"):
     timestamp: datetime | None = None
     request_id: str = ""
     is_api_error_message: bool = False
+    error_details: Json = None
     api_error_status: Json = None
     message: _Message | str | None = None
 
@@ -66,7 +72,15 @@ def _records(path: Path) -> Iterator[_Record]:
 def _seconds(moment: datetime | None) -> float:
     if moment is None:
         return 0.0
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return seconds((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+
+
+def _size(content: list[_Inner] | str | dict[str, Raw] | None) -> int:
+    if type(content) is not list:
+        return len(content) if type(content) is str else 0
+    return sum(
+        MEDIA_CHARACTERS if b.type in ("image", "document") else len(b.text) for b in content
+    )
 
 
 class _Tally:
@@ -75,17 +89,20 @@ class _Tally:
     def __init__(self) -> None:
         self.turns: list[TurnRecord] = []
         self.usages: dict[tuple[str, str], tuple[TurnRecord, Json]] = {}
+        self._answered: list[TurnRecord] = []
+        """Those whose results the next request carries."""
         self._calls: dict[str, tuple[CallRecord, TurnRecord]] = {}
 
     def read(self, path: Path) -> None:
-        now, last = 0.0, None
+        now, last, self._answered = 0.0, None, []
         for record in _records(path):
             if type(message := record.message) is not _Message:
                 continue
             before, now = now, max(now, _seconds(record.timestamp))
-            blocks = message.content if type(message.content) is list else []
+            content = message.content
+            blocks = [_Block(text=content)] if isinstance(content, str) else content
             if record.type == "user":
-                self._take_results(blocks, now)
+                self._take_results(blocks)
             elif record.type != "assistant":
                 now = before
             elif message.model == NO_MODEL or record.is_api_error_message:
@@ -100,21 +117,23 @@ class _Tally:
     def _begin(self, model: str, started: float, status: int) -> TurnRecord:
         turn = TurnRecord(0, _DIALECT.name, model, started, 0.0, status, False, Usage(), 0.0, [])
         self.turns.append(turn)
+        while self._answered:
+            caller = self._answered.pop()
+            caller.tool_seconds = max(0.0, started - caller.started - caller.seconds)
         return turn
 
-    def _take_results(self, blocks: list[_Block], now: float) -> None:
+    def _take_results(self, blocks: list[_Block]) -> None:
         for block in blocks:
             if made := self._calls.get(block.tool_use_id):
                 call, turn = made
                 call.outcome = "marked" if block.is_error else ""
-                call.result_size = len(block.content)
-                turn.tool_seconds = max(0.0, now - turn.started - turn.seconds)
+                call.result_size = _size(block.content)
+                self._answered.append(turn)
 
     def _take_notice(self, record: _Record, blocks: list[_Block], sent: float, now: float) -> None:
-        text = as_text(loads(bytes(blocks[0].text))) if blocks else ""
-        if record.is_api_error_message or text.startswith("API Error"):
-            status = as_count(record.api_error_status) or stated(text).status
-            turn = self._begin(self.turns[-1].model if self.turns else "", sent, status)
+        marks = record.is_api_error_message, record.error_details, record.api_error_status
+        if error := error_in(blocks[0].text if blocks else "", *marks):
+            turn = self._begin(self.turns[-1].model if self.turns else "", sent, error.status)
             turn.failed, turn.seconds = True, now - sent
 
     def _take_reply(
@@ -129,7 +148,8 @@ class _Tally:
         self.usages[key] = turn, message.usage
         turn.seconds = max(0.0, now - turn.started)
         for block in blocks:
-            if block.type.endswith("tool_use") and self._calls.get(block.id, (0, 0))[1] is not turn:
+            is_known = block.id in self._calls and self._calls[block.id][1] is turn
+            if block.type.endswith("tool_use") and not is_known:
                 turn.calls.append(call := CallRecord(block.name))
                 self._calls[block.id] = call, turn
 

@@ -33,6 +33,8 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as database:
             yield database
     except sqlite3.Error as problem:
+        if problem.sqlite_errorcode != sqlite3.SQLITE_ERROR:  # Which is for an unknown table.
+            raise InspectorError(f"the database cannot be read ({problem})") from None
         raise NoTrafficError(f"it is a database, but not opencode's ({problem})") from None
 
 

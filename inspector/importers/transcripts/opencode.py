@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from inspector.importers.base import seconds
 from inspector.importers.neutral import Said, text_in, written
 from inspector.importers.pasted.errors import Stated, error_body
 from inspector.importers.transcripts.thread import Shared, Thread
 from inspector.model.body import History
 from inspector.model.canonical import Call, Part, Reply, Result, Stop, Text, Usage
+from inspector.model.exchange import seconds
 from inspector.model.jsontext import Json, Object, as_count, as_list, as_object, as_text, try_loads
 from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import resolve

@@ -1,11 +1,13 @@
 """Mends requests on their way upstream. The session keeps what the client sent."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 from inspector.mending.fixing import Fixer
 from inspector.model.body import BodyPool
+from inspector.model.errors import InspectorError
 from inspector.model.exchange import Edit, Exchange
 from inspector.model.jsontext import encode
 from inspector.privacy.credentials import Scrubber
@@ -13,6 +15,7 @@ from inspector.providers.limits import Profile
 from inspector.proxy.capture import Capture
 from inspector.proxy.interceptors.chain import Flow, Interceptor, Substitute
 from inspector.proxy.messages import Notice, Report
+from inspector.proxy.signing import is_signed, signed_again
 from inspector.rules.session import Session
 from inspector.storage.codings import Decoder
 
@@ -48,6 +51,12 @@ class Repair(Interceptor):
         except Exception as problem:  # A bug of ours must not cost the client its request.
             self._tell("warning", f"it went on unmended, after an internal error: {problem!r}")
             return None
+        if mended.changes and is_signed(capture.request_headers):
+            try:  # Without a new signature, the change would only turn one refusal into another.
+                await asyncio.to_thread(signed_again, capture.url, capture.request_headers, b"")
+            except InspectorError as problem:
+                self._tell("warning", f"it went on unmended: {problem}")
+                return None
         for finding in mended.left:
             self._tell(
                 "warning", scrubber.text(f"--repair leaves {finding.rule}: {finding.message}")

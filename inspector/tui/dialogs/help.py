@@ -11,7 +11,10 @@ from inspector.tui.drawing.rows import Cell, Row
 from inspector.tui.keys import KEYS, shown
 from inspector.tui.widgets.row_table import RowTable
 
-_LEGEND = "✗ error   ▲ warning   · note   ↯ lost in translation   ↻ retry of   ✎ edited   ≠ differs"
+_LEGEND = (
+    "✗ error   ✗ ✓ error that the agent recovered from   ▲ warning   · note   "
+    "↯ lost in translation   ↻ retry of   ✎ edited   ≠ differs"
+)
 
 
 def _cells(groups: Iterable[str]) -> list[Cell | None]:
@@ -25,7 +28,7 @@ def _cells(groups: Iterable[str]) -> list[Cell | None]:
 
 
 class Help(Dialog):
-    DEFAULT_CSS = "Help > Vertical { max-width: 110; max-height: 39; } Help #status { height: 1; }"
+    DEFAULT_CSS = "Help > Vertical { max-width: 110; max-height: 40; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark,q", "dismiss"),
         Binding("down,j", "scroll(1)"),

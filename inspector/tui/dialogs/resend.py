@@ -1,7 +1,8 @@
 """Edit a turn's request, see its findings, send it, and compare the replies."""
 
 import threading
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
+from operator import eq
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -12,7 +13,7 @@ from inspector.dialects.base import Dialect
 from inspector.mending.fixing import with_body
 from inspector.model.errors import InspectorError
 from inspector.model.finding import SYMBOLS
-from inspector.model.jsontext import Json
+from inspector.model.jsontext import Json, pretty
 from inspector.proxy.resend import Draft, send
 from inspector.rules.session import Session
 from inspector.storage.writer import save_session
@@ -35,7 +36,10 @@ class ResendDialog(EditorDialog):
         self, turn: Turn, session: Session, dialect: Dialect, upstream: str, mended: Json = None
     ) -> None:
         super().__init__("", {"^s": "send", "^t": "dialect", "Tab": "upstream", "Esc": "close"})
+        self._first_change = 0
         if mended:
+            old, new = (pretty(each).splitlines() for each in (turn.request_body(), mended))
+            self._first_change = len(list(takewhile(bool, map(eq, old, new, strict=False))))
             turn = with_body(session, turn, mended)
         self._turn, self._session, self._is_mended = turn, session, bool(mended)
         self._draft = Draft.of(turn, dialect)
@@ -46,6 +50,8 @@ class ResendDialog(EditorDialog):
 
     def on_mount(self) -> None:
         self._start()
+        if self._first_change:
+            self.call_after_refresh(self.area.move_cursor, (self._first_change, 0), center=True)
 
     def _start(self) -> None:
         mended = ", mended," if self._is_mended else ""

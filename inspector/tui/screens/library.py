@@ -12,7 +12,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from inspector.importers.folders import Listed
+from inspector.importers.folders import InputFile
 from inspector.importers.session_loader import SessionLoader
 from inspector.model.errors import InspectorError, NoTrafficError
 from inspector.model.figures import plural, size
@@ -29,7 +29,7 @@ from inspector.tui.widgets.canvas import Bar
 from inspector.tui.widgets.row_table import RowTable
 
 
-def _summary(loader: SessionLoader, listed: Listed) -> list[Span]:
+def _summary(loader: SessionLoader, listed: InputFile) -> list[Span]:
     turns = loader.session.turns
     faults = [finding for finding in loader.session.findings if finding.severity != "note"]
     state = "running" if listed.agent else "being recorded, or cut off"
@@ -55,13 +55,13 @@ class LibraryScreen(Screen[None]):
         Binding("q,ctrl+c", "app.quit"),
     ]
 
-    def __init__(self, profile: Profile, listed: list[Listed]) -> None:
+    def __init__(self, profile: Profile, listed: list[InputFile]) -> None:
         super().__init__()
         self._profile = profile
         self._table, self._keys = RowTable(), Bar(id="keys", ground="surface")
         self._table.viewport.active = True
         self._listed = listed
-        self._summaries: dict[Listed, list[Span]] = {}
+        self._summaries: dict[InputFile, list[Span]] = {}
         self._summarizing = self._summarize()
 
     def compose(self) -> ComposeResult:
@@ -102,7 +102,7 @@ class LibraryScreen(Screen[None]):
                 self._summaries[listed] = [("  unreadable", "error")]
             self._present()
 
-    def _row(self, listed: Listed) -> Row:
+    def _row(self, listed: InputFile) -> Row:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(listed.changed))
         if Path(listed.name).parent == bundled("sessions"):
             when = "scripted sample"
@@ -116,7 +116,7 @@ class LibraryScreen(Screen[None]):
         self._table.show(rows, [[("Sessions", "*text")]], keep=True)
 
     @property
-    def _chosen(self) -> Listed | None:
+    def _chosen(self) -> InputFile | None:
         return self._listed[self._table.viewport.cursor] if self._listed else None
 
     def action_move(self, rows: int) -> None:
@@ -146,7 +146,7 @@ class LibraryScreen(Screen[None]):
         elif listed:
             self.post_message(Tell("Only your own recordings can be deleted here"))
 
-    def _delete(self, listed: Listed) -> None:
+    def _delete(self, listed: InputFile) -> None:
         try:
             Path(listed.name).unlink(missing_ok=True)
             self._listed.remove(listed)

@@ -31,7 +31,7 @@ def _status(state: SessionState) -> list[Span]:
         settings, child = live.recorder.settings, live.child
         ended = f" · command ended ({child.status()})" if child and not live.child_runs else ""
         holding = f" · break on {' '.join(settings.breakpoints)}" if settings.breakpoints else ""
-        verb = "replaying" if settings.replay else "recording"
+        verb = ("replay" if settings.replay else "record") + ("ed on" if ended else "ing")
         light = "● ", "muted" if ended else "error"
         return [light, (f"{verb} {settings.address}", "*text"), (ended + holding, "muted")]
     files = (Path(source.label).name for each in state.loaders for source in each.sources)
@@ -66,9 +66,12 @@ def header(state: SessionState, width: int) -> Cell:
 
 
 def tab_labels(views: Sequence[View], width: int) -> list[str]:
-    gap = "  " if width >= 100 else ""
-    most = None if width >= 12 * len(views) - 16 else 4
-    return [f"{VIEWS.index(view) + 1} {view.name[:most]} {gap}" for view in views]
+    """In the roomiest form that fits."""
+    for form in ("{} {}   ", "{} {} ", "{}{} ", "{} {:.4} "):
+        labels = [form.format(VIEWS.index(view) + 1, view.name) for view in views]
+        if len("".join(labels).rstrip()) <= width - 2:
+            break
+    return labels
 
 
 def tabs(state: SessionState, width: int) -> Cell:
@@ -130,6 +133,8 @@ def _keys_that_matter(state: SessionState, findings: Sequence[Finding]) -> dict[
     keys = {"n": "next hit" if state.search.needle else f"next {sought}"}
     if state.search.needle or state.selection.filter_text:
         keys["Esc"] = "clear"
+    if any(finding.may_have_patch for finding in findings):
+        keys["F"] = "mend"
     if row and any(finding.schema_pointer for finding in findings):
         keys["s"] = "schema"
     if row and (row.open is not None or row.jump):

@@ -234,6 +234,14 @@ class Matcher:
             hint = f"--tolerate {','.join(kinds)} would accept it"
         else:
             nearest, hint = self._nearest_elsewhere(asked), "--by-position would go on"
+        rejected_for = Asked(nearest, self._session).errors
+        is_mended = nearest.exchange.status == 400 and asked.errors < rejected_for
+        if is_mended and turn.dialect is nearest.dialect:
+            return (
+                f"turn {nearest.number} was rejected for "
+                f"{' and '.join(sorted(rejected_for - asked.errors))}, and this request is free of "
+                "that. The recording has no reply to the mended request; --live would send it on"
+            )
         details = self.in_words(asked, nearest) or "its results answer other calls"
         advice = f"{hint}, and --live would send it on"
         return f"the nearest is turn {nearest.number}, but {details}; {advice}"
@@ -274,7 +282,7 @@ class Matcher:
         old, new = Asked(recorded, self._session).errors, asked.errors
         if recorded.exchange.status == 400:
             for rule in sorted(old - new):
-                yield f"that was rejected for {rule}, which is mended"
+                yield f"it was rejected for {rule}, and this request is free of that"
         elif new - old:
             found = (mark.finding for mark in asked.session.marks(asked.turn))
             yield from (f"this has a new fault: {f.message}" for f in found if f.rule in new - old)

@@ -240,8 +240,9 @@ def test_a_mended_request_does_not_get_its_rejection():
     matching = matcher(exchange(BROKEN, status=400))
     assert (served(matching, BROKEN), served(matching, SECOND)) == ((1, [], False), None)
     assert matching.explain(asked(SECOND)) == (
-        "the nearest is turn 1, but that was rejected for empty-content, which is mended"
-    ) + accepting("faults")
+        "turn 1 was rejected for empty-content, and this request is free of that. The recording "
+        "has no reply to the mended request; --live would send it on"
+    )
     assert served(matcher(BROKEN), SECOND) == (1, [], False)
     assert served(matching, chat()) == (1, [], True)
 
