@@ -21,7 +21,7 @@ from inspector.privacy.display import clip
 from inspector.rules.checker import severity_of
 from inspector.rules.distrust import signatures_in
 from inspector.rules.overflow import CONTEXT_OVERFLOW
-from inspector.rules.reasoning import THINKING_ALTERED
+from inspector.rules.reasoning import THINKING_ALTERED, THINKING_SIGNATURE
 from inspector.rules.registry import RULES
 from inspector.rules.rejections import BLAMING_THE_REQUEST
 from inspector.rules.resent import FIELD_TYPE
@@ -63,6 +63,13 @@ def _is_due_live(mark: Mark) -> bool:
     return is_refusable(mark) or mark.finding.rule == THINKING_ALTERED.id
 
 
+def _undoes(mark: Mark, changes: list[Change]) -> bool:
+    """Restoring the reply's thinking would bring back the block that had no signature."""
+    return mark.finding.rule == THINKING_ALTERED.id and any(
+        each.rule == THINKING_SIGNATURE.id and each.patch.changes_meaning for each in changes
+    )
+
+
 def _is_in_history(turn: Turn, mark: Mark) -> bool:
     return is_refusable(mark) and within(mark.pointer, turn.request.history_at)
 
@@ -96,7 +103,8 @@ class Fixer:
 
     def _attempt(self, exchange: Exchange, data: bytes, refusal: bytes) -> tuple[Turn, list[Mark]]:
         attempt = replace(exchange, request=self._pool.split(data), turn=None, citation=None)
-        attempt.status, attempt.response = 400 if refusal else 0, refusal
+        # Not 400, which would promote a warning on the word of a refusal that we made up.
+        attempt.status, attempt.response = 422 if refusal else 0, refusal
         attempt.failure, attempt.finished = None, True
         turn = self._session.add(attempt)
         if turn is None:
@@ -124,7 +132,7 @@ class Fixer:
                 (mark, patch)
                 for mark in filter(is_due, marks)
                 if (patch := patch_for(subject, mark))
-                if not (is_unattended and patch.needs_client)
+                if not (is_unattended and patch.needs_client) and not _undoes(mark, changes)
             ]
             # Calls and results in another dialect's form cannot be paired until they are read.
             patches = [each for each in patches if each[0].finding.rule == FIELD_TYPE.id] or patches

@@ -52,6 +52,7 @@ class Draft(Struct):
     number: int
     """Of the turn that it was made from."""
     is_translated: bool = False
+    names_model: bool = True
 
     @classmethod
     def of(cls, turn: Turn, dialect: Dialect | None = None, model: str | None = None) -> Draft:
@@ -84,6 +85,7 @@ class Draft(Struct):
             pretty(body),
             turn.number,
             dialect is not turn.dialect,
+            bool(model or turn.model) or dialect is not turn.dialect,
         )
 
     def body(self) -> bytes:
@@ -100,6 +102,8 @@ class Draft(Struct):
 
     def destination(self, upstream: str | None) -> str:
         """The upstream that the user names, by option or base URL, or the provider's own host."""
+        if not self.names_model and self.dialect.url("a", False) != self.dialect.url("b", False):
+            raise InspectorError("this API takes the model in its URL; name one with --model")
         provider, request = self.dialect.provider, self.checked(Profile()).turns[0].request
         own, target = recorded_target(self.dialect, self.url, request.model, request.stream)
         everything, named = parse_upstreams([upstream] if upstream else [])

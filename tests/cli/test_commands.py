@@ -151,10 +151,15 @@ def test_resend_mends_the_request_first_if_asked(run):
     assert (result.exit_code, result.stderr.startswith("mended[orphan-result]")) == (0, True)
 
 
-def test_resend_says_which_model_it_assumes(run):
+def test_resend_assumes_no_model_for_a_bare_body(run, provider):
     Path("body").write_text('{"contents": [{"role": "user", "parts": [{"text": "Hi"}]}]}')
-    assert "names no model, so it is for gemini" in run("resend body --turn 1 --dry-run").stderr
-    assert run("resend body --turn 1 --model gemini-2.5-pro --dry-run").stderr == ""
+    provider.behave = lambda handler: handler.answer(b"{}")
+    refused = run(f"resend body --turn 1 --upstream {provider.url}")
+    assert "name one with --model" in str(refused.exception)
+    run(f"resend body --turn 1 --model gemini-2.5-pro --upstream {provider.url}")
+    assert [seen.path for seen in provider.seen] == [
+        "/v1beta/models/gemini-2.5-pro:generateContent"
+    ]
 
 
 def test_help_names_the_dialects(run):

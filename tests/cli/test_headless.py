@@ -15,6 +15,7 @@ from inspector.proxy.messages import Notice, Settings
 from inspector.storage import writer
 from tests.exporters import samples
 
+CAUSED = "; the errors caused 1 rejection"
 NO_TRAFFIC = "no traffic arrived from a model's client, so nothing is saved"
 
 
@@ -60,7 +61,7 @@ def test_a_commands_findings_are_listed_at_its_end(
     rules = [line.partition("[")[2].partition("]")[0] for line in findings]
     assert rules == ["arguments-schema", "orphan-result", "provider-error", "arguments-not-json"]
     path = watcher.recorder.path
-    assert summary == f"3 turns, 3 errors, 0 warnings; see them with: inspector open {path}"
+    assert summary == f"3 turns, 3 errors, 0 warnings{CAUSED}; see them with: inspector open {path}"
     watcher.recorder.stop.assert_called_once()
     assert (len(watcher._session.exchanges) < len(recorded)) == (requests_per_window == 1)
 
@@ -71,7 +72,7 @@ def test_with_no_command_all_is_said_at_once_until_a_signal(watch, recorded, cap
     watcher.wait(None)
     lines = said(capsys)
     assert (lines[0], lines[1][:23], len(lines)) == ("WARNING", "went by unread: UNREAD.", 6)
-    assert (watcher.finish(None), said(capsys)) == (0, ["3 turns, 3 errors, 0 warnings"])
+    assert (watcher.finish(None), said(capsys)) == (0, ["3 turns, 3 errors, 0 warnings" + CAUSED])
     os.nice.assert_called_once_with(19)
     headless.time.sleep.assert_called_once()
 
@@ -99,7 +100,7 @@ def test_a_fatal_notice_ends_a_run_with_no_command(watch):
     [
         ("unsaved", None, 2, "is incomplete: saving failed"),
         ("unsaved", child(), 0, "is incomplete: saving failed"),
-        ("unsaved saved", None, 0, "0 warnings"),
+        ("unsaved saved", None, 0, CAUSED),
     ],
 )
 def test_a_failure_to_save(watch, recorded, kinds, command, status, last_words, capsys):
@@ -134,5 +135,5 @@ def test_what_the_app_has_read_is_counted_once(watch, recorded, capsys):
     loader.session.read_problems.append("a problem")
     watcher.take_over(loader, [Notice("mismatch", "MISMATCH")])
     assert watcher.finish(None) == 1
-    summary = "3 turns, 3 errors, 0 warnings in what was checked"
+    summary = "3 turns, 3 errors, 0 warnings in what was checked" + CAUSED
     assert said(capsys)[-3:] == ["MISMATCH", "a problem", summary]

@@ -286,7 +286,7 @@ def test_a_mended_request_does_not_get_its_old_rejection(replaying):
     broken.status, broken.reply = 400, DIALECTS["anthropic"].write_error(400, "must be non-empty")
     with replaying([broken]) as recorder:
         assert "must be non-empty" in ask(recorder, broken).text
-        assert "rejected for empty-content, and this request is free" in ask(recorder, mended).text
+        assert "and this request is free of that" in ask(recorder, mended).text
     with replaying([mended]) as recorder:
         assert "this has a new fault" in ask(recorder, broken).text
 

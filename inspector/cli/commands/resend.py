@@ -79,8 +79,6 @@ def resend(
             # A request alone lacks the earlier replies, from which the best patches are made.
             unpatched = found._replace(patch_lines=())
             click.echo("\n".join(findings.as_text("request", unpatched)), err=True)
-    if not (recorded.model or model) and (assumed := before.turns[0].model):
-        output.complain(f"{file} names no model, so it is for {assumed}; see --model", "yellow")
     if PLACEHOLDER.search(draft.text):
         advice = "the request holds [redacted:…] placeholders; --edit lets you fill them in"
         output.complain(advice, "yellow")
