@@ -89,7 +89,7 @@ def _ranking(resends: Resends, scene: Scene) -> Iterator[Row]:
     unused = resends.never_called
     tokens = compact(round(sum(each.sends.tokens for each in unused)))
     sections = (
-        ("COSTLIEST, WITH RESENDS", "in the session", resends.costliest, _MOST_RANKED),
+        ("COSTLIEST, WITH RESENDS", "all turns", resends.costliest, _MOST_RANKED),
         (
             "PAID FOR, NEVER CALLED",
             f"{plural(len(unused), 'tool')}, ~{tokens}",
