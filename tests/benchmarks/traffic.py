@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import signal
 import socket
 import ssl
 import statistics
@@ -115,7 +114,7 @@ async def serving(*command, on_screen=False):
             asyncio.get_running_loop().remove_reader(terminal.fd)
             terminal.close()
         else:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
             await asyncio.to_thread(process.wait)
 
 
