@@ -9,15 +9,20 @@ from inspector.model.errors import InspectorError
 from inspector.model.patterns import lazy_pattern
 from inspector.storage.folders import write_atomically
 
-_OUR_EXPORT = lazy_pattern(
-    rb'\{"format": "inspector-trace"|\{"log": \{"version": "1.2", "creator": \{"name":"inspector"'
+_OPENINGS = (
+    rb'\{"format": "inspector-trace"',
+    rb'\{"log": \{"version": "1.2", "creator": \{"name":"inspector"',
+    rb'\{"resourceSpans": [^\n]*?\{"key":"inspector\.redacted"',
+    rb"#!/bin/sh\n# Sends recorded requests again",
+    rb"## (?:No error or warning in \d|[a-z-]+ in turns? [^\n]+\n\n\*\*Cause:)",
 )
+_OUR_EXPORT = lazy_pattern(b"|".join(_OPENINGS))
 
 
 def _is_recording(path: Path) -> bool:
     """Any traffic that we can read and did not export: a session, a HAR, a cassette, a log."""
     with path.open("rb") as file:
-        if _OUR_EXPORT.match(file.read(100)):
+        if _OUR_EXPORT.match(file.read(200)):
             return False
     with suppress(InspectorError), closing(Source(str(path))) as source:
         return source.is_session or any(source.read())

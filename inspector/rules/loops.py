@@ -55,12 +55,14 @@ def _loop_cause(turn: Turn) -> str:
 
 def _was_made_lately(call: Call, turn: Turn) -> bool:
     """Far cheaper than the rounds, and seldom true."""
-    step, runs = turn.step, 0
-    while step.before and runs <= _LONGEST_CYCLE and not step.is_prompt:
+    step, rounds, has_results = turn.step, 0, False
+    while step.before and rounds < _LONGEST_CYCLE and not step.is_prompt:
         for link in step.links:
             if link.sent and link.sent.call.arguments == call.arguments:
                 return True
-        runs += bool(step.calls and not step.before.calls and step.before.links)
+            has_results |= link.sent is not None
+        if step.calls and has_results:
+            rounds, has_results = rounds + 1, False
         step = step.before
     return False
 

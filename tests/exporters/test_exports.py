@@ -342,6 +342,13 @@ def test_an_export_never_clobbers_an_input_or_a_recording(tmp_path):
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.har", "b.har"]
 
 
+@pytest.mark.parametrize("format_", ["trace", "markdown", "har", "curl", "otlp"])
+def test_an_export_replaces_an_earlier_one(tmp_path, format_):
+    (path := tmp_path / "out").write_text(api.export(DEMO, format_, turns="1"), encoding="utf-8")
+    assert inspector("export", DEMO, "--format", format_, "-o", path).returncode == 0
+    assert path.read_text(encoding="utf-8") == api.export(DEMO, format_)
+
+
 def test_a_users_pattern_finds_numbers_and_text_inside_json_strings(tmp_path):
     call = weather_call("a", city='Caf\u00e9 "Nord"', account=4711081500)
     session = analyse(loop("openai-chat", [[call]], stream=True))

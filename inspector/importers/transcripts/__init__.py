@@ -20,7 +20,7 @@ from inspector.model.exchange import Exchange
 from inspector.model.jsontext import Json, ScanError, as_object, loads, scan_values, try_loads
 from inspector.model.patterns import lazy_pattern
 
-AGENTS: tuple[type[Thread], ...] = (Codex, Opencode, GeminiCli, ClaudeCode)
+AGENTS: tuple[type[Thread], ...] = (ClaudeCode, Codex, Opencode, GeminiCli)
 WHOLE_UP_TO_BYTES = 100 * MEGABYTE
 _QUIET_SECONDS, _OVER_SECONDS = 2, 120
 _SEARCH_SECONDS = 1
@@ -33,11 +33,12 @@ _HISTORY_FIELD = lazy_pattern(HISTORY_FIELD.encode())
 
 
 def agent_of(head: bytes) -> type[Thread] | None:
-    signs = (
-        (found.start(), n) for n, each in enumerate(AGENTS) if (found := each.sign.search(head))
-    )
-    first = min(signs, default=None)
-    return AGENTS[first[1]] if first and not _is_request(head) else None
+    """The one whose sign comes first, since a transcript may quote another's."""
+    agent, end = None, len(head)
+    for each in AGENTS:
+        if found := each.sign.search(head, 0, end):
+            agent, end = each, found.start()
+    return agent if agent and not _is_request(head) else None
 
 
 def _is_request(head: bytes) -> bool:

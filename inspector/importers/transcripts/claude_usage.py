@@ -6,9 +6,11 @@ It is many times as fast as the whole reader, which takes over for any file that
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
+from typing import Annotated
 
-from msgspec import MsgspecError, Raw, Struct, json
+from msgspec import Meta, MsgspecError, Raw, Struct, json
 
 from inspector.analysis.records import CallRecord, TurnRecord, transcript_key
 from inspector.analysis.window import MEDIA_CHARACTERS
@@ -20,6 +22,7 @@ from inspector.providers.prices import PriceList
 from inspector.providers.transcripts import read_claude_usage
 
 _READ_BYTES = 8 << 20
+_EPOCH = datetime.fromtimestamp(0, UTC)
 _DIALECT = ClaudeCode.store.dialect
 
 
@@ -41,13 +44,13 @@ class _Block(Struct, gc=False):
 class _Message(Struct, gc=False):
     id: str = ""
     model: str = ""
-    usage: Json = None
+    usage: Raw = Raw(b"null")
     content: list[_Block] | str = ""
 
 
 class _Record(Struct, gc=False, rename="camel"):
     type: str = ""
-    timestamp: datetime | None = None
+    timestamp: Annotated[datetime, Meta(tz=True)] | None = None
     request_id: str = ""
     is_api_error_message: bool = False
     error_details: Json = None
@@ -58,21 +61,15 @@ class _Record(Struct, gc=False, rename="camel"):
 _decode_lines = json.Decoder(_Record).decode_lines
 
 
-def _records(path: Path) -> Iterator[_Record]:
+def _batches(path: Path) -> Iterator[list[_Record]]:
     with path.open("rb", buffering=0) as file:
         rest = b""
         while data := file.read(_READ_BYTES):
             data = rest + data if rest else data
             end = data.rfind(b"\n") + 1
-            yield from _decode_lines(memoryview(data)[:end])
+            yield _decode_lines(memoryview(data)[:end])
             rest = data[end:]
-        yield from _decode_lines(rest)
-
-
-def _seconds(moment: datetime | None) -> float:
-    if moment is None:
-        return 0.0
-    return seconds((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+        yield _decode_lines(rest)
 
 
 def _size(content: list[_Inner] | str | dict[str, Raw] | None) -> int:
@@ -88,19 +85,21 @@ class _Tally:
 
     def __init__(self) -> None:
         self.turns: list[TurnRecord] = []
-        self.usages: dict[tuple[str, str], tuple[TurnRecord, Json]] = {}
+        self.usages: dict[tuple[str, str], tuple[TurnRecord, Raw]] = {}
         self._answered: list[TurnRecord] = []
         """Those whose results the next request carries."""
         self._calls: dict[str, tuple[CallRecord, TurnRecord]] = {}
 
     def read(self, path: Path) -> None:
         now, last, self._answered = 0.0, None, []
-        for record in _records(path):
+        for record in chain.from_iterable(_batches(path)):
             if type(message := record.message) is not _Message:
                 continue
-            before, now = now, max(now, _seconds(record.timestamp))
-            content = message.content
-            blocks = [_Block(text=content)] if isinstance(content, str) else content
+            before, blocks = now, message.content
+            if record.timestamp and (moment := (record.timestamp - _EPOCH).total_seconds()) > now:
+                now = moment
+            if isinstance(blocks, str):
+                blocks = [_Block(text=blocks)]
             if record.type == "user":
                 self._take_results(blocks)
             elif record.type != "assistant":
@@ -110,6 +109,8 @@ class _Tally:
             else:
                 self._take_reply(record, message, blocks, before or now, now)
             last = record.type
+        if now != seconds(now):
+            raise ValueError("a time is out of range")
         calls = self.turns[-1].calls if self.turns else []
         if last == "user" and calls and all(call.result_size is not None for call in calls):
             self._begin("", now, 0)  # The whole reader gives results that end a file a number.
@@ -148,8 +149,9 @@ class _Tally:
         self.usages[key] = turn, message.usage
         turn.seconds = max(0.0, now - turn.started)
         for block in blocks:
-            is_known = block.id in self._calls and self._calls[block.id][1] is turn
-            if block.type.endswith("tool_use") and not is_known:
+            if not block.type.endswith("tool_use"):
+                continue
+            if block.id not in self._calls or self._calls[block.id][1] is not turn:
                 turn.calls.append(call := CallRecord(block.name))
                 self._calls[block.id] = call, turn
 
@@ -161,7 +163,7 @@ def quick_records(paths: list[Path], prices: PriceList) -> list[TurnRecord] | No
         for path in paths:
             tally.read(path)
         for (reply_id, request_id), (turn, fields) in tally.usages.items():
-            turn.usage = usage = read_claude_usage(fields)
+            turn.usage = usage = read_claude_usage(json.decode(fields))
             turn.cost = prices.cost("", turn.model, usage, turn.started) if usage else None
             turn.key = transcript_key(reply_id, request_id, usage)
         tally.turns.sort(key=lambda turn: turn.started)
