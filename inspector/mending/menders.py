@@ -78,6 +78,10 @@ _RULES: dict[Mender, tuple[Rule, ...]] = {
 _BY_RULE = {rule.id: mender for mender, rules in _RULES.items() for rule in rules}
 
 
+def has_mender(mark: Mark) -> bool:
+    return mark.fault is not None and bool(mark.fault.remedy or mark.fault.rule in _BY_RULE)
+
+
 def patch_for(subject: Subject, mark: Mark) -> Patch | None:
     fault, patch = mark.fault, None
     if fault is None or type(subject.body) is not dict:

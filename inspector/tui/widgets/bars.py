@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from inspector.mending.menders import has_mender
 from inspector.model.figures import compact, duration, plural
 from inspector.model.finding import SEVERITIES, SYMBOLS, Finding
 from inspector.privacy.display import clip
@@ -133,7 +134,9 @@ def _keys_that_matter(state: SessionState, findings: Sequence[Finding]) -> dict[
     keys = {"n": "next hit" if state.search.needle else f"next {sought}"}
     if state.search.needle or state.selection.filter_text:
         keys["Esc"] = "clear"
-    if any(finding.may_have_patch for finding in findings):
+    turn, conversations = state.selection.turn, state.session.conversations
+    marks = state.session.report.marks(turn.number, "request") if turn and findings else ()
+    if any(mark.finding.severity == "error" and has_mender(mark) for mark in marks):
         keys["F"] = "mend"
     if row and any(finding.schema_pointer for finding in findings):
         keys["s"] = "schema"
@@ -141,7 +144,6 @@ def _keys_that_matter(state: SessionState, findings: Sequence[Finding]) -> dict[
         keys["Enter"] = "fold" if row.open else "open"
     if row and row.call:
         keys |= {"r": "result", "d": "declaration"}
-    turn, conversations = state.selection.turn, state.session.conversations
     if turn and conversations.spawned_in(turn):
         keys["a"] = "sub-agent"
     elif turn and conversations.of(turn).spawn:
