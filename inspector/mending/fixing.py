@@ -19,11 +19,10 @@ from inspector.model.jsontext import Json, encode, loads
 from inspector.model.pointer import keys, within
 from inspector.privacy.display import clip
 from inspector.rules.checker import severity_of
-from inspector.rules.distrust import signatures_in
 from inspector.rules.overflow import CONTEXT_OVERFLOW
 from inspector.rules.reasoning import THINKING_ALTERED, THINKING_SIGNATURE
 from inspector.rules.registry import RULES
-from inspector.rules.rejections import BLAMING_THE_REQUEST
+from inspector.rules.rejections import BLAMING_THE_REQUEST, signatures_in, words_of
 from inspector.rules.resent import FIELD_TYPE
 from inspector.rules.session import Session
 from inspector.rules.suspects import FIELD_DROPPED, REQUEST_TYPE, dropped_fields
@@ -175,9 +174,10 @@ class Fixer:
             return is_error or _gist(mark) in suspects or (was_refused and is_new)
 
         # With no node named, every suspect shows, and not only the first that the provider met.
+        # The real refusal's signatures stay, since some rules wake only for those.
         rules = dict.fromkeys(RULES[m.finding.rule] for m in found if m.finding.phrase is None)
         phrases = (each for rule in rules if rule.on_refusal for each in rule.signatures)
-        words = ", ".join(signatures_in(original, phrases)) or "no"
+        words = ", ".join(signatures_in(words_of(original), phrases)) or "no"
         refusal = encode(original.dialect.write_error(400, words)) if was_refused else b""
         turn, marks = self._attempt(exchange, encode(original.request_body()), refusal)
         at_first = set(map(_gist, marks))

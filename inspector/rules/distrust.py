@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.turn import Step, Turn
 from inspector.model.finding import Fault
+from inspector.rules.rejections import signatures_in, words_of
 from inspector.rules.rule import TurnCheck, TurnContext
 
 
@@ -17,16 +18,11 @@ class TrustingCheck(Protocol):
     def __call__(self, step: Step, context: TurnContext, /, *, trusts: bool) -> Iterable[Fault]: ...
 
 
-def signatures_in(turn: Turn, signatures: Iterable[str]) -> list[str]:
-    words = turn.reply.error.message.lower() if turn.reply.error else ""
-    return [each for each in signatures if each.lower() in words]
-
-
 def distrusting(check: TrustingCheck, signatures: Iterable[str]) -> TurnCheck[Turn]:
     """For a refusal that has one of these phrases. It will promote the warning that it names."""
 
     def on_refusal(turn: Turn, context: TurnContext) -> Iterator[Fault]:
-        if signatures_in(turn, signatures):
+        if signatures_in(words_of(turn), signatures):
             for step in turn.sent_steps():
                 for fault in check(step, context, trusts=False):
                     yield replace(fault, severity="warning")

@@ -1,12 +1,11 @@
 """The rule on a provider's error: its cause, the node that it names, and the finding behind it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from inspector.analysis.named_nodes import named_node
 from inspector.analysis.turn import Turn
-from inspector.model.canonical import ProviderError
 from inspector.model.figures import plural
 from inspector.model.finding import PROVIDER_ERROR_ID, Fault, Mark
 from inspector.model.patterns import lazy_pattern
@@ -30,6 +29,15 @@ def cause_in(turn: Turn) -> Cause | None:
     return cause_of(turn.exchange.status, f"{error.code} {error.message[:_READ_LENGTH]}")
 
 
+def words_of(turn: Turn) -> str:
+    """The start of the provider's error, in lower case."""
+    return turn.reply.error.message[:_READ_LENGTH].lower() if turn.reply.error else ""
+
+
+def signatures_in(words: str, signatures: Iterable[str]) -> list[str]:
+    return [each for each in signatures if each.lower() in words]
+
+
 class _Rejection(NamedTuple):
     """What a provider's error says by itself."""
 
@@ -40,14 +48,13 @@ class _Rejection(NamedTuple):
     """The node of the request."""
 
     @classmethod
-    def of(cls, turn: Turn, error: ProviderError) -> _Rejection:
-        status, words = turn.exchange.status, error.message[:_READ_LENGTH]
-        cause = cause_in(turn)
+    def of(cls, turn: Turn) -> _Rejection:
+        status, cause = turn.exchange.status, cause_in(turn)
         may_name_node = status in BLAMING_THE_REQUEST or not cause or cause.is_in_loop
         named = named_node(turn) if may_name_node else None
         if named and cause and not cause.words:
             cause = None  # A status says less than a node of the request.
-        return cls(words.lower(), status, cause, named)
+        return cls(words_of(turn), status, cause, named)
 
     @property
     def is_in_loop(self) -> bool:
@@ -71,7 +78,7 @@ class _Fit(NamedTuple):
 def _suspect(rejection: _Rejection, context: TurnContext) -> tuple[Mark | None, bool]:
     """The request finding behind an error reply, and whether the provider's words confirm it."""
     words, named = rejection.words, rejection.named
-    signed = {r.id for r in context.rules if any(s.lower() in words for s in r.signatures)}
+    signed = {r.id for r in context.rules if signatures_in(words, r.signatures)}
     signed |= {rejection.cause.name} if rejection.cause else set()
 
     def fit_of(mark: Mark) -> _Fit:
@@ -100,7 +107,7 @@ def open_question(turn: Turn, marks: list[Mark]) -> tuple[bool, str | None]:
     is_template_error = _TEMPLATE_ERROR.search(error.message) is not None
     if turn.exchange.status not in BLAMING_THE_REQUEST and not is_template_error:
         return False, None
-    rejection = _Rejection.of(turn, error)
+    rejection = _Rejection.of(turn)
     is_open = bool(rejection.named) or is_template_error or rejection.gives_no_reason
     return rejection.is_in_loop and is_open, rejection.named
 
@@ -137,7 +144,7 @@ def _provider_error(turn: Turn, context: TurnContext) -> Iterator[Fault]:
         message = f"HTTP {status}: the request is to be sent again, elsewhere"
         yield Fault("", message, "Use the new address as the base URL.", severity="note")
         return
-    rejection = _Rejection.of(turn, error)
+    rejection = _Rejection.of(turn)
     suspect, is_confirmed = _suspect(rejection, context)
     if suspect:
         verb = "The cause is" if is_confirmed else "The likely cause is"
