@@ -1,5 +1,7 @@
 import csv
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -96,6 +98,14 @@ def test_odd_names_and_times_among_many_files(tmp_path):
         path = save_session([exchange], tmp_path / f"{number}.ps1")
     (tmp_path / "latest.session").symlink_to(path)
     assert [(each["name"], each["calls"]) for each in stats(tmp_path)["tools"]] == [("f\ud83d", 30)]
+
+
+def test_a_database_with_undecodable_text_is_named(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "opencode.db", autocommit=True)) as database:
+        database.execute("CREATE TABLE session(id, title, time_updated, parent_id)")
+        database.execute("INSERT INTO session VALUES ('ses_1', CAST(x'ff' AS TEXT), 1, NULL)")
+    run = inspector("stats", tmp_path)
+    assert run.returncode == 2 and "the database cannot be read" in run.stderr
 
 
 def test_a_damaged_database_in_a_folder_is_named(tmp_path, costly):

@@ -33,7 +33,8 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as database:
             yield database
     except sqlite3.Error as problem:
-        if problem.sqlite_errorcode != sqlite3.SQLITE_ERROR:  # Which is for an unknown table.
+        # That code is for an unknown table. An error of Python's own, as in decoding, has none.
+        if getattr(problem, "sqlite_errorcode", None) != sqlite3.SQLITE_ERROR:
             raise InspectorError(f"the database cannot be read ({problem})") from None
         raise NoTrafficError(f"it is a database, but not opencode's ({problem})") from None
 
