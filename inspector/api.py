@@ -10,7 +10,8 @@ from inspector.model.errors import InspectorError
 from inspector.model.finding import Finding
 from inspector.rules.own import rule
 from inspector.rules.session import Session
-from inspector.translation.audit import check_translation, new_findings, targets
+from inspector.translation.audit import targets
+from inspector.translation.checking import TranslationCheck
 
 __all__ = ["Finding", "InspectorError", "Session", "check", "export", "load", "rule"]
 
@@ -33,7 +34,9 @@ def check(
     session = source if isinstance(source, Session) else load(source)
     findings = session.ordered_findings()
     for dialect in targets(target, session) if target else ():
-        findings += new_findings(session, check_translation(session, dialect)[0])
+        translation = TranslationCheck(session, dialect)
+        new = [each for part in translation.parts() for each in translation.new_in(part)]
+        findings += translation.joined(new)
     if session.problems and not any(finding.severity == "error" for finding in findings):
         raise InspectorError(f"not all of it was checked: {session.problems[0]}")
     return [finding for finding in findings if notes or finding.severity != "note"]

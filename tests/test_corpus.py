@@ -12,12 +12,12 @@ from inspector.exporters.sharing import Options, prepare
 from inspector.proxy.capture import Capture
 from inspector.proxy.interceptors.replay.interceptor import Replay
 from inspector.proxy.messages import ReplaySettings
-from inspector.translation.audit import check_translation
 from inspector.translation.fixes import fix_tools
 from tests.exporters.test_exports import TRACE_SCHEMA, found, reopened
 from tests.support.meaning import PAIRING, calls_and_results, validate_reply, validate_request
 from tests.support.padding import padded
 from tests.support.traffic import CORPUS, problems, rules
+from tests.support.translating import check_translation
 
 pytestmark = pytest.mark.skipif(not CORPUS.is_dir(), reason="needs the corpus beside the project")
 FAULTS = sorted(path for path in CORPUS.glob("faults/*.har") if ".fixed" not in path.name)

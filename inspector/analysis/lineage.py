@@ -1,7 +1,6 @@
 """Which reply a history repeats, and so which turn a request continues."""
 
-from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator
 from itertools import filterfalse, islice
 from typing import NamedTuple
 
@@ -21,6 +20,8 @@ _EXACT = 3
 _MOST_CANDIDATES = 256
 _MOST_ANCESTORS = 32
 _TELLING_ID_LENGTH = 12
+_SMALL_ITEM_BYTES = 600
+"""Parsed, such an item takes several times its bytes, and it is quickly parsed again."""
 
 
 class HistoryReader:
@@ -38,9 +39,11 @@ class HistoryReader:
         if message is None:
             try:
                 message = self._dialect.read_message(loads(node.item))
+                if len(node.item) < _SMALL_ITEM_BYTES:
+                    message.wire = node.item
             except ValueError as problem:
                 fault = unreadable(f"this item is unreadable: {problem}")
-                message = Message("user", raw=node.item.decode(errors="replace"), faults=(fault,))
+                message = Message("user", wire=node.item.decode(errors="replace"), faults=(fault,))
             self._messages[node.item] = message
         return message
 
@@ -144,6 +147,22 @@ class Placement(NamedTuple):
     retry_of: int | None
 
 
+class _TurnIndex[Key]:
+    """Turns by a key. Nearly every key has one, and then needs no list."""
+
+    def __init__(self) -> None:
+        self.first: dict[Key, Turn] = {}
+        self._all: dict[Key, list[Turn]] = {}
+
+    def add(self, key: Key, turn: Turn) -> None:
+        if (first := self.first.setdefault(key, turn)) is not turn:
+            self._all.setdefault(key, [first]).append(turn)
+
+    def get(self, key: Key) -> list[Turn]:
+        """Oldest first."""
+        return self._all.get(key) or ([first] if (first := self.first.get(key)) else [])
+
+
 class Lineage:
     """Indexes the turns so far by what their requests say and by what their replies hold.
 
@@ -153,9 +172,9 @@ class Lineage:
 
     def __init__(self, hops: Hops) -> None:
         self._hops = hops
-        self._by_meaning: dict[int, list[Turn]] = defaultdict(list)
-        self._by_handle: dict[str | int, list[Turn]] = defaultdict(list)
-        self._by_state: dict[str, list[Turn]] = defaultdict(list)
+        self._by_meaning = _TurnIndex[int]()
+        self._by_handle = _TurnIndex[str | int]()
+        self._by_state = _TurnIndex[str]()
         self._last_child: dict[Turn, Turn] = {}
         self._last_origin: tuple[Message, int, tuple[Turn | None, bool]] | None = None
         """Finding a request's parent and building its steps ask the same."""
@@ -165,7 +184,7 @@ class Lineage:
 
     def offered(self) -> set[object]:
         """All by which a later turn could find one of these."""
-        return {*self._by_meaning, *self._by_handle, *self._by_state}
+        return {*self._by_meaning.first, *self._by_handle.first, *self._by_state.first}
 
     def place(self, parent: Turn | None, meaning: int, known: int = 0) -> Placement:
         """Where a new turn belongs. With no parent and no failed twin, it opens a conversation.
@@ -185,32 +204,32 @@ class Lineage:
 
     def add_request(self, turn: Turn) -> None:
         self._last_origin = None
-        self._by_meaning[turn.meaning].append(turn)
+        self._by_meaning.add(turn.meaning, turn)
         if turn.parent:
             self._last_child[turn.parent] = turn
 
     def add_reply(self, turn: Turn) -> None:
         for handle in {*_handles(turn.reply.parts), *filter(None, turn.reply.item_ids)}:
-            self._by_handle[handle].append(turn)
+            self._by_handle.add(handle, turn)
         if not turn.reply.error:
             for state in (turn.reply.id, turn.request.conversation_id):
                 if state:
-                    self._by_state[state].append(turn)
+                    self._by_state.add(state, turn)
 
     def add_alias(self, identifier: str, maker: Turn) -> None:
         """Remember an id that a client has given to one of the maker's calls."""
         self._last_origin = None
-        self._by_handle.setdefault(identifier, [maker])
+        self._by_handle.first.setdefault(identifier, maker)
 
-    def _candidates[Key](self, index: Mapping[Key, list[Turn]], key: Key) -> list[Turn]:
+    def _candidates[Key](self, index: _TurnIndex[Key], key: Key) -> list[Turn]:
         """Oldest first, without those on the other side of a gateway."""
         if self.sought is not None:
             self.sought.add(key)
         if (turns := index.get(key)) and self._hops.hides_any:
             return list(filterfalse(self._hops.is_other_side, turns[-_MOST_CANDIDATES:]))
-        return turns or []
+        return turns
 
-    def _last[Key](self, index: Mapping[Key, list[Turn]], key: Key) -> Turn | None:
+    def _last[Key](self, index: _TurnIndex[Key], key: Key) -> Turn | None:
         candidates = self._candidates(index, key)
         return candidates[-1] if candidates else None
 

@@ -100,6 +100,8 @@ class Pairing:
         continues_reply = self._role_before == "assistant"
         siblings = self.waiting.calls if continues_reply and self.waiting else self.calls
         source = source_of(call, origin, {each.source for each in siblings}) if origin else None
+        if source:
+            call.share_values_of(source)
         if origin and source and call.id and not source.id:
             self._lineage.add_alias(call.id, origin)
         reuse = len(self._ids.with_id("call", call.id))

@@ -111,6 +111,6 @@ class Playback:
         arrived = max((end for time, end in self._arrivals(index) if time <= self.clock), default=0)
         response = turn.exchange.response[:arrived]
         status = turn.exchange.status if arrived else 0
-        cut = replace(turn.exchange, status=status, response=response, finished=False, failure=None)
+        cut = replace(turn.exchange, status=status, received=response, finished=False, failure=None)
         reply = read_reply(turn.dialect, status, response)[0] if arrived else Reply()
         return replace(turn, exchange=cut, reply=reply, answers={})

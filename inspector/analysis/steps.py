@@ -2,6 +2,7 @@
 
 from functools import cache, lru_cache
 from itertools import pairwise
+from sys import intern
 
 from msgspec.structs import replace
 
@@ -56,7 +57,7 @@ class StepBuilder:
         for node in nodes:
             ids.move_to(step)
             index = "" if first_index is None else f"/{first_index + node.length - 1}"
-            step = self._unpaired(step, node, request.history_at + index, reader)
+            step = self._unpaired(step, node, intern(request.history_at + index), reader)
             step = self._paired(step, turn.dialect, ids)
             new.append(step)
         whole = replace(

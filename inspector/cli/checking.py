@@ -75,7 +75,7 @@ def _in_shares(exchanges: list[Exchange], checking: Checking) -> _Found | None:
         return None
     if not shares.are_apart(lookups := [each for _, each in results]):
         return None
-    repeats = shares.merge_repeats(lookups)
+    repeats = shares.merge_repeats(each.common for each in lookups)
     entries = (
         each for found, _ in results for each in found.entries if each.finding not in repeats
     )

@@ -13,7 +13,8 @@ from inspector.rules.excerpt import Excerpts
 from inspector.rules.rejections import PROVIDER_ERROR
 from inspector.rules.session import Session
 lazy from inspector.mending.menders import Patches
-lazy from inspector.translation.audit import check_translation, new_findings, targets
+lazy from inspector.translation.audit import targets
+lazy from inspector.translation.checking import TranslationCheck
 
 
 class Entry(NamedTuple):
@@ -68,11 +69,14 @@ def _entries(session: Session, found: list[Finding], format_: str, notes: bool) 
 def entries(session: Session, target: str | None, format_: str, *, notes: bool) -> list[Entry]:
     """The session's findings, then those that only its translations have."""
     found = list(_entries(session, session.ordered_findings(), format_, notes))
-    if target:
-        for dialect in targets(target, session):
-            translated = check_translation(session, dialect)[0]
-            found += _entries(translated, new_findings(session, translated), format_, notes)
-            del translated  # Before the next one is made.
+    for dialect in targets(target, session) if target else ():
+        check = TranslationCheck(session, dialect)
+        new = {
+            each.finding: each
+            for part in check.parts()
+            for each in _entries(part, check.new_in(part), format_, notes)
+        }
+        found += with_first_patches([new[finding] for finding in check.joined(new)])
     return found
 
 

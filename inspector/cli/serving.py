@@ -1,13 +1,13 @@
 """Runs a recorder or a replay, with or without the app, around the user's command."""
 
 import os
-import secrets
 import shlex
 import sys
 from collections import ChainMap
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+lazy import secrets
+lazy from tempfile import TemporaryDirectory
 
 import click
 

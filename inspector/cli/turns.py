@@ -1,7 +1,7 @@
 """The turns of a redacted session as `show` prints them. The text is made from the JSON."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from inspector.analysis.records import outcome_of
 from inspector.analysis.turn import Step, Turn
@@ -11,7 +11,7 @@ from inspector.cli.totals import turn_fields
 from inspector.model.canonical import Call, Media, Other, Result, Text
 from inspector.model.figures import compact, dollars, duration, plural
 from inspector.model.jsontext import Json, Object, dumps, present
-from inspector.privacy.display import clip, masked_members, quote, visible
+from inspector.privacy.display import clip, masked_members, quote, safe_json, visible
 from inspector.privacy.secrets import mask
 from inspector.rules.session import Session
 
@@ -37,8 +37,8 @@ def _summary(session: Session, turn: Turn) -> Object:
     }
 
 
-def listing(session: Session) -> list[Object]:
-    return [_summary(session, turn) for turn in session.turns]
+def listing(session: Session) -> Iterator[Object]:
+    return (_summary(session, turn) for turn in session.turns)
 
 
 def _tokens(turn: Object) -> list[str]:
@@ -64,7 +64,11 @@ def _listed(turn: Object) -> tuple[str, ...]:
     )
 
 
-def listing_text(turns: list[Object]) -> list[str]:
+def listing_json(turns: Iterable[Object]) -> str:
+    return f'{{"turns":[{",".join(map(safe_json, turns))}]}}'
+
+
+def listing_text(turns: Iterable[Object]) -> list[str]:
     titles = "turn", "conv", "model", "status", "in", "cached", "out", "cost", "time", "reply"
     return list(columns(titles, list(map(_listed, turns)), left=(1, 2, 9)))
 

@@ -1,6 +1,7 @@
 """What the dialects' readers share. Nothing here raises on bad input."""
 
 from collections.abc import Callable, Iterator, Set
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -18,6 +19,12 @@ def unknown_fields(node: Object, at: str, known: Set[str]) -> list[str]:
     if node.keys() <= known:
         return []
     return [child(at, key) for key in node if key not in known and node[key] not in _EMPTY]
+
+
+@lru_cache(maxsize=1024)
+def _element_at(at: str, index: int) -> str:
+    """The same few pointers stand in every message."""
+    return f"{at}/{index}"
 
 
 class Notes:
@@ -89,7 +96,7 @@ class Notes:
             return
         for index, node in enumerate(nodes):
             if type(node) is dict:
-                yield f"{at}/{index}", node
+                yield _element_at(at, index), node
             else:
                 found = type_name(type(node))
                 self.fault(rule, f"{at}/{index}", f"this element is {found}, but must be an object")

@@ -2,9 +2,9 @@
 
 from base64 import b64encode
 from collections.abc import Iterator
-from http.client import responses
 from importlib.metadata import version
 from urllib.parse import parse_qsl
+lazy from http.client import responses
 
 from msgspec import to_builtins
 

@@ -1,9 +1,10 @@
 """From a session to what is exported: chosen, translated, redacted, shrunk and checked again."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -134,12 +135,12 @@ def _is_vendors_api(url: str) -> bool:
     )
 
 
-def _rules(findings: Iterable[Finding]) -> Counter[tuple[str, int]]:
-    return Counter((f.rule, f.turn) for f in findings if f.severity != "note")
+def _rules(session: Session) -> Counter[tuple[str, int]]:
+    return Counter((f.rule, f.turn) for f in session.findings if f.severity != "note")
 
 
-def _recheck(doing: str, before: Session, after: Session) -> list[str]:
-    old, new = _rules(before.findings), _rules(after.findings)
+def _recheck(doing: str, old: Counter[tuple[str, int]], after: Session) -> list[str]:
+    new = _rules(after)
     lost = [f"{doing} could not keep {rule} in turn {turn}" for rule, turn in old - new]
     return lost + [f"{doing} added {rule} in turn {turn}" for rule, turn in new - old]
 
@@ -208,12 +209,27 @@ def _anonymous_turns(session: Session, whole: Session) -> list[Exchange]:
     return anonymize(session.turns, session.findings, whole=whole.turns, error_phrases=phrases)
 
 
-def _anonymized(session: Session, whole: Session) -> tuple[Session, list[str]]:
-    anonymous = Session.of(_anonymous_turns(session, whole), session.profile)
-    remarks = _recheck("anonymizing", session, anonymous)
-    if refused := next(filter(partial(_unexplained_error, session), session.turns), None):
+class _Anonymized(NamedTuple):
+    """All that is needed of a session once it is anonymized."""
+
+    exchanges: list[Exchange]
+    rules: Counter[tuple[str, int]]
+    unexplained: int | None
+    """The first turn with an error that no rule explains."""
+
+    @classmethod
+    def of(cls, session: Session, whole: Session) -> _Anonymized:
+        refused = next(filter(partial(_unexplained_error, session), session.turns), None)
+        number = refused.number if refused else None
+        return cls(_anonymous_turns(session, whole), _rules(session), number)
+
+
+def _checked_again(anonymized: _Anonymized, profile: Profile | None) -> tuple[Session, list[str]]:
+    anonymous = Session.of(anonymized.exchanges, profile)
+    remarks = _recheck("anonymizing", anonymized.rules, anonymous)
+    if refused := anonymized.unexplained:
         remarks.append(
-            f"anonymized; no rule explains the error of turn {refused.number}, so its cause may be "
+            f"anonymized; no rule explains the error of turn {refused}, so its cause may be "
             "among the values that were replaced"
         )
     remarks = remarks or ["anonymized, and every error and warning is kept"]
@@ -233,16 +249,22 @@ def prepare(
     recorded, remarks = _standalone(recorded) if options.standalone else (recorded, [])
     exchanges, losses = _selected(recorded, options)
     redactor = Redactor(options.redact)
-    session = whole = Session.of(redactor.exchanges(exchanges), profile)
-    if redactor.changed_a_body:
-        remarks += _recheck("redacting", Session.of(exchanges, profile), session)
+    cleaned = redactor.exchanges(exchanges)
+    # A session takes much memory, so each is let go before the next is made.
+    before = _rules(Session.of(exchanges, profile)) if redactor.changed_a_body else None
+    del exchanges
+    session = whole = Session.of(cleaned, profile)
+    if before is not None:
+        remarks += _recheck("redacting", before, session)
     others = 0
     if options.minimize or options.finding:
         session, remark = _minimized(session, options.finding)
         remarks.append(remark)
         others = whole.counts["error"] - session.counts["error"]
     if options.anonymize:
-        session, checked = _anonymized(session, whole)
+        anonymized = _Anonymized.of(session, whole)
+        del session, whole, cleaned
+        session, checked = _checked_again(anonymized, profile)
         remarks += checked
         if losses:  # A loss quotes the source, so take those of the anonymized source.
             source = Session.of(recorded, check=False)

@@ -1,10 +1,12 @@
 """The canonical trace. docs/trace.md describes it, and trace.schema.json defines it."""
 
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 
 import msgspec
 
 from inspector.analysis.turn import Step, Turn
+from inspector.dialects.base import Dialect
 from inspector.exporters.sharing import Shareable
 from inspector.exporters.times import iso_time, milliseconds
 from inspector.importers.trace import FORMAT, VERSION
@@ -57,22 +59,33 @@ def _nodes(node: Json, at: str) -> Iterator[tuple[str, Json]]:
             yield from _nodes(value, child(at, key))
 
 
+def _thinned(node: Json, at: str, sources: dict[int, str], shared: dict[str, str]) -> Json:
+    if at and id(node) in sources:
+        shared[at] = sources[id(node)]
+        return None
+    if type(node) is dict:
+        return {k: _thinned(item, child(at, k), sources, shared) for k, item in node.items()}
+    if type(node) is list:
+        return [_thinned(item, f"{at}/{n}", sources, shared) for n, item in enumerate(node)]
+    return node
+
+
 def _with_wire(entry: Object, wire: Json) -> Object:
     """Add the wire form, with null wherever `shared` says that the entry has the same value."""
     sources = {id(value): at for at, value in _nodes(entry, "")}
     shared: dict[str, str] = {}
+    return entry | {"wire": _thinned(wire, "", sources, shared)} | present(shared=shared or None)
 
-    def thinned(node: Json, at: str) -> Json:
-        if at and id(node) in sources:
-            shared[at] = sources[id(node)]
-            return None
-        if type(node) is dict:
-            return {key: thinned(value, child(at, key)) for key, value in node.items()}
-        if type(node) is list:
-            return [thinned(value, f"{at}/{index}") for index, value in enumerate(node)]
-        return node
 
-    return entry | {"wire": thinned(wire, "")} | present(shared=shared or None)
+def _message(step: Step, dialect: Dialect) -> Object:
+    message, raw = step.message, step.message.raw
+    is_unreadable = any(fault.rule == Defect.UNREADABLE_BODY for fault in message.faults)
+    # Read anew, so that its parts hold the very values of `raw`.
+    parts = message.parts if is_unreadable or step.is_reference else dialect.read_message(raw).parts
+    entry: Object = {"role": message.role, "parts": [_part(part) for part in parts]}
+    if step.node and is_unreadable:
+        return entry | {"text": _data(step.node.item)}
+    return _with_wire(entry, raw)
 
 
 def _lines(headers: Headers) -> list[str]:
@@ -98,18 +111,17 @@ class _Pools:
     """Each distinct tool, envelope and message, once."""
 
     def __init__(self) -> None:
-        self.tools: list[Object] = []
-        self.envelopes: list[Object] = []
-        self.messages: list[Object] = []
+        self.tools: dict[str, int] = {}
+        """The entries as lines of JSON, with their indexes."""
+        self.envelopes: dict[str, int] = {}
+        self.messages: list[tuple[Step, Dialect]] = []
+        """There are many, so they become entries only as they are written."""
         self._indexes: dict[object, int] = {}
         self._deltas = HistoryDeltas()
 
-    def _index(self, pool: list[Object], entry: Object) -> int:
-        key = id(pool), encode(entry)
-        if key not in self._indexes:
-            self._indexes[key] = len(pool)
-            pool.append(entry)
-        return self._indexes[key]
+    @staticmethod
+    def _index(pool: dict[str, int], entry: Object) -> int:
+        return pool.setdefault(_line(entry), len(pool))
 
     def _tool(self, tool: Tool) -> int:
         if tool not in self._indexes:
@@ -128,16 +140,11 @@ class _Pools:
             self._indexes[request] = self._index(self.envelopes, entry)
         return self._indexes[request]
 
-    def message(self, step: Step) -> int:
-        message = step.message
-        if message not in self._indexes:
-            entry: Object = {"role": message.role, "parts": [_part(part) for part in message.parts]}
-            if step.node and any(fault.rule == Defect.UNREADABLE_BODY for fault in message.faults):
-                entry["text"] = _data(step.node.item)
-            else:
-                entry = _with_wire(entry, message.raw)
-            self._indexes[message] = self._index(self.messages, entry)
-        return self._indexes[message]
+    def message(self, step: Step, dialect: Dialect) -> int:
+        index = self._indexes.setdefault(step.message, len(self.messages))
+        if index == len(self.messages):
+            self.messages.append((step, dialect))
+        return index
 
     def request(self, turn: Turn) -> Object:
         if not turn.request.raw:
@@ -147,7 +154,9 @@ class _Pools:
             return written
         base, keep, items = self._deltas.describe(turn.number, turn.step.node)
         added = [step for step, _ in zip(turn.step.backwards(), items, strict=False)][::-1]
-        history = present(from_turn=base, keep=keep or None, add=[self.message(s) for s in added])
+        history = present(
+            from_turn=base, keep=keep or None, add=[self.message(s, turn.dialect) for s in added]
+        )
         return {**written, "history": history}
 
 
@@ -238,9 +247,9 @@ def write(shared: Shareable) -> Iterator[str]:
     yield f'"redacted": {safe_json(shared.redactions)}'
     yield from _section("findings", map(_line, _findings(session)))
     yield from _section("turns", (_spread(_turn(turn, pools)) for turn in session.turns))
-    yield from _section("tools", map(_line, pools.tools))
-    yield from _section("envelopes", map(_line, pools.envelopes))
-    yield from _section("messages", map(_line, pools.messages))
+    yield from _section("tools", pools.tools)
+    yield from _section("envelopes", pools.envelopes)
+    yield from _section("messages", map(_line, starmap(_message, pools.messages)))
     if others := [each for each in session.exchanges if each not in session.turn_of]:
         entries = (_exchange(each, {"text": _data(bytes(each.request))}) for each in others)
         yield from _section("other_exchanges", map(_line, entries))

@@ -75,7 +75,7 @@ class Import:
             request_headers=scrubber.headers(without(request_headers, "content-encoding")),
             request=scrubber.request(request, self.pool),
             response_headers=scrubber.headers(without(response_headers, "content-encoding")),
-            response=scrubber.response(response),
+            received=scrubber.response(response),
             url=scrubber.url,
             status=int(code[1]) if code else 0,
             started=self._last_start,

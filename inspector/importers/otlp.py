@@ -302,13 +302,13 @@ class Spans:
             exchange = self._rebuilder.exchange(
                 path_for(dialect, model), envelope, left.history, rebuilt
             )
-            exchange.response = body_of(error)
+            exchange.received = body_of(error)
         exchange.started, exchange.duration = span.start, max(0.0, span.end - span.start)
         reply = _reply(span, model)
         if span.error:
             exchange.status = as_count(span.get("http.response.status_code")) or status
         elif reply:
-            exchange.status, exchange.response = 200, encode(dialect.write_reply(reply))
+            exchange.status, exchange.received = 200, encode(dialect.write_reply(reply))
             if left:
                 self._leave(span, left, reply)
         return exchange

@@ -9,7 +9,7 @@ from typing import IO
 
 from inspector.importers.opening import unwrapped
 from inspector.model.errors import InspectorError, NoTrafficError
-from inspector.model.exchange import Exchange
+from inspector.model.exchange import Exchange, ReplyPacker
 from inspector.model.patterns import lazy_pattern
 from inspector.storage import records
 from inspector.storage.codings import ZSTD_MAGIC
@@ -55,6 +55,7 @@ class Source:
         self._follow = follow or being_recorded
         self._reader: SessionReader | None = None
         self._transcript: Transcript | None = None
+        self._packer = ReplyPacker()
         self._raw: IO[bytes] = io.BytesIO()
         stored = _STORED_SESSION.fullmatch(name)
         self._path, self._stored_session = stored.groups() if stored else (name, "")
@@ -123,18 +124,18 @@ class Source:
             return
         try:
             if self._reader:
-                yield from self._reader.read()
+                yield from self._packed(self._reader.read())
                 if not self._follow:
                     yield from self._reader.finish()
             elif self._transcript and self._is_database:
                 exports = database.exports_of(Path(self._path), self._stored_session)
-                yield from self._transcript.read_documents(exports)
+                yield from self._packed(self._transcript.read_documents(exports))
             elif self._transcript:
-                yield from self._transcript.read(self._file)
+                yield from self._packed(self._transcript.read(self._file))
             else:
                 exchanges = []
                 for exchange in self._importer.read(self._file, Import(self.problems, self.label)):
-                    exchanges.append(exchange)
+                    exchanges.append(self._packer.add(exchange))
                     yield None
                 if self.problems and not exchanges:
                     raise InspectorError(self.problems[0])
@@ -143,6 +144,9 @@ class Source:
             raise self._refusal(problem) from None
         if not self.is_watched:
             self.close()
+
+    def _packed(self, exchanges: Iterator[Exchange | None]) -> Iterator[Exchange | None]:
+        return (exchange and self._packer.add(exchange) for exchange in exchanges)
 
     def close(self) -> None:
         self._raw.close()

@@ -105,7 +105,7 @@ class _Reader:
                 raise
             # Part of a history would draw false findings, so the reply stands alone.
             self.lost_requests.append(exchange.turn or 0)
-        exchange.response = b"".join(data for _, data in chunks)
+        exchange.received = b"".join(data for _, data in chunks)
         exchange.chunks.extend(n for time, data in chunks for n in (round(time * 1e6), len(data)))
         exchange.edits = tuple(
             msgspec.convert(edit | {"original": _bytes(edit["original"])}, Edit)

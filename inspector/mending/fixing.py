@@ -28,6 +28,7 @@ from inspector.rules.session import Session
 from inspector.rules.suspects import FIELD_DROPPED, REQUEST_TYPE, dropped_fields
 
 _MOST_ROUNDS = 200
+_RECENT_TURNS = 1_000
 _WHOLE = 1 << 60
 """The index of a change to a field that is no array."""
 
@@ -103,7 +104,7 @@ class Fixer:
     def _attempt(self, exchange: Exchange, data: bytes, refusal: bytes) -> tuple[Turn, list[Mark]]:
         attempt = replace(exchange, request=self._pool.split(data), turn=None, citation=None)
         # Not 400, which would promote a warning on the word of a refusal that we made up.
-        attempt.status, attempt.response = 422 if refusal else 0, refusal
+        attempt.status, attempt.received = 422 if refusal else 0, refusal
         attempt.failure, attempt.finished = None, True
         turn = self._session.add(attempt)
         if turn is None:
@@ -202,9 +203,15 @@ class Fixer:
 
 
 def _session_before(session: Session, turn: Turn) -> Session:
-    scratch = Session(session.profile)
-    for earlier in session.turns[: session.turns.index(turn)]:
-        scratch.graph.set_reply(scratch.graph.add(earlier.exchange, earlier.dialect), earlier.reply)
+    """The latest turns before it, and all of the conversations that its history comes from."""
+    steps = list(turn.step.backwards())
+    makers = (link.dropped_from for step in steps for link in step.links)
+    related = {t.conversation for t in (turn, *makers, *(step.origin for step in steps)) if t}
+    scratch, count = Session(session.profile), session.turns.index(turn)
+    for index, earlier in enumerate(session.turns[:count]):
+        if index >= count - _RECENT_TURNS or earlier.conversation in related:
+            exchange = replace(earlier.exchange, turn=earlier.number)
+            scratch.graph.set_reply(scratch.graph.add(exchange, earlier.dialect), earlier.reply)
     return scratch
 
 

@@ -7,13 +7,14 @@ message, because one message is read once however often and wherever it is resen
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from sys import intern
 from typing import Literal
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from inspector.model.finding import Fault
-from inspector.model.jsontext import Json, Object
+from inspector.model.jsontext import Json, Object, encode, loads
 
 type Role = Literal["system", "user", "assistant", "tool"]
 type Mode = Literal["auto", "none", "required", "validated"]
@@ -86,6 +87,9 @@ class Call(Part):
     signature: str = ""
     layout: Layout = Layout()
 
+    def __post_init__(self) -> None:
+        self.name = intern(self.name)
+
     @property
     def id_at(self) -> str:
         return self.pointer + self.layout.id if self.id is not None else self.pointer
@@ -102,6 +106,13 @@ class Call(Part):
     def arguments_or_text(self) -> Json:
         """The arguments, or their raw text where that does not parse."""
         return self.text if self.problem else self.arguments
+
+    def share_values_of(self, other: Call) -> None:
+        """A resent call need not hold its own copy of what has stayed the same."""
+        if self.id == other.id:
+            self.id = other.id
+        if self.text == other.text and encode(self.arguments) == encode(other.arguments):
+            self.text, self.arguments = other.text, other.arguments
 
 
 class Result(Part):
@@ -209,7 +220,8 @@ class Message(Struct, eq=False, gc=False):
 
     role: Role
     parts: tuple[Part, ...] = ()
-    raw: Json = None
+    wire: Json | bytes = None
+    """The item, parsed or not. `raw` gives it parsed."""
     faults: tuple[Fault, ...] = ()
     extras: tuple[str, ...] = ()
     """Pointers to fields that have no canonical meaning."""
@@ -220,6 +232,10 @@ class Message(Struct, eq=False, gc=False):
     item_id: str = ""
     hides_history: bool = False
     """It stands for earlier items that the provider holds."""
+
+    @property
+    def raw(self) -> Json:
+        return loads(self.wire) if type(self.wire) is bytes else self.wire
 
     @property
     def calls(self) -> list[Call]:
@@ -348,6 +364,9 @@ class Reply(Struct, eq=False, kw_only=True):
     """False for a stream that lacks its closing event."""
     faults: tuple[Fault, ...] = ()
     extras: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.model, self.stop_text = intern(self.model), intern(self.stop_text)
 
     @property
     def calls(self) -> list[Call]:

@@ -9,6 +9,7 @@ from inspector.model.jsontext import Json, as_list, as_object, dumps, try_loads
 from inspector.model.patterns import lazy_pattern
 from inspector.privacy.homes import USER, home_names
 from inspector.privacy.secrets import PLACEHOLDER, Spans, placeholder, replace_spans
+from inspector.privacy.signs import Signs
 
 ACCOUNT = placeholder("account")
 _ACCOUNT_NAME = lazy_pattern(
@@ -30,15 +31,17 @@ _OWNER = (
     r"(?i:\b(?:organi[sz]ation|org|project|account|team|workspace|subscription|tenant|user"
     r"|consumer)(?:[ _]?(?:id|number|name|uuid)|'s)?)"
 )
-_ID_SHAPES = (
-    r"(org[-_](?=[a-z]*[A-Z\d])[A-Za-z\d]{20,})",
-    r"(proj_(?=[a-z]*[A-Z\d])[A-Za-z\d]{20,})",
-    r"(wrkspc_[A-Za-z\d]{20,})",
-    r"projects/([\w.:-]{4,})(?=/locations/)",
-    r"arn(?::|%3A)aws[\w-]*(?::|%3A)[\w-]+(?::|%3A)[\w-]*(?::|%3A)(\d{12})",
-    r"ft:[\w.-]+:([\w.-]+(?=:[\w.-]*:\w{8}))",
-)
-_ANYWHERE = [lazy_pattern(shape, re.ASCII) for shape in _ID_SHAPES]
+_ID_SHAPES = {
+    "org": r"(org[-_](?=[a-z]*[A-Z\d])[A-Za-z\d]{20,})",
+    "proj_": r"(proj_(?=[a-z]*[A-Z\d])[A-Za-z\d]{20,})",
+    "wrkspc_": r"(wrkspc_[A-Za-z\d]{20,})",
+    "projects/": r"projects/([\w.:-]{4,})(?=/locations/)",
+    "aws": r"arn(?::|%3A)aws[\w-]*(?::|%3A)[\w-]+(?::|%3A)[\w-]*(?::|%3A)(\d{12})",
+    "ft:": r"ft:[\w.-]+:([\w.-]+(?=:[\w.-]*:\w{8}))",
+}
+"""By a text that each must have."""
+_ID_SIGNS = Signs(_ID_SHAPES)
+_ANYWHERE = {sign: lazy_pattern(shape, re.ASCII) for sign, shape in _ID_SHAPES.items()}
 _IN_PATH = lazy_pattern(
     r"\b(?:projects|accounts|subscriptions|resourceGroups|organi[sz]ations|orgs|workspaces|users?"
     r"|teams?|tenants|assumed-role/[\w.-]+)/(?!fireworks/)([\w.@%~-]*\w)"
@@ -103,7 +106,7 @@ class Accounts:
 
     def in_content(self, text: str) -> Spans:
         """What is removed from any text, prompts and results included."""
-        spans = _found(_ANYWHERE, text)
+        spans = _found([_ANYWHERE[sign] for sign in sorted(_ID_SIGNS.present(text))], text)
         spans += ((*home.span("name"), USER) for home in home_names(text))
         return spans + _known(self._distinctive, text)
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from inspector.model.jsontext import encode
 from inspector.model.patterns import lazy_pattern
 
-_CONTROL = lazy_pattern(rb"[\x00-\x07\x0e-\x1a]")
+_CONTROLS = bytes((*range(0x08), *range(0x0E, 0x1B)))
 _SAMPLE_BYTES = 1024
 _FRAME_HEADER = b":message-type\x07"
 """Of AWS frames that are too damaged to be read as events. They may hold base64."""
@@ -30,7 +30,8 @@ def searchable(data: bytes) -> bytes | None:
     if _FRAME_HEADER in sample:
         return None
     # Text may have a stray control character or be cut inside a letter. Compressed bytes have many.
-    odd = len(_CONTROL.findall(sample)) + sample.decode(errors="replace").count("\ufffd")
+    controls = len(sample) - len(sample.translate(None, _CONTROLS))
+    odd = controls + sample.decode(errors="replace").count("\ufffd")
     return None if odd > max(3, len(sample) // 5) else data
 
 

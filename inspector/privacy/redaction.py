@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from inspector.dialects.endpoints import is_model_api
 from inspector.dialects.streams import codec_of
 from inspector.dialects.streams.aws_frames import as_text_stream, edited_as_text
 from inspector.model.body import Body, BodyPool, BodyRewriter, history_pointer
-from inspector.model.exchange import Edit, Exchange, Failure, header
+from inspector.model.exchange import Edit, Exchange, Failure, Headers, header, packed
 from inspector.model.jsontext import Json, encode, try_loads
 from inspector.model.patterns import lazy_pattern
 from inspector.privacy.accounts import ACCOUNT, Accounts, is_account_name
@@ -22,17 +22,22 @@ from inspector.privacy.echoes import is_media, searchable
 from inspector.privacy.fragments import Stream, redact_fragments, refit_chunks
 from inspector.privacy.patterns import UserPatterns
 from inspector.privacy.secrets import PLACEHOLDER, Spans, find_secrets, placeholder, replace_spans
+from inspector.privacy.signs import Signs
 
 _UNSEARCHABLE = placeholder("binary").encode()
+_MOST_HEADERS = 1_024
 _SHORTEST_MEDIA = 32_000
 _MEDIA = lazy_pattern(rf'(?<=[",])[A-Za-z0-9+/_-]{{{_SHORTEST_MEDIA},}}+')
 """Base64 that is longer than any key, and most of the bytes of a session with images."""
 _QUERY_FIELD = lazy_pattern(r"(?<=[?&])([^=&#]+)=[^&#]+")
-_OWN_FIELD = lazy_pattern(
-    rb'"(?:errors?|detail|user|safety_identifier|\w*metadata|prompt_cache_key)"\s*:\s*(?!null|\{\})'
-    rb'|: ?"error"|event: ?error'
+_OWN_SIGNS = Signs(
+    (
+        *('"error', '"detail"', '"user"', '"safety_identifier"', '"prompt_cache_key"'),
+        *('metadata"', "event: error", "event:error"),
+    )
 )
-"""A reply has none of these, as a rule, and then need not be parsed."""
+_FILLED = lazy_pattern(rb'"?\w+"\s*:\s*(?!null|\{\})|(?:(?<=:)|(?<=: ))"error"|event')
+"""From one of those signs on. A reply has none, as a rule, and then need not be parsed."""
 
 
 class Redactor:
@@ -44,8 +49,8 @@ class Redactor:
     def __init__(self, patterns: Sequence[str] = ()) -> None:
         self._patterns = UserPatterns(patterns)
         self.accounts = Accounts()
-        self._bodies = BodyRewriter(self._piece)
-        self._url, self._header = cache(self._redacted_url), cache(self._redacted_header)
+        self._url = cache(self._redacted_url)
+        self._header = lru_cache(_MOST_HEADERS)(self._redacted_header)
         self._envelopes: dict[tuple[bytes, ...], Body | None] = {}
         self._pool = BodyPool()
         self.changed_a_body = False
@@ -53,27 +58,26 @@ class Redactor:
     def exchanges(self, exchanges: Sequence[Exchange]) -> list[Exchange]:
         for exchange in exchanges:
             self.accounts.learn(exchange)
-        return [self._exchange(exchange) for exchange in exchanges]
+        bodies = BodyRewriter(self._piece)
+        return packed(self._exchange(exchange, bodies) for exchange in exchanges)
 
-    def _exchange(self, exchange: Exchange) -> Exchange:
-        failure = exchange.failure
+    def _exchange(self, exchange: Exchange, bodies: BodyRewriter) -> Exchange:
+        failure, received = exchange.failure, exchange.response
         if (dialect := dialect_of(exchange)) or is_model_api(exchange.url):
-            request, response = (
-                self._request(exchange.request, dialect),
-                edited_as_text(exchange.response, partial(self._reply, exchange)),
-            )
+            request = bodies.body(self._without_accounts(exchange.request, dialect))
+            response = edited_as_text(received, partial(self._reply, exchange))
         else:
             # Settings, profiles and usage: a client's dealings with its account.
             request = Body(self._blanked(bytes(exchange.request)))
-            response = self._blanked(exchange.response)
+            response = self._blanked(received)
         return replace(
             exchange,
             url=self._url(exchange.url),
-            request_headers=tuple(map(self._header, exchange.request_headers)),
+            request_headers=self._headers(exchange.request_headers),
             request=request,
-            response_headers=tuple(map(self._header, exchange.response_headers)),
-            response=response,
-            chunks=refit_chunks(exchange.chunks, exchange.response, response),
+            response_headers=self._headers(exchange.response_headers),
+            received=exchange.received if response == received else response,
+            chunks=refit_chunks(exchange.chunks, received, response),
             compressed=b"",
             citation=None,
             failure=failure and Failure(failure.kind, self._outside_content(failure.detail)),
@@ -91,6 +95,9 @@ class Redactor:
             return f"{field[1]}={ACCOUNT}" if is_account_name(field[1]) else field[0]
 
         return self._outside_content(_QUERY_FIELD.sub(without_account, url))
+
+    def _headers(self, headers: Headers) -> Headers:
+        return headers if (cleaned := tuple(map(self._header, headers))) == headers else cleaned
 
     def _redacted_header(self, pair: tuple[str, str]) -> tuple[str, str]:
         [(name, value)] = Scrubber("").headers((pair,))
@@ -131,7 +138,7 @@ class Redactor:
         self.changed_a_body |= whole is not data
         return self._piece(whole)
 
-    def _request(self, body: Body, dialect: Dialect | None) -> Body:
+    def _without_accounts(self, body: Body, dialect: Dialect | None) -> Body:
         if (key := (body.head, body.lead, body.tail)) not in self._envelopes:
             envelope = try_loads(body.envelope())
             if (cleaned := self.accounts.envelope(envelope)) == envelope:
@@ -142,8 +149,8 @@ class Redactor:
             else:
                 self._envelopes[key] = self._pool.split(encode(cleaned))
         if cleaned_body := self._envelopes[key]:
-            body = replace(cleaned_body, history=body.history or cleaned_body.history)
-        return self._bodies.body(body)
+            return replace(cleaned_body, history=body.history or cleaned_body.history)
+        return body
 
     def _reply(self, exchange: Exchange, data: bytes) -> bytes:
         if is_media(header(exchange.response_headers, "content-type")) and not searchable(data):
@@ -151,7 +158,7 @@ class Redactor:
         lists_models = exchange.url.partition("?")[0].endswith("/models")
         if exchange.status >= 300 or lists_models:
             data = self._rewritten(data, self.accounts.field)
-        elif _OWN_FIELD.search(data):
+        elif any(_FILLED.match(data, start) for start in _OWN_SIGNS.starts(data)):
             data = self._rewritten(data, self.accounts.envelope)
         return self._body(data)
 

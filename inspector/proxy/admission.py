@@ -1,7 +1,7 @@
 """Who may use the recorder. A web page must not, since it could spend the user's local models."""
 
 from base64 import b64encode
-from hmac import compare_digest
+lazy from hmac import compare_digest
 
 from inspector.proxy.messages import Settings
 from inspector.proxy.origins import is_loopback

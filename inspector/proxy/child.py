@@ -1,7 +1,6 @@
 """The user's command, run with the recorder's variables."""
 
 import os
-import secrets
 import signal
 import subprocess
 import threading
@@ -9,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+lazy import secrets
 
 lazy import psutil
 

@@ -2,12 +2,12 @@
 
 import io
 import json
-import logging
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+lazy import logging
 
 lazy from dotenv import dotenv_values
 

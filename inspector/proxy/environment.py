@@ -11,11 +11,11 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from inspector.providers import PROVIDERS, routes
-from inspector.proxy.admission import PROXY_USER
 from inspector.proxy.messages import Listening, Settings
 from inspector.proxy.origins import is_loopback, is_this_machine, split_url, try_split_url
 from inspector.proxy.proxy_variables import PROXY_NAMES, exempting_loopback, has_proxy, pointing_at
 from inspector.proxy.tls import trust_variables
+lazy from inspector.proxy.admission import PROXY_USER
 
 type Via = Literal["auto", "both", "base-url", "proxy"]
 _NODE_HOOK = Path(__file__).with_name("node_proxy.cjs")

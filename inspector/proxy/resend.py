@@ -160,7 +160,7 @@ def send(draft: Draft, upstream: str | None = None) -> Exchange:
         if not exchange.status:
             raise InspectorError(detail) from None
         exchange.failure = Failure("upstream-closed", detail)
-    exchange.response = scrubber.response(bytes(received))
+    exchange.received = scrubber.response(bytes(received))
     exchange.duration = time.perf_counter() - clock
     exchange.failure = exchange.failure or scrubber.failure
     exchange.chunks = array("q", (round(first_byte * 1e6), len(exchange.response)))

@@ -1,17 +1,17 @@
 """The user's private certificate authority, and the trust with which upstreams are verified."""
 
 import os
-import ssl
 import sys
 from collections.abc import Mapping
-from configparser import ConfigParser
-from configparser import Error as ConfigError
 from contextlib import suppress
 from functools import cache, lru_cache
-from hashlib import sha256
 from pathlib import Path
+lazy import ssl
+lazy from configparser import ConfigParser
+lazy from configparser import Error as ConfigError
+lazy from hashlib import sha256
 
-import certifi
+lazy import certifi
 lazy import trustme
 lazy import truststore
 

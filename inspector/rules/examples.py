@@ -69,7 +69,8 @@ class Example(Struct):
                 exchanges[-1].failure = Failure("upstream-closed", text)
             else:
                 exchanges[-1].status = 400 if text.startswith('{"error"') else 200
-                exchanges[-1].response += (f"data: {text}\n\n" if line[0] == "~" else text).encode()
+                more = f"data: {text}\n\n" if line[0] == "~" else text
+                exchanges[-1].received = exchanges[-1].response + more.encode()
         return exchanges
 
     def _request(self, text: str, pool: BodyPool) -> Exchange:

@@ -65,7 +65,7 @@ def silenced(exchange: Exchange) -> tuple[Rule, ...]:
     if exchange.rebuilt is None:
         return ()
     rules = _needing(exchange.rebuilt.lacks)
-    if exchange.status == 200 or not exchange.response:
+    if exchange.status == 200 or not exchange.received:
         return rules
     said = exchange.response[:_READ_BYTES].decode(errors="replace").lower()
     named = {rule for rule in rules if any(words.lower() in said for words in rule.signatures)}

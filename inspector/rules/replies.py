@@ -139,7 +139,7 @@ def _empty(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     if reply.stop == "calls":
         message = f"the reply stopped with {quote(reply.stop_text)}, but has no call"
         yield Fault(reply.stop_at, message, _CALL_LOST)
-    elif reply.stop is None and exchange.response:
+    elif reply.stop is None and exchange.received:
         message = f"the reply is not in the shape of {turn.dialect.label}"
         yield Fault("", message, "Check the base URL.")
     elif reply.stop in ("end", "length") and not reply.text:

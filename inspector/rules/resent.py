@@ -95,8 +95,10 @@ def _id_form(step: Step, context: TurnContext, *, trusts: bool = True) -> Iterat
         elif legal and call.id and not legal.fullmatch(call.id):
             message = f"the id {quote(call.id)} does not match {legal.pattern}"
             yield Fault(step.pointer + call.id_at, message)
-    item_id, raw = step.message.item_id, as_object(step.message.raw)
-    prefix = item_id and context.dialect.constraints.item_prefixes.get(as_text(raw.get("type")))
+    if not (item_id := step.message.item_id):
+        return
+    raw = as_object(step.message.raw)
+    prefix = context.dialect.constraints.item_prefixes.get(as_text(raw.get("type")))
     # Other servers issue item ids of their own form.
     own_form = trusts and item_id != raw.get("call_id")
     if prefix and not item_id.startswith(prefix) and not own_form:

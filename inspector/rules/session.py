@@ -117,7 +117,7 @@ class Session:
                 found[turn].append((finding.rule, finding.severity))
         for turn in self.turns:
             rebuilt = turn.exchange.rebuilt
-            is_unsent = rebuilt and rebuilt.agent is not None and not turn.exchange.response
+            is_unsent = rebuilt and rebuilt.agent is not None and not turn.exchange.received
             if not (turn.outer or is_unsent):
                 record = self.record_of(turn)
                 record.findings = found.get(turn, ())
@@ -168,7 +168,7 @@ class Session:
         """Catch up with the exchanges that were under way. With `partial`, read replies so far."""
         self._read_ended_replies()
         for turn in self._unfinished:
-            if partial and turn.exchange.response:
+            if partial and turn.exchange.received:
                 reply, _ = read_reply(turn.dialect, turn.exchange.status, turn.exchange.response)
                 self.graph.set_reply(turn, reply, is_final=False)
 
@@ -180,7 +180,7 @@ class Session:
 
     def _read_reply(self, turn: Turn) -> None:
         exchange = turn.exchange
-        has_no_reply = exchange.status == 200 and not exchange.response
+        has_no_reply = exchange.status == 200 and not exchange.received
         has_no_request = exchange.url and not exchange.request.head
         if (has_no_reply or has_no_request) and not exchange.failure:
             self._unchecked[" went partly unchecked: a body is not in the file"] += 1

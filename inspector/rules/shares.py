@@ -4,7 +4,7 @@ The split is a guess. Each share tells what it has looked up, and if another sha
 session is checked whole instead. So the findings never depend on the number of cores.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import permutations
 from typing import NamedTuple
 
@@ -21,13 +21,16 @@ _PROBED_TURNS = 100
 _LARGEST_SHARE = 0.8
 
 
+type Common = dict[tuple[object, ...], Finding]
+"""Findings that belong to no one conversation, by what makes them the same."""
+
+
 class Lookups(NamedTuple):
     """How a share may bear on the others."""
 
     sought: set[object]
     offered: set[object]
-    common: dict[tuple[object, ...], Finding]
-    """Findings that belong to no one conversation, by what makes them the same."""
+    common: Common
     is_fully_checked: bool
 
 
@@ -53,11 +56,11 @@ def are_apart(lookups: Sequence[Lookups]) -> bool:
     return all(each.is_fully_checked for each in lookups)
 
 
-def merge_repeats(lookups: Sequence[Lookups]) -> set[Finding]:
+def merge_repeats(shares: Iterable[Common]) -> set[Finding]:
     """The findings that another share has had first. Their turns are added to that one's."""
     firsts: dict[object, Finding] = {}
     later = set()
-    common = (pair for each in lookups for pair in each.common.items())
+    common = (pair for each in shares for pair in each.items())
     for key, finding in sorted(common, key=lambda pair: pair[1].turn):
         if (first := firsts.setdefault(key, finding)) is not finding:
             first.sightings += finding.sightings

@@ -1,5 +1,6 @@
 """Reads a session file, whole or as it grows."""
 
+import sys
 from collections.abc import Iterator
 from compression.zstd import ZstdError
 from typing import IO
@@ -44,6 +45,7 @@ class SessionReader:
         self._histories: dict[int, History | None] = {}
         self._pairs: dict[tuple[str, str], tuple[str, str]] = {}
         self._urls: dict[str, str] = {}
+        self._sent_headers: Headers = ()
 
     def read(self) -> Iterator[Exchange | None]:
         """The exchanges that have begun since the last call. Earlier ones are updated in place.
@@ -122,10 +124,12 @@ class SessionReader:
         base = None if record.base is None else self._histories[record.base]
         history = self._pool.extend(base and base.first(record.keep), items)
         self._histories[record.id] = history
+        if record.headers != self._sent_headers:
+            self._sent_headers = self._headers(record.headers)
         self._open[record.id] = Exchange(
-            method=record.method,
+            method=sys.intern(record.method),
             url=self._urls.setdefault(record.url, record.url),
-            request_headers=self._headers(record.headers),
+            request_headers=self._sent_headers,
             request=Body(head, lead, history, record.separator.encode(), tail),
             started=seconds(record.started),
             finished=False,
@@ -137,7 +141,7 @@ class SessionReader:
         if record.status:
             exchange.status = record.status
             exchange.response_headers = self._headers(record.headers)
-        exchange.response += unpack(record.data)
+        exchange.received = exchange.response + unpack(record.data)
         exchange.chunks.extend(record.chunks[: len(record.chunks) // 2 * 2])  # Whole pairs only.
         if record.duration is not None:
             exchange.duration, exchange.failure = seconds(record.duration), record.failure

@@ -1,8 +1,8 @@
 """Fits canonical nodes to what a target dialect can say, and lists what does not cross."""
 
 from collections.abc import Iterable
-from hashlib import sha256
 from typing import Literal
+lazy from hashlib import sha256
 
 from msgspec import Struct
 from msgspec.structs import replace

@@ -1,6 +1,6 @@
 """Would this loop work on another provider? The target's own rules judge the translation."""
 
-from collections import Counter
+from collections.abc import Collection
 from typing import Literal
 
 from msgspec import Struct
@@ -8,6 +8,7 @@ from msgspec import Struct
 from inspector.dialects import named
 from inspector.dialects.base import Dialect
 from inspector.model import schemas
+from inspector.model.canonical import Toolset
 from inspector.model.figures import plural
 from inspector.model.finding import Finding
 from inspector.privacy.display import quote_all
@@ -19,7 +20,7 @@ from inspector.rules.resent import SIZE_LIMIT
 from inspector.rules.schema import SCHEMA_DEPTH, outside_subset
 from inspector.rules.session import Session
 from inspector.translation.adapt import Loss
-from inspector.translation.translate import Translator
+from inspector.translation.checking import TranslationCheck
 
 Verdict = Literal["portable", "needs changes", "blocked"]
 
@@ -53,36 +54,15 @@ def targets(name: str, session: Session) -> list[Dialect]:
     return [used.get(name.lower()) or named(name)]
 
 
-def check_translation(session: Session, target: Dialect) -> tuple[Session, list[Loss]]:
-    translator = Translator(target)
-    translated = Session.of(
-        translator.exchanges(session.turns), session.profile, is_translation=True
-    )
-    problems = *translated.read_problems, *translated.report.failures.values()
-    session.read_problems += (f"as {target.name}, {problem}" for problem in problems)
-    for finding in translated.findings:
-        finding.target = target.name
-    return translated, translator.losses
-
-
-def new_findings(session: Session, translated: Session) -> list[Finding]:
-    """What the translation has and the source has not."""
-    known = Counter((f.rule, f.turn, f.side, f.severity) for f in session.findings)
-    failed = {f.turn for f in session.findings if f.side == "response" and f.severity == "error"}
-    found = []
-    for finding in translated.ordered_findings():
-        key = finding.rule, finding.turn, finding.side, finding.severity
-        known[key] -= 1
-        restated = finding.side == "response" and finding.turn in failed
-        if known[key] < 0 and finding.severity != "note" and not restated:
-            found.append(finding)
-    return found
-
-
 def audit(session: Session, target: Dialect) -> Audit:
-    translated, losses = check_translation(session, target)
-    ordered = translated.ordered_findings()
-    findings = [f for f in ordered if f.side == "request" and f.severity != "note"]
+    check = TranslationCheck(session, target)
+    found, toolsets = list[Finding](), dict[Toolset, None]()
+    for part in check.parts():
+        found += (
+            f for f in part.ordered_findings() if f.side == "request" and f.severity != "note"
+        )
+        toolsets |= dict.fromkeys(turn.request.toolset for turn in part.turns)
+    findings, losses = check.joined(found), check.translator.losses
     errors = {finding.rule for finding in findings if finding.severity == "error"}
     verdict: Verdict = "needs changes" if errors or any(x.material for x in losses) else "portable"
     source = session.turns[0].dialect
@@ -92,14 +72,14 @@ def audit(session: Session, target: Dialect) -> Audit:
     if count := session.counts["error"]:
         own = plural(count, "error")
         advice.append(f"the source has {own} of its own, which `inspector check` lists")
-    if source is not target and (names := _outside_subset(translated, target)):
+    if source is not target and (names := _outside_subset(toolsets, target)):
         refusal = "the older `parameters` would refuse them"
         advice.append(f"{quote_all(names)} must go in `parametersJsonSchema`; {refusal}")
     return Audit(
         dialect=target.name,
         verdict="blocked" if errors.intersection(_BLOCKING) else verdict,
         renames=[(what, old, new) for what, old, new in fields if old != new],
-        limits=_gauges(translated, target, session.profile),
+        limits=_gauges(toolsets, target, session.profile),
         strict=_strict(session, target, findings),
         findings=findings,
         losses=losses,
@@ -107,8 +87,7 @@ def audit(session: Session, target: Dialect) -> Audit:
     )
 
 
-def _gauges(translated: Session, target: Dialect, profile: Profile) -> list[Gauge]:
-    toolsets = {turn.request.toolset for turn in translated.turns}
+def _gauges(toolsets: Collection[Toolset], target: Dialect, profile: Profile) -> list[Gauge]:
     tools = [tool for toolset in toolsets for tool in toolset.tools]
     depths = [schemas.deepest(schemas.walk(tool.schema))[0] for tool in tools]
     strict_depths = [depth for depth, tool in zip(depths, tools, strict=True) if tool.strict]
@@ -135,10 +114,9 @@ def _strict(session: Session, target: Dialect, findings: list[Finding]) -> str:
     return f"rejected as it stands, for {plural(breaches, 'reason')}" if breaches else "survives"
 
 
-def _outside_subset(translated: Session, target: Dialect) -> list[str]:
+def _outside_subset(toolsets: Collection[Toolset], target: Dialect) -> list[str]:
     """The names of the tools that the target's OpenAPI subset cannot declare."""
     known = target.constraints.openapi_keywords
-    toolsets = dict.fromkeys(turn.request.toolset for turn in translated.turns)
     tools = (tool for toolset in toolsets for tool in toolset.tools if known and not tool.openapi)
     names = (t.name for t in tools if any(outside_subset(schemas.walk(t.schema), "", known)))
     return list(dict.fromkeys(names))

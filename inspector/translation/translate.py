@@ -13,7 +13,7 @@ from inspector.dialects.replies import read_reply, write_stream
 from inspector.dialects.streams.codec import StreamCodec
 from inspector.model.body import Body, BodyPool
 from inspector.model.canonical import Call, Part, Reply, Text, Toolset
-from inspector.model.exchange import Exchange, Headers
+from inspector.model.exchange import Exchange, Headers, packed
 from inspector.model.finding import Side
 from inspector.model.jsontext import encode
 from inspector.providers.addressing import request_headers
@@ -92,7 +92,10 @@ class Translator:
         return self._model or (turn.model if same_provider else "") or self.target.default_model
 
     def exchanges(self, turns: Iterable[Turn]) -> list[Exchange]:
-        return [self.exchange(turn) for turn in turns]
+        """It forgets their histories, so later turns are best of other conversations."""
+        translated = packed(map(self.exchange, turns))
+        self._pool, self._sources = BodyPool(), {}
+        return translated
 
     def exchange(self, turn: Turn) -> Exchange:
         source, model = turn.exchange, self.model_for(turn)
@@ -118,7 +121,7 @@ class Translator:
             codec = self.target.codecs[0] if turn.reply.streamed else None
             status, headers, chunks = translate_reply(turn, adapter, model, codec)
             exchange.status, exchange.response_headers = status, headers
-            exchange.response = b"".join(chunks)
+            exchange.received = b"".join(chunks)
             exchange.chunks = array("q", (round(source.first_byte * 1e6), len(exchange.response)))
             self._collect(turn, "response", adapter)
         return exchange

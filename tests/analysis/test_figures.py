@@ -28,7 +28,7 @@ def test_any_value_in_any_place(run, data):
     exchanges, index = [replace(each) for each in run], data.draw(st.integers(0, len(run) - 1))
     chosen = exchanges[index]
     if data.draw(st.booleans()):
-        chosen.response = encode(mutated(json.loads(chosen.response), data))
+        chosen.received = encode(mutated(json.loads(chosen.response), data))
     else:
         chosen.request = BodyPool().split(encode(mutated(json.loads(bytes(chosen.request)), data)))
     session = Session.of(exchanges)

@@ -21,7 +21,7 @@ def _losing_the_cache(script, turns):
         reply = exchange.response.replace(
             b'"cache_creation_input_tokens":0,"cache_read_input_tokens":500', usage
         )
-        yield replace(exchange, request=replace(exchange.request, head=head), response=reply)
+        yield replace(exchange, request=replace(exchange.request, head=head), received=reply)
 
 
 def _through_a_gateway(script, turns):

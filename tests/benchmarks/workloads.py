@@ -104,7 +104,7 @@ class Script:
                     ("content-type", "text/event-stream"),
                     ("request-id", calls[0].id),
                 ),
-                response=b"".join(chunks),
+                received=b"".join(chunks),
                 chunks=array(
                     "q",
                     (n for i, chunk in enumerate(chunks) for n in (300_000 + 900 * i, len(chunk))),

@@ -211,7 +211,7 @@ def over_websocket(request, tmp_path):
                 url="https://api.openai.com/v1/responses",
                 request=BodyPool().split(json.dumps(request).encode()),
                 status=200,
-                response=b"data: %s\n\n"
+                received=b"data: %s\n\n"
                 % json.dumps({"type": "response.completed", "response": reply}).encode(),
             )
         )

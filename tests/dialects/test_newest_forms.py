@@ -9,7 +9,6 @@ from inspector.providers import locate
 from inspector.proxy.origins import Origin
 from inspector.proxy.scope import is_provider
 from inspector.rules.session import Session
-from inspector.translation.audit import check_translation
 from inspector.translation.translate import Translator
 from tests.rules.wire import (
     HI,
@@ -31,6 +30,7 @@ from tests.rules.wire import (
     tool_use,
     user,
 )
+from tests.support.translating import check_translation
 
 TOOL = tool(closed())
 

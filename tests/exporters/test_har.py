@@ -14,7 +14,7 @@ def entry(**fields):
 
 
 def test_a_bare_request_gets_its_providers_url_and_binary_is_base64():
-    written = entry(response=b"\xff", failure=Failure("upstream-closed", "reset"))
+    written = entry(received=b"\xff", failure=Failure("upstream-closed", "reset"))
     assert written["request"]["url"] == "https://api.anthropic.com/v1/messages"
     assert written["response"]["_error"] == "reset"
     content = written["response"]["content"]
@@ -24,7 +24,7 @@ def test_a_bare_request_gets_its_providers_url_and_binary_is_base64():
 def test_text_beyond_ascii_is_given_a_charset():
     def kinds(body):
         headers = (":status", "200"), ("content-type", "text/plain")
-        response = entry(response=body.encode(), response_headers=headers)["response"]
+        response = entry(received=body.encode(), response_headers=headers)["response"]
         return [header["value"] for header in response["headers"]]
 
     assert (kinds("o"), kinds("ø")) == (["text/plain"], ["text/plain; charset=utf-8"])

@@ -15,7 +15,7 @@ def trace(request, **fields):
 
 def test_chunks_are_extended_to_the_end_of_their_line():
     chunks = array("q", [1000, 1, 2000, 2, 3000, 1])
-    [turn] = trace(b"{}", status=200, response=b"ab\nc", chunks=chunks)["turns"]
+    [turn] = trace(b"{}", status=200, received=b"ab\nc", chunks=chunks)["turns"]
     assert turn["response"]["chunks"] == [[1, "ab\n"], [3, "c"]]
 
 
@@ -41,6 +41,6 @@ def test_a_translation_lists_its_losses(tmp_path):
 def test_a_reply_that_ends_with_calls_has_stopped_for_them():
     def stop(reason):
         reply = json.dumps(samples.REPLY | {"stop_reason": reason}).encode()
-        return trace(b"{}", status=200, response=reply)["turns"][0]["stop"]
+        return trace(b"{}", status=200, received=reply)["turns"][0]["stop"]
 
     assert (stop("end_turn"), stop("max_tokens")) == ("calls", "length")

@@ -25,7 +25,7 @@ def sse(*events):
 
 def exchange(request=b"", reply=b"", url=CHAT, status=200, **fields):
     body = BodyPool().split(wire(request))
-    return Exchange(url=url, request=body, response=wire(reply), status=status, **fields)
+    return Exchange(url=url, request=body, received=wire(reply), status=status, **fields)
 
 
 def sent(exchange):

@@ -168,7 +168,7 @@ def marked_session(dialect, seed):
                 request=pool.split(json.dumps(marker.node(request)).encode()),
                 status=status,
                 response_headers=headers,
-                response=body.encode(),
+                received=body.encode(),
             )
         )
     return Session.of(made), marker.places
@@ -195,7 +195,7 @@ def test_the_wire_samples_keep_their_findings_and_lose_their_figures(dialect):
         events = "".join(f"data: {json.dumps(event)}\n\n" for event in reply)
         body = events if type(reply) is list else json.dumps(reply)
         request = BodyPool().split(json.dumps(request).encode())
-        return Exchange(url=url, request=request, status=status, response=body.encode())
+        return Exchange(url=url, request=request, status=status, received=body.encode())
 
     before = Session.of(recorded(*each) for each in WIRE[dialect])
     after = prepare(before.exchanges, Options(anonymize=True)).session

@@ -170,7 +170,7 @@ def test_account_data_leaves_an_export_and_the_rest_stays():
         url="https://gateway.test/backend-api/accounts/zelda-77/profile",
         status=200,
         request=BodyPool().split(b""),
-        response=b'{"people": [{"name": "Zelda", "number": 7771234567, "plus": true}]}',
+        received=b'{"people": [{"name": "Zelda", "number": 7771234567, "plus": true}]}',
     )
     session = api.Session.of([look_up, *exchanges(turns)])
     for name in ("trace", "har", "markdown", "curl", "otlp"):

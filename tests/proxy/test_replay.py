@@ -72,7 +72,7 @@ def test_equal_requests_get_their_replies_in_order_errors_included(replaying):
 def test_a_cut_stream_is_cut_again(provider, tmp_path):
     [turn, *_] = loop("anthropic", stream=True)
     [exchange] = exchanges([turn])
-    exchange.response, exchange.failure = (
+    exchange.received, exchange.failure = (
         exchange.response[:400],
         Failure("upstream-closed", "reset"),
     )

@@ -6,7 +6,6 @@ from inspector import api
 from inspector.dialects import DIALECTS
 from inspector.exporters.sharing import Options, prepare
 from inspector.rules.session import Session
-from inspector.translation.audit import check_translation
 from inspector.translation.translate import Translator
 from tests.rules.wire import (
     GEMINI_HI,
@@ -33,6 +32,7 @@ from tests.rules.wire import (
     tool_use,
     user,
 )
+from tests.support.translating import check_translation
 
 COUNT = closed(n={"type": "integer"})
 

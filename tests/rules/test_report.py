@@ -52,7 +52,7 @@ def growing_loop(turns, addition, prompt="Hi"):
     for number in range(turns):
         reply = {"choices": [{"message": call(number), "finish_reason": "tool_calls"}]}
         request = pool.assemble(envelope, "/messages", history)
-        yield Exchange(url=URL, request=request, status=200, response=json.dumps(reply).encode())
+        yield Exchange(url=URL, request=request, status=200, received=json.dumps(reply).encode())
         history = pool.extend(history, (json.dumps(each).encode() for each in addition(number)))
 
 
@@ -150,7 +150,7 @@ def test_text_output_reads_a_turn_once_however_many_findings_it_has(tmp_path, mo
     ]
     reply = {"choices": [{"message": {"tool_calls": calls}, "finish_reason": "tool_calls"}]}
     exchange = list(growing_loop(51, answered_twice))[-1]
-    exchange.response = json.dumps(reply).encode()
+    exchange.received = json.dumps(reply).encode()
     path, read, body = save_session([exchange], tmp_path / "s"), [], Turn.body
     monkeypatch.setattr(Turn, "body", lambda turn, side: read.append(side) or body(turn, side))
     text = CliRunner().invoke(commands, ["check", str(path)]).stdout

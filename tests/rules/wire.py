@@ -26,7 +26,7 @@ def _turn(usual_url, body, *, url=None, reply=None, method="POST", failure=None,
     status = fields.pop("status", 0 if reply is None else 200)
     times = {key: fields.pop(key) for key in ("duration", "finished") if key in fields}
     response = json.dumps(reply).encode() if isinstance(reply, dict) else reply or b""
-    exchange = {"method": method, "status": status, "response": response, "failure": failure}
+    exchange = {"method": method, "status": status, "received": response, "failure": failure}
     return {"url": url or usual_url, "request": body | fields, **exchange, **times}
 
 

@@ -18,7 +18,7 @@ def records(path):
 
 def test_the_records_of_an_exchange(tmp_path):
     edits = (Edit("response", b"was"),)
-    sent = Exchange(url="/u", status=200, response=b"\xff", chunks=array("q", [5, 1]), edits=edits)
+    sent = Exchange(url="/u", status=200, received=b"\xff", chunks=array("q", [5, 1]), edits=edits)
     opening, request, response, closed = records(
         save_session([sent], tmp_path / "s", compress=False)
     )

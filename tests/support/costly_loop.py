@@ -89,7 +89,7 @@ def exchanges():
             duration=2.4 + tokens / 90_000,
             status=200,
             response_headers=(("content-type", "application/json"),),
-            response=json.dumps(reply | {"usage": usage}).encode(),
+            received=json.dumps(reply | {"usage": usage}).encode(),
         )
         result = {
             "type": "tool_result",

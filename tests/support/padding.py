@@ -40,7 +40,7 @@ def padded(session, turns=100, tools=50):
                 url=first.exchange.url,
                 request=request(first, lead + rounds),
                 status=200,
-                response=encode(reply),
+                received=encode(reply),
             )
         )
         rounds += dialect.write_messages("assistant", [call])

@@ -59,7 +59,7 @@ class Turn:
             request=pool.split(encode(self.request)),
             started=1_800_000_000 + started,
             status=self.status,
-            response=b"".join(chunks),
+            received=b"".join(chunks),
             chunks=array(
                 "q",
                 (

@@ -10,7 +10,7 @@ from inspector.dialects import DIALECTS
 from inspector.model import schemas
 from inspector.model.canonical import Call, Media, Result, Text, Tool, ToolChoice
 from inspector.model.pointer import ABSENT, replaced, resolve
-from inspector.translation.audit import audit, check_translation
+from inspector.translation.audit import audit
 from inspector.translation.diff import differences
 from inspector.translation.fixes import fix_tools
 from tests.support.meaning import calls_and_results, validate_reply, validate_request
@@ -25,6 +25,7 @@ from tests.support.traffic import (
     save,
     weather_call,
 )
+from tests.support.translating import check_translation
 
 PAIRS = list(permutations(DIALECTS, 2))
 PICTURE = Media("image/png", "aGVsbG8=")

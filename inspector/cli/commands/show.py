@@ -35,11 +35,12 @@ def show(file: str, number: int | None, format_: str, full: bool, limits: str | 
     with reading.progress_bar() as progress:
         exchanges, problems = load_exchanges([file], progress)
         session = redacted(exchanges, profile)
+        del exchanges
     for problem in (*problems, *session.problems):
         output.complain(problem, "yellow")
     if number is None:
         listed = turns.listing(session)
-        lines = [safe_json({"turns": listed})] if format_ == "json" else turns.listing_text(listed)
+        lines = [turns.listing_json(listed)] if format_ == "json" else turns.listing_text(listed)
     else:
         shown = turns.detail(session, session.turn(number), full=full)
         lines = [safe_json(shown)] if format_ == "json" else turns.detail_text(shown)

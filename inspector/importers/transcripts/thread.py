@@ -118,7 +118,7 @@ class Thread(ABC):
         self, exchange: Exchange, reply: Object, status: int = 200, *, has_ended: bool = True
     ) -> None:
         """Again and again, as a reply grows."""
-        exchange.status, exchange.response = status, encode(reply)
+        exchange.status, exchange.received = status, encode(reply)
         exchange.response_headers = _JSON_HEADERS
         exchange.duration = max(0.0, self.time - exchange.started)
         self._has_ended = has_ended

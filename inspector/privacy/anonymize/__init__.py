@@ -4,6 +4,7 @@ It keeps what it knows, rather than removing what it knows, so that a new field 
 """
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -12,7 +13,8 @@ from inspector.dialects.streams import codec_of
 from inspector.dialects.streams.json_values import JSON_ARRAY
 from inspector.dialects.streams.sse import DONE, SSE
 from inspector.model.body import Body, BodyRewriter
-from inspector.model.exchange import Exchange, Failure
+from inspector.model.canonical import Request
+from inspector.model.exchange import Exchange, Failure, packed
 from inspector.model.finding import Finding
 from inspector.model.jsontext import Json, encode, loads
 from inspector.model.pointer import resolve
@@ -29,33 +31,46 @@ def _has_failed(turn: Turn) -> bool:
     return bool(turn.reply.error) or turn.reply.stop == "failed"
 
 
+def _document(anonymizer: BodyAnonymizer, data: bytes, *, failed: bool = False) -> bytes:
+    try:
+        return encode(anonymizer.node(loads(data), failed=failed))
+    except ValueError:
+        text = data.decode(errors="replace")
+        if failed:
+            return str(anonymizer.node(text, "message", failed=True)).encode()
+        return anonymizer.placeholders.json_text(text).encode()
+
+
 class _Pass:
     """One run over the turns. The first only collects their texts and numbers."""
 
     def __init__(self, anonymizer: BodyAnonymizer) -> None:
         self._anonymizer = anonymizer
+        self._document = partial(_document, anonymizer)
         self._bodies = BodyRewriter(self._document)
+        self._envelopes: dict[Request, Body] = {}
+
+    def collect(self, turns: Iterable[Turn]) -> None:
+        for turn in turns:
+            self._request(turn)
+            self._reply(turn)
 
     def run(self, turns: Iterable[Turn]) -> list[Exchange]:
-        return [self._exchange(turn) for turn in turns]
-
-    def _document(self, data: bytes, *, failed: bool = False) -> bytes:
-        anonymizer = self._anonymizer
-        try:
-            return encode(anonymizer.node(loads(data), failed=failed))
-        except ValueError:
-            text = data.decode(errors="replace")
-            if failed:
-                return str(anonymizer.node(text, "message", failed=True)).encode()
-            return anonymizer.placeholders.json_text(text).encode()
+        return packed(map(self._exchange, turns))
 
     def _request(self, turn: Turn) -> Body:
-        if not turn.request.raw:
+        request = turn.request
+        if not request.raw:
             return Body(self._document(bytes(turn.exchange.request)))
-        listed = type(resolve(turn.request.raw, turn.request.history_at)) is list
+        listed = type(resolve(request.raw, request.history_at)) is list
         history = self._bodies.history(turn.step.node) if listed else None
-        envelope = self._anonymizer.node(turn.request.raw)
-        return self._bodies.pool.assemble(envelope, turn.request.history_at, history)
+        if request not in self._envelopes:
+            envelope = self._anonymizer.node(request.raw)
+            self._envelopes[request] = self._bodies.pool.assemble(
+                envelope, request.history_at, None
+            )
+        body = self._envelopes[request]
+        return replace(body, history=history) if body.tail else body
 
     def _reply(self, turn: Turn) -> bytes:
         data, failed = turn.exchange.response, _has_failed(turn)
@@ -93,7 +108,7 @@ class _Pass:
             request_headers=anonymous_headers(exchange.request_headers),
             request=request,
             response_headers=anonymous_headers(exchange.response_headers),
-            response=response,
+            received=response,
             chunks=refit_chunks(exchange.chunks, exchange.response, response),
             failure=failure and Failure(failure.kind, f"the exchange broke: {failure.kind}"),
             edits=(),
@@ -116,11 +131,11 @@ def anonymize(
     violations = [(by_number[f.turn], f) for f in findings if f.schema_pointer]
     words = error_words(error_phrases)
     anonymizer = private = BodyAnonymizer(turns, violations, words)
-    _Pass(anonymizer).run(turns)
+    _Pass(anonymizer).collect(turns)
     if any(map(_has_failed, turns)):
         if whole and whole is not turns:
             private = BodyAnonymizer(whole, (), words)
-            _Pass(private).run(whole)
+            _Pass(private).collect(whole)
         anonymizer.wording = ErrorWording(private.placeholders, anonymizer.is_kept, words)
     anonymizer.placeholders.rank_numbers()
     return _Pass(anonymizer).run(turns)

@@ -1,6 +1,7 @@
 """An anonymized turn's URL and headers: which API and which SDK, and no more."""
 
 import re
+from functools import lru_cache
 from urllib.parse import quote
 
 from inspector.analysis.turn import Turn
@@ -32,6 +33,7 @@ def _anonymous_value(name: str, value: str) -> str:
     return " ".join(found[0] for found in kept.finditer(value)) if kept else ""
 
 
+@lru_cache(maxsize=64)
 def anonymous_headers(headers: Headers) -> Headers:
     pairs = ((name.lower(), _anonymous_value(name.lower(), value)) for name, value in headers)
     return tuple(pair for pair in pairs if pair[1])

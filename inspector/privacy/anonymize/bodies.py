@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from inspector.analysis.turn import Step, Turn
 from inspector.dialects import field_roles
@@ -26,7 +27,8 @@ _PATH_NAME = lazy_pattern(r"""\[\d+\]|([^$.\[\]'"]+)""")
 
 
 def _matcher(expressions: tuple[str, ...]) -> Callable[[str], object]:
-    return re.compile("|".join(expressions)).fullmatch
+    """For keys, of which a few make up nearly all."""
+    return lru_cache(maxsize=1024)(re.compile("|".join(expressions)).fullmatch)
 
 
 def _described_results(step: Step, turn: Turn) -> Iterator[str]:

@@ -47,7 +47,7 @@ def _exchange(draft: Draft, pool: BodyPool) -> Exchange:
         request_headers=_few(source.request_headers),
         request=pool.split(encode(draft.request)) if draft.turn.request.raw else source.request,
         response_headers=(content_type, *_few(without(source.response_headers, "content-type"))),
-        response=reply,
+        received=reply,
         chunks=source.chunks[:0],
         edits=(),
         turn=None,

@@ -18,7 +18,8 @@ Spans = list[tuple[int, int, str]]
 
 PLACEHOLDER = lazy_pattern(r"\[redacted:([a-z-]+)\]")
 _SHORTEST_TEXT = 8
-_COLOUR = lazy_pattern(r"(?:\x1b|\\(?<!\\\\)\\*+(?:u001[bB]|x1[bB]|033|e))\[[\d;]{0,30}[mK]")
+_COLOUR_CODE = lazy_pattern(r"\[[\d;]{0,30}[mK]")
+_COLOUR = lazy_pattern(r"(?:\x1b|\\(?<!\\\\)\\*+(?:u001[bB]|x1[bB]|033|e))" + _COLOUR_CODE.pattern)
 _RARE_ESCAPE = lazy_pattern(
     r'\\(?<!\\\\)(?:\\++["nrt]|\\*+u(?:002[267]|003[cdeCDE]|2[\da-fA-F]{3}))'
 )
@@ -48,7 +49,8 @@ def _plain(text: str) -> str:
     """The text as it reads, in ASCII and at the same offsets: an escape becomes a run."""
     if "[" in text:
         text = PLACEHOLDER.sub(lambda found: "$" * len(found[0]), text)
-        text = _COLOUR.sub(lambda found: " " * len(found[0]), text)
+        if _COLOUR_CODE.search(text):
+            text = _COLOUR.sub(lambda found: " " * len(found[0]), text)
     if "\\" in text or "\r" in text:
         text = _RARE_ESCAPE.sub(_unescaped, text)
         for escape, run in _COMMON_ESCAPES:

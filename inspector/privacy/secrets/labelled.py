@@ -14,13 +14,18 @@ from inspector.privacy.secrets.labels import Label, label_of
 from inspector.privacy.secrets.literals import is_code, is_secret
 from inspector.privacy.secrets.nearby import nearby_secret
 from inspector.privacy.secrets.values import looks_random
+from inspector.privacy.signs import Signs
 
 type _Span = tuple[int, int] | None
 
-_SIGN = lazy_pattern(
-    r"(?:key|token|secret|p(?:ass|wd?|sk|at(?![a-z])|epper)|auth|cred|salt|jwt|hmac|login|fernet"
-    r"|cipher|otp|mnemonic)[\w-]*"
+_SIGNS = Signs(
+    (
+        *("key", "token", "secret", "pass", "pw", "psk", "pat", "pepper", "auth", "cred", "salt"),
+        *("jwt", "hmac", "login", "fernet", "cipher", "otp", "mnemonic"),
+    )
 )
+_REST_OF_NAME = lazy_pattern(r'(?!pat[a-z])[\w-]++(?!": ?(?:[\d.]+|null|true|false)[,}])')
+"""From a sign on. A JSON member with no text, such as a count of tokens, holds no secret."""
 _NAME_LETTERS = string.ascii_letters + string.digits + "_.-"
 _ASSIGNED = lazy_pattern(
     r"""
@@ -85,10 +90,12 @@ _BARE_END = lazy_pattern(r"&(?=&|[\w.-]+=)|;(?=$|[A-Za-z][\w ]*(=|$))|,(?=[\w.-]
 
 def labelled_secrets(text: str, lower: str) -> Iterator[tuple[int, int, str]]:
     position = 0
-    while sign := _SIGN.search(lower, position):
-        around = text[max(0, sign.start() - 90) : sign.start()]
+    for start in _SIGNS.starts(lower):
+        if start < position or not (sign := _REST_OF_NAME.match(lower, start)):
+            continue
+        around = text[max(0, start - 90) : start]
         before = around.rstrip(_NAME_LETTERS)
-        name = around[len(before) :] + text[sign.start() : min(sign.end(), sign.start() + 60)]
+        name = around[len(before) :] + text[start : min(sign.end(), start + 60)]
         label = label_of(name)
         if label and (span := _Named(text, name, before, label).value(sign.end())):
             yield *span, "password" if label is Label.PASSWORD else "secret"

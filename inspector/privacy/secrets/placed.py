@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from inspector.model.patterns import lazy_pattern
 from inspector.privacy.secrets.values import is_stand_in, is_template, looks_random
+from inspector.privacy.signs import Signs
 
 _WORD = r"""[^\s"'`\\]+"""
 _ARGUMENT = r"""(?:"+|')?((?<=')[^'"\n]+|(?<=")[^"\n]+|[^\s"'`\\;|)]+)"""
@@ -153,27 +154,38 @@ _ENCODED_KEY_FILE = lazy_pattern(
     r"LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJ|FQyBQUklW|PUEVOU1NI)[A-Za-z\d+/]{20,}=*"
 )
 """`-----BEGIN PRIVATE` and its kin in base64, as Kubernetes and CI settings hold them."""
+_KEY_FILE_SIGNS = ("-----begin", "---- begin", "private-lines")
+_END_SIGN, _ENCODED_SIGN = "-----end", "ls0tls1"
+_SIGNS = Signs(
+    (
+        *(sign for _, _, sign, _ in _PLACES),
+        *(sign for sign, _, _ in _COLLECTIONS),
+        *(*_KEY_FILE_SIGNS, _END_SIGN, _ENCODED_SIGN),
+    )
+)
 
 
 def placed_secrets(text: str, lower: str) -> Iterator[tuple[int, int, str]]:
+    if not (signs := _SIGNS.present(lower)):
+        return
     for kind, fits, sign, shape in _PLACES:
-        if sign in lower:
+        if sign in signs:
             for found in re.finditer(shape, lower, re.ASCII):
                 value = text[found.start(1) : found.end(1)]
                 if fits(value) and not (is_template(value) or is_stand_in(value)):
                     yield *found.span(1), kind
     for sign, stretch, member in _COLLECTIONS:
-        if sign in lower:
+        if sign in signs:
             for found in stretch.finditer(lower):
                 values = member.finditer(text, *found.span(1))
                 yield from ((*value.span(1), "token") for value in values if _is_random(value[1]))
-    if "-----begin" in lower or "---- begin" in lower or "private-lines" in lower:
+    if signs.intersection(_KEY_FILE_SIGNS):
         for opening in _KEY_FILE.finditer(text):
             yield from _key_lines(text, opening.end())
-    if "-----end" in lower:
+    if _END_SIGN in signs:
         for closing in _KEY_FILE_END.finditer(text):
             yield from _last_key_lines(text, closing.start())
-    if "ls0tls1" in lower:
+    if _ENCODED_SIGN in signs:
         yield from ((*found.span(), "private-key") for found in _ENCODED_KEY_FILE.finditer(text))
 
 

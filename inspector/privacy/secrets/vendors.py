@@ -1,6 +1,7 @@
 """Keys that show by their own shape whose they are. The shapes are from the vendors' own docs."""
 
 import re
+import string
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -75,7 +76,10 @@ _SHAPES = (
 _KEY = lazy_pattern(rf"(?<![A-Za-z\d_])(?:{'|'.join(_SHAPES)})", re.ASCII)
 _KINDS = {1: "api-key", 2: "token", 3: "api-key", 5: "token", 7: "api-key"}
 """By the number of the group in `_KEY`."""
-_RUN = lazy_pattern(r"[\w.:|~%+/=-]{18,}", re.ASCII)
+_KEY_LETTERS = (string.ascii_letters + string.digits + "_.:|~%+/=-").encode()
+_AS_CROSSES = bytes(ord("x" if code in _KEY_LETTERS else " ") for code in range(256))
+_RUN = lazy_pattern(b"x" * 18 + b"x*")
+"""Of letters that a key may have, once those are crosses: `re` is fast only with a fixed start."""
 _PERCENT_ESCAPE = lazy_pattern(r"%[\dA-Fa-f]{2}")
 _JOINED = lazy_pattern(r"\w[-+/]+$", re.ASCII)
 _SIGNATURE_FIELD = lazy_pattern(r'(?:[sS]ignature|encrypted_\w+)"+ ?: ?"+$')
@@ -85,11 +89,14 @@ _LONGEST_KEY = 16_000
 
 
 def vendor_keys(text: str) -> Iterator[tuple[int, int, str]]:
-    for found in _RUN.finditer(text):
+    for found in _RUN.finditer(text.encode("ascii", "replace").translate(_AS_CROSSES)):
+        offset, stop = found.span()
         # A backslash before the run has the run's first letter for its escape.
-        offset = found.start() + (text[found.start() - 1 : found.start()] == "\\")
-        run = text[offset : min(found.end(), offset + _LONGEST_KEY)]
-        keys = _keys_in_name(run) if len(run) < _LONGEST_NAME else _keys_in(run)
+        offset += offset > 0 and text[offset - 1] == "\\"
+        if stop - offset < _LONGEST_NAME:
+            keys = _keys_in_name(text[offset:stop])
+        else:
+            keys = _keys_in(text[offset : min(stop, offset + _LONGEST_KEY)])
         if keys and not _SIGNATURE_FIELD.search(text, max(0, offset - 32), offset):
             yield from ((offset + start, offset + end, kind) for start, end, kind in keys)
 

@@ -99,7 +99,7 @@ class Breakpoints(Interceptor):
     async def reply(self, capture: Capture, flow: Flow) -> Flow:
         turn = self._turns.pop(capture)
         exchange = turn.exchange
-        exchange.response = await flow.read()
+        exchange.received = await flow.read()
         exchange.status, exchange.finished = flow.status, True
         self._session.refresh()
         release = await self._ask(capture, turn, "response")

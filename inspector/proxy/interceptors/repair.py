@@ -36,7 +36,7 @@ class Repair(Interceptor):
             return None
         # A client may go on as soon as it has the last event, before the reply's end is here.
         for earlier, pieces in self._arriving.items():
-            earlier.response = b"".join(pieces)
+            earlier.received = b"".join(pieces)
         self._session.refresh()
         body = self._pool.split(capture.decoded_request())
         exchange = Exchange(method=capture.method, url=capture.url, request=body, finished=False)
@@ -89,6 +89,6 @@ class Repair(Interceptor):
                     pieces.append(decoder.feed(data))
                     yield data
             finally:
-                exchange.response, exchange.finished = b"".join(self._arriving.pop(exchange)), True
+                exchange.received, exchange.finished = b"".join(self._arriving.pop(exchange)), True
 
         return Flow(flow.status, flow.headers, read_in_passing(), flow.length)

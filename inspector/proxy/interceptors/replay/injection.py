@@ -63,7 +63,7 @@ class Injector(Interceptor):
         )
         if answer:
             data = b"".join(chunk for _, chunk in answer.chunks)
-            exchange.status, exchange.response = answer.status, Decoder(answer.headers).feed(data)
+            exchange.status, exchange.received = answer.status, Decoder(answer.headers).feed(data)
         exchange.finished = True
         self._session.refresh()
         if self._timer:

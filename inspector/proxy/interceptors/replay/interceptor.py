@@ -310,7 +310,7 @@ def _with_reply(recorded: Turn, body: Json) -> Turn:
     codec = codec_of(source.response) if recorded.reply.streamed else None
     data = b"".join(write_stream(dialect, body, codec)) if codec else encode(body)
     chunks = refit_chunks(source.chunks, source.response, data)
-    exchange = replace(source, response=data, compressed=b"", chunks=chunks)
+    exchange = replace(source, received=data, compressed=b"", chunks=chunks)
     return replace(recorded, exchange=exchange, reply=read_reply(dialect, source.status, data)[0])
 
 

@@ -194,7 +194,7 @@ def test_an_upload_matches_by_content_and_a_token_count_by_path():
     files, count = "http://mock.test/v1/files", "http://mock.test/v1/messages/count_tokens"
     replaying = Replaying(
         *exchanges(*sent_by((), *loop())),
-        Exchange(url=files, request=Body(upload(b"first", b"\xffa")), status=200, response=b"file"),
+        Exchange(url=files, request=Body(upload(b"first", b"\xffa")), status=200, received=b"file"),
         exchange(messages(), b"9", url=count),
     )
     assert content(replaying.ask(upload(b"second", b"\xffa"), files)) == b"file"
