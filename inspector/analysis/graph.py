@@ -46,6 +46,10 @@ class TurnGraph:
             raise InspectorError(f"there is no turn {number}; the turns are {known}")
         return self.turns[index]
 
+    def read_ahead(self, exchange: Exchange, dialect: Dialect) -> None:
+        """Parse the history of a turn that is about to be added."""
+        self._steps.reader_for(dialect).meaning(exchange.request.history)
+
     def add(self, exchange: Exchange, dialect: Dialect, resumes: Turn | None = None) -> Turn:
         """Add a turn with no reply yet. `resumes` is the same turn in an earlier graph.
 

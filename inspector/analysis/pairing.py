@@ -76,7 +76,8 @@ class Pairing:
                 self.waiting = Waiting(self.waiting, group.calls, at)
 
     def _stop_waiting(self, sent: SentCall, holder: Waiting) -> None:
-        later = list(takewhile(lambda group: group is not holder, self._groups()))
+        is_last = holder is self.waiting
+        later = [] if is_last else list(takewhile(lambda g: g is not holder, self._groups()))
         index = holder.calls.index(sent)
         rest = holder.calls[:index] + holder.calls[index + 1 :]
         self.waiting = Waiting(holder.before, rest, holder.cut_off_at) if rest else holder.before
@@ -87,6 +88,8 @@ class Pairing:
         """Oldest first. The search ends at the first step that has the id."""
         if not (identifier and self.waiting):
             return []
+        if (only := self.waiting).before is None:
+            return [_OpenCall(sent, only) for sent in only.calls if sent.call.id == identifier]
         holders = self._ids.with_id("call", identifier)
         if not holders and identifier not in self._own_ids:
             return []
@@ -146,7 +149,9 @@ class Pairing:
 
     def _answered_by(self, result: Result) -> _OpenCall | None:
         """By id, or by name and order where either side has no id. Overdue calls come last."""
-        if same_id := self._waiting_with_id(result.id):
+        if len(same_id := self._waiting_with_id(result.id)) == 1:
+            return same_id[0]
+        if same_id:
             return min(same_id, key=lambda each: each.group.cut_off_at is not None)
         by_name = self._by_name
         if result.id and not by_name:

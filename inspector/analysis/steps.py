@@ -28,12 +28,12 @@ class StepBuilder:
     def __init__(self, lineage: Lineage) -> None:
         self._lineage = lineage
         self._pool = BodyPool()
-        self._readers = cache(HistoryReader)
+        self.reader_for = cache(HistoryReader)
         self._ids_of = lru_cache(_OPEN_CONVERSATIONS)(lambda _conversation: IdIndex())
 
     def placed(self, turn: Turn) -> tuple[Turn, list[Step]]:
         """From a turn that knows only its request: the whole turn, and the steps that are new."""
-        reader = self._readers(turn.dialect)
+        reader = self.reader_for(turn.dialect)
         request, history, first_index = self._history(turn)
         meaning = reader.meaning(history)
         parent = None

@@ -23,6 +23,7 @@ from inspector.providers.record import Provider
 UNIQUE_ID_LENGTH, UNIQUE_TEXT_LENGTH = 16, 40
 """Two replies do not have the same id, or the same text, of this length by chance."""
 _MOST_ATTEMPTS = 20
+_MOST_PARTS_SEARCHED = 8
 
 type Outcome = Literal["answered", "wrong-id", "missing"]
 type LinkKind = Literal["answer", "update", "duplicate", "wrong-id", "orphan"]
@@ -278,9 +279,20 @@ class TurnNodes:
     def resolve(self, side: Side, pointer: str) -> Json:
         if side == "request" and (step := self.step_at(pointer)):
             return resolve(step.message.raw, pointer.removeprefix(step.pointer))
+        if side == "response" and (found := self._in_arguments(pointer)) is not None:
+            return found
         if side not in self._bodies:
             self._bodies[side] = self._turn.body(side)
         return resolve(self._bodies[side], pointer)
+
+    def _in_arguments(self, pointer: str) -> Json:
+        """Most findings in a reply are there, and its calls save reading the stream again."""
+        parts = self._turn.reply.parts[:_MOST_PARTS_SEARCHED]
+        for call in (part for part in parts if type(part) is Call and part.kind == "function"):
+            if call.arguments and call.layout.payload and within(pointer, call.arguments_at):
+                as_sent = call.arguments if call.text is None else call.text
+                return resolve(as_sent, pointer.removeprefix(call.arguments_at))
+        return None
 
     def nearest_in_request(self, pointer: str) -> str:
         """The pointer, or its closest ancestor that exists."""

@@ -3,8 +3,7 @@
 import sys
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
-lazy from xml.etree.ElementTree import Element
+from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.cli import findings, output, reading
 from inspector.cli.findings import Entry
@@ -18,6 +17,9 @@ from inspector.providers.limits import Profile
 from inspector.rules import shares
 from inspector.rules.session import Session, reading_order
 lazy from inspector.cli.junit import suite_of
+
+if TYPE_CHECKING:  # A NamedTuple would resolve a lazy import.
+    from xml.etree.ElementTree import Element
 
 
 class Checking(NamedTuple):

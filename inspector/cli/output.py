@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cache
 
 import click
 
@@ -16,11 +17,16 @@ from inspector.rules.session import Session
 COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
 
 
+@cache
+def _template(colour: str | None, bold: bool, dim: bool) -> str:
+    return click.style("{}", colour, bold=bold or None, dim=dim or None)
+
+
 def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
     """Recorded text is made visible here, so that no escape in it reaches the terminal."""
     if os.environ.get("NO_COLOR"):
         return visible(text)
-    return click.style(visible(text), colour, bold=bold or None, dim=dim or None)
+    return _template(colour, bold, dim).format(visible(text))
 
 
 def diff_lines(lines: Iterable[str]) -> Iterator[str]:

@@ -23,16 +23,16 @@ class EventGrammar(NamedTuple):
     ) -> list[Fault]:
         """The first breach alone, since later ones follow from it. `own` are the dialect's."""
         firsts: dict[str, Json] = {}
-        ending = last = ""
+        ending, opening, endings = "", self.opening, self.endings
         for name, event in events:
-            if name == last != self.opening:
-                continue
-            last = name
-            if name in self.endings:
+            if name in endings:
                 ending = name
-            elif problem := self._misplaced(name, firsts, ending):
+            elif (ending or name == opening or opening not in firsts) and (
+                problem := self._misplaced(name, firsts, ending)
+            ):
                 return [Fault(at, problem, rule=Defect.STREAM_GRAMMAR)]
-            firsts.setdefault(name, event)
+            if name not in firsts:
+                firsts[name] = event
         if fault := next(iter(own), None):
             return [fault]
         # A server writes all events of a name alike, so only the first is looked into.

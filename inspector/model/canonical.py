@@ -111,7 +111,9 @@ class Call(Part):
         """A resent call need not hold its own copy of what has stayed the same."""
         if self.id == other.id:
             self.id = other.id
-        if self.text == other.text and encode(self.arguments) == encode(other.arguments):
+        if self.text == other.text and (
+            self.text or encode(self.arguments) == encode(other.arguments)
+        ):
             self.text, self.arguments = other.text, other.arguments
 
 
@@ -125,6 +127,7 @@ class Result(Part):
     server: bool = False
     running: bool = False
     """More results for the same call may follow."""
+    has_status: bool = False
     custom: bool = False
     """It answers a free-text call."""
     namespace: str = ""
@@ -144,10 +147,8 @@ class Result(Part):
 
 def before_fallback(parts: Sequence[Part]) -> Sequence[Part]:
     """Those of a reply that a model made before the last one took over from it."""
-    marks = (
-        n for n, part in enumerate(parts) if isinstance(part, Other) and part.kind == "fallback"
-    )
-    return parts[: max(marks, default=0)]
+    marks = [n for n, part in enumerate(parts) if type(part) is Other and part.kind == "fallback"]
+    return parts[: marks[-1]] if marks else ()
 
 
 class Tool(Struct, eq=False, kw_only=True):

@@ -47,9 +47,8 @@ def loads_each(texts: list[bytes]) -> list[Json] | None:
         return None
     if len(values) != len(texts):
         return None
-    if max(map(len, texts), default=0) > 2 * MAX_NESTING:
-        pairs = zip(texts, values, strict=True)
-        if any(_may_nest(text) and _too_deep(value) for text, value in pairs):
+    for text, value in zip(texts, values, strict=True):
+        if len(text) > 2 * MAX_NESTING and _may_nest(text) and _too_deep(value):
             return None
     return values
 

@@ -1,6 +1,7 @@
 """RFC 6901 JSON Pointers."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from inspector.model.jsontext import Json
 
@@ -33,8 +34,11 @@ def overlap(one: str, other: str) -> bool:
     return within(one, other) or within(other, one)
 
 
+_recent_keys = lru_cache(maxsize=1024)(keys)
+
+
 def resolve(node: Json, pointer: str, default: Json = None) -> Json:
-    for key in keys(pointer):
+    for key in _recent_keys(pointer):
         if type(node) is dict:
             if (node := node.get(key, ABSENT)) is ABSENT:
                 return default

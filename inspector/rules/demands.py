@@ -41,22 +41,27 @@ def _demands(scope: Scope, context: Context, turn: Turn | None, doubtful: bool) 
     return _fitting(scope, context.dialect.name, provider, doubtful, model, url)
 
 
+_compiled = cache(re.compile)
+
+
 def _fits(expression: str, node: Json, pointer: str) -> bool:
     value = resolve(node, pointer, ABSENT)
-    return re.fullmatch(expression, "" if value is ABSENT else dumps(value)) is not None
+    return _compiled(expression).fullmatch("" if value is ABSENT else dumps(value)) is not None
 
 
 def _blamed(demand: Demand, node: Json) -> list[str]:
     """Going by the conditions on the node itself."""
-    (first, refused), *others = demand.refused.items()
+    first = next(iter(demand.refused))
     listed, star, rest = first.partition("/*")
     places = [first]
     if star:
         holder = resolve(node, listed)
         steps = as_object(holder) or range(len(as_list(holder)))
         places = [child(listed, step) + rest for step in steps]
-    blamed = [at for at in places if _fits(refused, node, at)]
-    is_refused = blamed and all(_fits(each, node, at) for at, each in others if at[:1] == "/")
+    if not (blamed := [at for at in places if _fits(demand.refused[first], node, at)]):
+        return []
+    _, *others = demand.refused.items()
+    is_refused = all(_fits(each, node, at) for at, each in others if at[:1] == "/")
     # A block's type only says which block is meant.
     return [at.removesuffix("/type") if star else at for at in blamed] if is_refused else []
 
@@ -93,12 +98,13 @@ def _related(name: str, step: Step, turn: Turn) -> Json:
 
 
 def _messages(step: Step, context: TurnContext, doubtful: bool = False) -> Iterator[Fault]:
-    for demand in _demands("message", context, context.turn, doubtful):
+    demands = _demands("message", context, context.turn, doubtful)
+    raw = step.message.raw if demands else None
+    for demand in demands:
+        if not (blamed := _blamed(demand, raw)):
+            continue
         others = ((*at.split(":", 1), each) for at, each in demand.refused.items() if at[:1] != "/")
-        blamed = _blamed(demand, step.message.raw)
-        if blamed and all(
-            _fits(e, _related(name, step, context.turn), at) for name, at, e in others
-        ):
+        if all(_fits(e, _related(name, step, context.turn), at) for name, at, e in others):
             yield from (_fault(demand, step.pointer + at, number_of(step.origin)) for at in blamed)
 
 

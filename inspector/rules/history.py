@@ -330,10 +330,8 @@ RESULT_ECHO = Rule(
 
 @only_with("results")
 def _running(step: Step, context: TurnContext) -> Iterator[Fault]:
-    for result in (link.result for link in step.links):
+    for result in [link.result for link in step.links if link.result.has_status]:
         block = resolve(step.message.raw, result.pointer)
-        if "status" not in block:
-            continue
         at, label = step.pointer + result.pointer, _label(result)
         if block.get("is_error") is not None:
             yield Fault(

@@ -27,7 +27,10 @@ def assistant_run(step: Step) -> list[Step]:
 
 
 def latest_reply(turn: Turn) -> Step | None:
-    return next((step for step in turn.step.backwards() if step.message.role == "assistant"), None)
+    step = turn.step
+    while step.before and step.message.role != "assistant":
+        step = step.before
+    return step if step.before else None
 
 
 def is_stored(turn: Turn) -> bool:
@@ -191,7 +194,8 @@ def _thinking_altered(turn: Turn, context: TurnContext) -> Iterator[Fault]:
     if not (latest and latest.origin and latest.origin_is_sure) or latest.depth <= turn.step.stored:
         return
     origin, number = latest.origin, latest.origin.number
-    made = _reasoning(origin.reply.parts[len(before_fallback(origin.reply.parts)) :])
+    made = _reasoning(parts := origin.reply.parts)
+    made = made and _reasoning(parts[len(before_fallback(parts)) :])
     if not made or origin.dialect is not turn.dialect or origin.request.model != turn.request.model:
         return
     run = assistant_run(latest)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Container, Sequence, Set
 from functools import cached_property, partial
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from inspector.analysis.turn import Step, Turn, TurnNodes, Waiting
 from inspector.analysis.window import WindowMeter
@@ -59,6 +60,7 @@ class _Checked:
 
     def __init__(self, checker: Checker, off: Set[str]) -> None:
         self.checker, self._off = checker, off
+        self.context: Callable[..., TurnContext] = partial(TurnContext, *astuple(checker.context))
         self.toolsets: dict[Toolset, tuple[Carried | None, Carriers]] = {}
         self.steps: dict[Step, Carried | None] = {}
         self.waiting: dict[Waiting, Carried | None] = {}
@@ -118,13 +120,14 @@ class Report:
         own = self._marks[turn.number] = _TurnMarks(turn.conversation)
         checked, context = self._prepare(turn, own)
         checker, toolset = checked.checker, turn.request.toolset
-        marker = _Marker(self, turn, "request", TurnNodes(turn).nearest_in_request)
+        marker = _Marker(self, turn, "request")
 
         def through_step(last: Carried | None, step: Step) -> Carried | None:
             if step.node is None:
                 return None
             last = after_prompt(last) if last and step.is_prompt else last
-            return with_faults(last, checked.enabled(checker.step(step, context)))
+            faults = checker.step(step, context)
+            return with_faults(last, checked.enabled(faults)) if faults else last
 
         def through_waiting(last: Carried | None, waiting: Waiting) -> Carried | None:
             return with_faults(last, checker.waiting(waiting.calls, context))
@@ -135,19 +138,24 @@ class Report:
         declared, declarers = checked.toolsets[toolset]
         in_steps = fold_chain(turn.step, checked.steps, None, through_step)
         unanswered = fold_chain(turn.step.waiting, checked.waiting, None, through_waiting)
-        if not turn.exchange.lacks("settings"):
+        if turn.request.faults and not turn.exchange.lacks("settings"):
             own.envelope = marker.once(checked.enabled(turn.request.faults), turn.dialect)
-        marker.carry(declarers, declared, turn.dialect)
+        if declared:
+            marker.carry(declarers, declared, turn.dialect)
         for kind, last in (("steps", in_steps), ("waiting", unanswered)):
-            if last or (turn.conversation, kind) in self._carriers:
+            if last or (self._carriers and (turn.conversation, kind) in self._carriers):
                 carriers = self._carriers.setdefault((turn.conversation, kind), Carriers())
                 marker.carry(carriers, last, turn.conversation)
         own.carried = tuple(filter(None, (declared, in_steps, unanswered)))
         own.request = marker.once(checker.request(context), turn.conversation)
         self._note_failures(checker, turn)
 
+    def _marks_of(self, turn: Turn) -> _TurnMarks:
+        known = self._marks.get(turn.number)
+        return known or self._marks.setdefault(turn.number, _TurnMarks(turn.conversation))
+
     def check_reply(self, turn: Turn, body: Json) -> None:
-        own = self._marks.setdefault(turn.number, _TurnMarks(turn.conversation))
+        own = self._marks_of(turn)
         checked, context = self._prepare(turn, own)
         faults = checked.enabled(checked.checker.reply(context))
         self._tokens += _tokens_of(turn)
@@ -160,7 +168,7 @@ class Report:
 
     def check_refusal(self, turn: Turn) -> None:
         """Call it before the reply is checked, which ties the error to what is found here."""
-        own = self._marks.setdefault(turn.number, _TurnMarks(turn.conversation))
+        own = self._marks_of(turn)
         marks = own.in_request()
         is_open, named = open_question(turn, marks)
         if is_open:
@@ -170,12 +178,12 @@ class Report:
             nearest_node = TurnNodes(turn).nearest_in_request
             known = {nearest_node(m.pointer) for m in marks if m.finding.severity != "note"}
             new = [f for f in faults if nearest_node(f.pointer) not in known]
-            marker = _Marker(self, turn, "request", nearest_node)
+            marker = _Marker(self, turn, "request")
             own.request = [*own.request, *marker.once(likeliest(new, named), turn.conversation)]
 
     def check_usage(self, turn: Turn) -> None:
         """Call it before the reply is checked, like `check_refusal`."""
-        own = self._marks.setdefault(turn.number, _TurnMarks(turn.conversation))
+        own = self._marks_of(turn)
         checked, context = self._prepare(turn, own)
         for fault in checked.checker.usage(context):
             self._add_to_request(turn, fault, turn.dialect if fault.waste else turn.conversation)
@@ -183,7 +191,7 @@ class Report:
 
     def _add_to_request(self, turn: Turn, fault: Fault, scope: object) -> None:
         own = self._marks[turn.number]
-        marker = _Marker(self, turn, "request", TurnNodes(turn).nearest_in_request)
+        marker = _Marker(self, turn, "request")
         own.request = [*own.request, *marker.once([fault], scope)]
 
     def check_hops(self, outer: Turn, inner: Turn) -> None:
@@ -217,7 +225,7 @@ class Report:
         self.revision += 1
 
     def _reply_marks(self, turn: Turn, body: Json, faults: Sequence[Fault]) -> list[Mark]:
-        marker, marks = _Marker(self, turn, "response", partial(nearest, body)), list[Mark]()
+        marker, marks = _Marker(self, turn, "response", body), list[Mark]()
         for fault in faults:
             # A reply's fault is its own, unless the rule says what makes it the same again.
             began = self._marks.get(fault.origin_turn or turn.number, self._marks[turn.number])
@@ -238,19 +246,7 @@ class Report:
 
     def _prepare(self, turn: Turn, own: _TurnMarks) -> tuple[_Checked, TurnContext]:
         checked = self._checked_for(turn)
-        base = checked.checker.context
-        shared = (
-            base.profile,
-            base.dialect,
-            base.provider,
-            base.traits,
-            base.schemas,
-            base.memo,
-            base.limits,
-        )
-        return checked, TurnContext(
-            *shared, turn, self._rules, own.in_request, self.meter, self._tokens
-        )
+        return checked, checked.context(turn, self._rules, own.in_request, self.meter, self._tokens)
 
     def _checked_for(self, turn: Turn) -> _Checked:
         """Turns share what has been checked only if every rule would judge it alike for them."""
@@ -295,11 +291,8 @@ class Report:
 class _Marker:
     """Turns the faults of one request or reply into marks, of new findings or of known ones."""
 
-    def __init__(
-        self, report: Report, turn: Turn, side: Side, existing: Callable[[str], str]
-    ) -> None:
-        """`existing` gives a pointer's closest ancestor that the body has."""
-        self._report, self._turn, self._side, self._existing = report, turn, side, existing
+    def __init__(self, report: Report, turn: Turn, side: Side, reply_body: Json = None) -> None:
+        self._report, self._turn, self._side, self._reply_body = report, turn, side, reply_body
         self._seen: set[Finding] = set()
         self._carried: list[Counter[Finding]] = []
 
@@ -327,6 +320,12 @@ class _Marker:
     @cached_property
     def _nodes(self) -> TurnNodes:
         return TurnNodes(self._turn)
+
+    def _existing(self, pointer: str) -> str:
+        """Its closest ancestor that the body has."""
+        if self._side == "request":
+            return self._nodes.nearest_in_request(pointer)
+        return nearest(self._reply_body, pointer)
 
     def _mark(self, fault: Fault, scope: object) -> Mark:
         """Within its scope, a fault with the same words or subject is the same finding."""

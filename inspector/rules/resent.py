@@ -168,12 +168,13 @@ _OF_MESSAGES = "arguments-length", "arguments-bytes", "calls-per-message", "resu
 
 def _call_size(call: Call, prefix: str, context: TurnContext, *limits: str) -> Iterator[Fault]:
     for limit in limits:
-        if call.kind == "function" and context.allowed(limit) is not None:
+        if call.kind == "function" and (most := context.allowed(limit)) is not None:
             text = arguments_text(call)
             unit = "bytes" if limit == "arguments-bytes" else "characters"
             used = len(text.encode(errors="replace")) if unit == "bytes" else len(text)
-            what = f"{unit} in the arguments of {call.name}"
-            yield from context.breach(limit, used, prefix + call.arguments_at, what)
+            if used > most:
+                what = f"{unit} in the arguments of {call.name}"
+                yield from context.breach(limit, used, prefix + call.arguments_at, what)
 
 
 def _made_size(call: Call, context: TurnContext) -> Iterator[Fault]:

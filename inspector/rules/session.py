@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
+from itertools import batched
 from operator import attrgetter
 
 from inspector.analysis.conversations import Conversations
@@ -13,14 +15,17 @@ from inspector.dialects import DIALECTS
 from inspector.dialects.detection import dialect_of
 from inspector.dialects.endpoints import unread_api_of
 from inspector.dialects.replies import read_reply
+from inspector.model.canonical import Reply
 from inspector.model.exchange import Exchange
 from inspector.model.figures import plural
 from inspector.model.finding import SEVERITIES, Finding, Mark, Severity, Side
+from inspector.model.jsontext import Json
 from inspector.providers.limits import Profile
 from inspector.rules.registry import RULES
 from inspector.rules.report import Report
 
 _CARRIED_CONVERSATIONS = 512
+_READ_AHEAD = 48
 _number = attrgetter("number")
 
 
@@ -51,14 +56,15 @@ class Session:
         """Numbers of requests, by what to say of them."""
         self._check = check
         self._unfinished: list[Turn] = []
+        self._replies: dict[Exchange, tuple[Reply, Json]] = {}
+        """Those that were read ahead."""
 
     @classmethod
     def of(
         cls, exchanges: Iterable[Exchange], profile: Profile | None = None, **options: bool
     ) -> Session:
         session = cls(profile, **options)
-        for exchange in exchanges:
-            session.add(exchange)
+        session.add_all(exchanges)
         session.refresh()
         return session
 
@@ -139,6 +145,18 @@ class Session:
         new.read_problems, new._unchecked = self.read_problems, self._unchecked
         return new
 
+    def add_all(self, exchanges: Iterable[Exchange]) -> None:
+        """Faster than one by one: each parser runs many times in a row, in a warm CPU cache."""
+        for batch in batched(exchanges, _READ_AHEAD, strict=False):
+            turns = [(each, dialect) for each in batch if (dialect := dialect_of(each))]
+            with suppress(Exception):  # `add` meets it again, and reports it.
+                self._replies = {e: read_reply(d, e.status, e.response) for e, d in turns}
+                for exchange, dialect in turns:
+                    self.graph.read_ahead(exchange, dialect)
+            for exchange in batch:
+                self.add(exchange)
+            self._replies = {}
+
     def add(self, exchange: Exchange, resumes: Turn | None = None) -> Turn | None:
         """Take in an exchange, which may still be under way. None if it is not a turn."""
         self.exchanges.append(exchange)
@@ -147,17 +165,19 @@ class Session:
             if api := unread_api_of(exchange):
                 self._unchecked[f" in {api} went unchecked: inspector cannot read that API"] += 1
             return None
-        self._read_ended_replies()
-        count = len(self.turns)
+        if self._unfinished:
+            self._read_ended_replies()
+        turns = self.graph.turns
+        count = len(turns)
         try:
             turn = self.graph.add(exchange, dialect, resumes)
             if self._check:
                 self.report.check_request(turn)
         except Exception as problem:
             self._note_bug(self.graph.next_number - 1, "request", problem)
-        if len(self.turns) == count:
+        if len(turns) == count:
             return None
-        turn = self.turn_of[exchange] = self.turns[-1]
+        turn = self.turn_of[exchange] = turns[-1]
         if exchange.finished:
             self._read_reply(turn)
         else:
@@ -185,7 +205,8 @@ class Session:
         if (has_no_reply or has_no_request) and not exchange.failure:
             self._unchecked[" went partly unchecked: a body is not in the file"] += 1
         try:
-            reply, body = read_reply(turn.dialect, exchange.status, exchange.response)
+            ready = self._replies.pop(exchange, None)
+            reply, body = ready or read_reply(turn.dialect, exchange.status, exchange.response)
             self.graph.set_reply(turn, reply)
             inner_hops = self.graph.hops.end(turn)
             if self._check and not self._is_translation:

@@ -38,8 +38,7 @@ def checked(share: Sequence[Exchange], profile: Profile) -> tuple[Session, Looku
     session = Session(profile)
     lineage = session.graph.lineage
     lineage.sought = sought = set[object]()
-    for exchange in share:
-        session.add(exchange)
+    session.add_all(share)
     return session, Lookups(
         sought, lineage.offered(), session.report.common(), not session.problems
     )

@@ -59,12 +59,12 @@ RESULT_SERIALIZED = Rule(
 )
 
 
-def _texts(arguments: Json, at: str = "") -> Iterator[tuple[str, str]]:
+def _suspect_texts(arguments: Json, at: str = "") -> Iterator[tuple[str, str]]:
     for key, value in as_object(arguments).items():
-        if type(value) is str:
+        if type(value) is dict:
+            yield from _suspect_texts(value, child(at, key))
+        elif type(value) is str and ("<" in value or "\ufffd" in value):
             yield child(at, key), value
-        else:
-            yield from _texts(value, child(at, key))
 
 
 def _is_markup(token: str, text: str) -> bool:
@@ -75,7 +75,7 @@ def _is_markup(token: str, text: str) -> bool:
 
 
 def _garbled(call: Call, context: TurnContext) -> Iterator[Fault]:
-    for path, text in _texts(call.arguments):
+    for path, text in _suspect_texts(call.arguments):
         # In the middle of a text a token may be meant, as in a file that the model writes.
         token = TEMPLATE_TOKEN.match(text) or _ENDING_IN_TOKEN.search(text[-_LONGEST_TOKEN:])
         if token and not _is_markup(token[0], text):

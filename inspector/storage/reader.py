@@ -1,6 +1,7 @@
 """Reads a session file, whole or as it grows."""
 
 import sys
+from array import array
 from collections.abc import Iterator
 from compression.zstd import ZstdError
 from typing import IO
@@ -142,9 +143,10 @@ class SessionReader:
             exchange.status = record.status
             exchange.response_headers = self._headers(record.headers)
         exchange.received = exchange.response + unpack(record.data)
-        exchange.chunks.extend(record.chunks[: len(record.chunks) // 2 * 2])  # Whole pairs only.
+        exchange.chunks += array("q", record.chunks[: len(record.chunks) // 2 * 2])  # Whole pairs.
         if record.duration is not None:
             exchange.duration, exchange.failure = seconds(record.duration), record.failure
             exchange.compressed, exchange.finished = record.compressed, True
-            exchange.edits = tuple(Edit(side, unpack(data)) for side, data in record.edits)
+            if record.edits:
+                exchange.edits = tuple(Edit(side, unpack(data)) for side, data in record.edits)
             del self._open[record.id]

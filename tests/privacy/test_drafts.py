@@ -8,8 +8,8 @@ PROSE, WORD = "a sentence of more than 24 letters", "w" * 25
 
 
 def draft(request, reply=b"", url=CHAT, status=200):
-    [turn] = Session.of([exchange(request, reply, url, status)], check=False).turns
-    return drafts.draft_of(turn)
+    turns = Session.of([exchange(request, reply, url, status)], check=False).turns
+    return drafts.drafts_of(turns)[0]
 
 
 def test_a_draft_has_a_reply_parsed_unless_it_is_a_stream_or_broken():

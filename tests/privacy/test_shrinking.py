@@ -7,7 +7,7 @@ import pytest
 
 from inspector.model.exchange import Edit
 from inspector.model.finding import Finding
-from inspector.privacy.minimize.drafts import draft_of
+from inspector.privacy.minimize import drafts
 from inspector.privacy.minimize.shrinking import Minimizer, identity
 from inspector.rules.session import Session
 from tests.privacy.samples import MESSAGES, assistant, exchange, sent, sse, user
@@ -23,7 +23,7 @@ def finding(rule="wanted", severity="error", message="", turn=1, **fields):
 
 
 def drafts_of(*exchanges):
-    return [draft_of(turn) for turn in Session.of(exchanges, check=False).turns]
+    return drafts.drafts_of(Session.of(exchanges, check=False).turns)
 
 
 def small(exchanges, *needed):

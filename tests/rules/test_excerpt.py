@@ -2,13 +2,14 @@ from types import SimpleNamespace
 
 import pytest
 
+from inspector.model.canonical import Reply
 from inspector.rules.excerpt import Excerpts
 
 BODY = {"list": list(range(9)), "text": '{"a":1,"b":2}'}
 
 
 def excerpt(body, pointer, inner=None):
-    turn = SimpleNamespace(sent_steps_backwards=list, body=lambda _side: body)
+    turn = SimpleNamespace(sent_steps_backwards=list, reply=Reply(), body=lambda _side: body)
     lines = Excerpts(turn).of(SimpleNamespace(side="response", pointer=pointer, inner=inner))
     return "|".join(f">{line}" if blamed else line for line, blamed in lines)
 

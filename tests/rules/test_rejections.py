@@ -40,7 +40,7 @@ def refusal(said="Bad request", status=400, **fields):
 
 
 def refused(turn):
-    return turn | {"status": 400, "response": b'{"error":{"message":"Bad request"}}'}
+    return turn | {"status": 400, "received": b'{"error":{"message":"Bad request"}}'}
 
 
 def findings(*turns):

@@ -252,6 +252,7 @@ def _call(block: Object, kind: str, at: str, notes: Notes) -> Call:
 def _result(block: Object, kind: str, at: str, notes: Notes) -> Result:
     result = Result(as_id(block.get("tool_use_id")), layout=_RESULT, pointer=at)
     result.is_error = block.get("is_error") is True or block.get("status") == "failed"
+    result.has_status = "status" in block
     if kind != "tool_result":
         result.server = True
         return result

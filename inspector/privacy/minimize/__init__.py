@@ -8,7 +8,7 @@ from inspector.analysis.graph import TurnGraph
 from inspector.analysis.turn import Turn
 from inspector.model.exchange import Exchange
 from inspector.model.finding import Finding
-from inspector.privacy.minimize.drafts import draft_of
+from inspector.privacy.minimize.drafts import drafts_of
 from inspector.privacy.minimize.shrinking import FindingsOf, Minimizer
 
 _LONGEST_ANCESTRY = 8
@@ -35,7 +35,7 @@ def minimize(
     minimizer = Minimizer(finding, known, findings_of)
 
     def shrunk(turns: list[Turn]) -> list[Exchange] | None:
-        return minimizer.shrink() if minimizer.attempt(list(map(draft_of, turns))) else None
+        return minimizer.shrink() if minimizer.attempt(drafts_of(turns)) else None
 
     with_origin = shrunk([graph.turn(finding.origin_turn), last]) if finding.origin_turn else None
     if with_origin and sum(e.request.size + len(e.response) for e in with_origin) <= _SHORT_BYTES:

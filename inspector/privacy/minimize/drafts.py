@@ -1,6 +1,6 @@
 """A turn that is being shrunk: its parts, and how each is taken out or shortened."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from inspector.dialects import field_roles
 from inspector.dialects.streams import codec_of
 from inspector.model import schemas
 from inspector.model.canonical import Call, Reasoning, Result, Tool
-from inspector.model.jsontext import Json, as_list, as_object, try_loads
+from inspector.model.jsontext import Json, as_list, as_object, encode, try_loads
 from inspector.model.patterns import lazy_pattern
 from inspector.model.pointer import ABSENT, child, parent, replaced, resolve
 
@@ -165,7 +165,14 @@ def annotations(draft: Draft) -> Iterator[str]:
         yield from (child(node.pointer, key) for key in _ANNOTATIONS if key in node.schema)
 
 
-def draft_of(turn: Turn) -> Draft:
-    response = turn.exchange.response
-    parsed = None if codec_of(response, turn.dialect.codecs) else try_loads(response)
-    return Draft(turn, turn.request_body(), response if parsed is None else parsed)
+def drafts_of(turns: Iterable[Turn]) -> list[Draft]:
+    """An item that is resent is one object in all of them, so that it goes from all at once."""
+    drafts, items = [], dict[bytes, Json]()
+    for turn in turns:
+        request, response = turn.request_body(), turn.exchange.response
+        if listed := as_list(resolve(request, turn.request.history_at)):
+            shared = [items.setdefault(encode(item), item) for item in listed]
+            request = replaced(request, turn.request.history_at, shared)
+        parsed = None if codec_of(response, turn.dialect.codecs) else try_loads(response)
+        drafts.append(Draft(turn, request, response if parsed is None else parsed))
+    return drafts

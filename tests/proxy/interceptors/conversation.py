@@ -68,5 +68,5 @@ def url_of(body):
 
 def exchange(body, reply=REPLY, **fields):
     data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
-    fields = {"url": url_of(body), "status": 200, "response": data} | fields
+    fields = {"url": url_of(body), "status": 200, "received": data} | fields
     return Exchange(request=BodyPool().split(json.dumps(body).encode()), **fields)
