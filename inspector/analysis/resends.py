@@ -29,7 +29,7 @@ class Sends(Struct, gc=False):
         self.unpriced += other.unpriced
 
 
-class Expense(Struct):
+class Expense(Struct, gc=False):
     """Something in the prompts. Its `sends` are for the whole of it."""
 
     label: str
@@ -106,6 +106,7 @@ class Resends:
         unused = (each for each in expenses if each.tool and each.tool not in self._called)
         self.costliest = nlargest(_MOST_RANKED, expenses, key=lambda each: each.sends.tokens)
         self.never_called = sorted(unused, key=lambda each: -each.sends.tokens)
+        self._steps, self._expenses = {}, {}
 
     def _add_tools(self, tools: tuple[Tool, ...], sends: Sends, turn: int) -> None:
         for tool in tools:

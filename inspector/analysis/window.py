@@ -45,7 +45,6 @@ class Filling(NamedTuple):
 
 
 class _Sizes(NamedTuple):
-    total: int = 0
     system: int = 0
     declarations: int = 0
     results: Mapping[str, int] = {}
@@ -85,33 +84,37 @@ def reported_prompt(turn: Turn) -> int:
     return 0 if is_sum else usage.input
 
 
+def _with_size_of(total: int, step: Step) -> int:
+    message = step.message
+    return total + sum(map(part_size, message.parts)) + sum(map(tool_size, message.tools))
+
+
 def _with_step(sizes: _Sizes, step: Step) -> _Sizes:
     message, results = step.message, sizes.results
-    said, declared = sum(map(part_size, message.parts)), sum(map(tool_size, message.tools))
     for _, link, size in results_in([step]):
         results = {**results, tool_of(link): results.get(tool_of(link), 0) + size}
-    system = sizes.system + (said if message.role == "system" else 0)
-    return _Sizes(sizes.total + said + declared, system, sizes.declarations + declared, results)
+    system = sizes.system + (sum(map(part_size, message.parts)) if message.role == "system" else 0)
+    return _Sizes(system, sizes.declarations + sum(map(tool_size, message.tools)), results)
 
 
 class WindowMeter:
     """Measures each step once, however many turns resend it."""
 
     def __init__(self) -> None:
-        self._steps: dict[Step, _Sizes] = {}
+        self._totals: dict[Step, int] = {}
+        self._shares: dict[Step, _Sizes] = {}
+        """Far fewer turns are asked for these."""
         self._declarations = cache(lambda toolset: sum(map(tool_size, toolset.tools)))
-
-    def _sizes(self, step: Step | None) -> _Sizes:
-        return fold_chain(step, self._steps, _Sizes(), _with_step)
 
     def characters(self, turn: Turn, step: Step | None) -> int:
         """Of a turn's prompt, up to and with this step."""
         request = turn.request
         declared: int = self._declarations(request.toolset)
-        return system_size(request) + declared + self._sizes(step).total
+        return system_size(request) + declared + fold_chain(step, self._totals, 0, _with_size_of)
 
     def filling(self, turn: Turn) -> Filling:
-        sizes, whole = self._sizes(turn.step), self.characters(turn, turn.step)
+        sizes = fold_chain(turn.step, self._shares, _Sizes(), _with_step)
+        whole = self.characters(turn, turn.step)
         reported = reported_prompt(turn)
         scale, unseen = self.scale(turn)
         system = system_size(turn.request) + sizes.system

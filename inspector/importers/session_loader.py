@@ -37,6 +37,10 @@ class SessionLoader:
         return any(source.growing for source in self.sources)
 
     @property
+    def _may_grow(self) -> bool:
+        return any(source.is_watched for source in self.sources)
+
+    @property
     def busy(self) -> bool:
         """More can be read at once."""
         return self._reading is not None
@@ -47,10 +51,10 @@ class SessionLoader:
 
     def read_for(self, seconds: float) -> bool:
         """Read on for about this long. True if anything has changed."""
-        if self._reading is None and any(source.is_watched for source in self.sources):
+        if self._reading is None and self._may_grow:
             self._reading = self.sources[0].read()
         deadline = time.perf_counter() + seconds
-        changed = self.loading
+        changed, was_busy = self.loading, self.busy
         for exchange in self._reading or ():
             changed = True
             if exchange:
@@ -61,6 +65,8 @@ class SessionLoader:
             self._reading, self.loading = None, False
         if changed:
             self.session.refresh(partial=not self.busy)
+        if was_busy and not (self.busy or self._may_grow):
+            self.session.close()
         return changed
 
     def read_all(self) -> None:

@@ -22,8 +22,25 @@ VERSION = 1
 _OPENING = lazy_pattern(rb'\s*\{\s*"format"\s*:\s*"%s"' % FORMAT.encode())
 _MEMBER = lazy_pattern(r'[\s{,]*"(\w+)"\s*:\s*')
 _POOLS = ("tools", "messages", "envelopes")
+_LONG = ("turns", "messages", "findings")
 _NEXT_ENTRY = lazy_pattern(r'\n(?= \{"|\])')
 """As we write a trace, each entry of a section starts a line."""
+
+
+def _parsed(entry: Json) -> Json:
+    return jsontext.loads(bytes(entry)) if type(entry) is msgspec.Raw else entry
+
+
+def _sections(data: bytes) -> Object | None:
+    """Its many entries stay unparsed until they are used. None if it is no JSON."""
+    try:
+        members = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
+        return {
+            key: msgspec.json.decode(raw, type=list[msgspec.Raw]) if key in _LONG else _parsed(raw)
+            for key, raw in members.items()
+        }
+    except ValueError, RecursionError:  # Such as a lone surrogate, which `loads` takes.
+        return jsontext.as_object(try_loads(data)) or None
 
 
 def _wire(entry: Object) -> Json:
@@ -56,7 +73,7 @@ class _Reader:
 
     def _message(self, index: int) -> bytes:
         if index not in self._messages:
-            entry = self._trace["messages"][index]
+            entry = _parsed(self._trace["messages"][index])
             data = _bytes(entry["text"]) if "text" in entry else encode(_wire(entry))
             self._messages[index] = data
         return self._messages[index]
@@ -122,7 +139,7 @@ def read(trace: Object, sink: Import, *, damaged: bool = False) -> Iterator[Exch
     for key in ("turns", "other_exchanges"):
         for index, entry in enumerate(jsontext.as_list(trace.get(key))):
             try:
-                yield reader.exchange(entry)
+                yield reader.exchange(_parsed(entry))
             except (LookupError, TypeError, ValueError, AttributeError) as problem:
                 sink.problems.append(f"/{key}/{index} is unreadable: {problem!r}")
     if lost := reader.lost_requests:
@@ -167,7 +184,7 @@ def _entries(text: str, position: int) -> tuple[list[Json], int]:
 
 def _read_file(file: IO[bytes], sink: Import) -> Iterator[Exchange]:
     data = file.read()
-    if (trace := try_loads(data)) is not None:
+    if (trace := _sections(data)) is not None:
         return read(trace, sink)
     sink.problems.append("it is a trace that is cut off or damaged")
     salvaged = {"version": VERSION, "turns": []} | _salvaged(data.decode(errors="replace"))

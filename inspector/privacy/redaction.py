@@ -21,14 +21,18 @@ from inspector.privacy.credentials import Scrubber
 from inspector.privacy.echoes import is_media, searchable
 from inspector.privacy.fragments import Stream, redact_fragments, refit_chunks
 from inspector.privacy.patterns import UserPatterns
-from inspector.privacy.secrets import PLACEHOLDER, Spans, find_secrets, placeholder, replace_spans
+from inspector.privacy.secrets import (
+    PLACEHOLDER,
+    Spans,
+    find_secrets,
+    outside_media,
+    placeholder,
+    replace_spans,
+)
 from inspector.privacy.signs import Signs
 
 _UNSEARCHABLE = placeholder("binary").encode()
 _MOST_HEADERS = 1_024
-_SHORTEST_MEDIA = 32_000
-_MEDIA = lazy_pattern(rf'(?<=[",])[A-Za-z0-9+/_-]{{{_SHORTEST_MEDIA},}}+')
-"""Base64 that is longer than any key, and most of the bytes of a session with images."""
 _QUERY_FIELD = lazy_pattern(r"(?<=[?&])([^=&#]+)=[^&#]+")
 _OWN_SIGNS = Signs(
     (
@@ -104,15 +108,7 @@ class Redactor:
         return name, self.text(self.accounts.field(value, name))
 
     def _known_spans(self, text: str) -> Spans:
-        """Secrets and account data, in the stretches of text between any media."""
-        if len(text) < _SHORTEST_MEDIA:
-            return find_secrets(text) + self.accounts.in_content(text)
-        edges = [0, *(at for media in _MEDIA.finditer(text) for at in media.span()), len(text)]
-        spans: Spans = []
-        for start, end in zip(edges[::2], edges[1::2], strict=True):
-            found = find_secrets(text[start:end]) + self.accounts.in_content(text[start:end])
-            spans += ((start + first, start + last, new) for first, last, new in found)
-        return spans
+        return find_secrets(text) + outside_media(self.accounts.in_content, text)
 
     def _spans(self, text: str) -> Spans:
         return [*self._known_spans(text), *self._patterns.in_text(text)]

@@ -116,6 +116,10 @@ class Report:
         self.findings, self.counts, self.failures = [], earlier.counts, earlier.failures
         self._tokens = earlier._tokens
 
+    def close(self) -> None:
+        """Nothing more may be checked."""
+        del self._checked, self._latest, self._carriers
+
     def check_request(self, turn: Turn) -> None:
         own = self._marks[turn.number] = _TurnMarks(turn.conversation)
         checked, context = self._prepare(turn, own)

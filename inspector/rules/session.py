@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import batched
 from operator import attrgetter
+from typing import Self
 
 from inspector.analysis.conversations import Conversations
 from inspector.analysis.graph import TurnGraph
@@ -183,6 +184,12 @@ class Session:
         else:
             self._unfinished.append(turn)
         return turn
+
+    def close(self) -> Self:
+        """Let go of what only further exchanges would need, which is a tenth of its memory."""
+        self.graph.close()
+        self.report.close()
+        return self
 
     def refresh(self, *, partial: bool = True) -> None:
         """Catch up with the exchanges that were under way. With `partial`, read replies so far."""

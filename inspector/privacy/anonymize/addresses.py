@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from sys import intern
 from urllib.parse import quote
 
 from inspector.analysis.turn import Turn
@@ -33,10 +34,14 @@ def _anonymous_value(name: str, value: str) -> str:
     return " ".join(found[0] for found in kept.finditer(value)) if kept else ""
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
+def _anonymous_header(pair: tuple[str, str]) -> tuple[str, str]:
+    name = pair[0].lower()
+    return name, _anonymous_value(name, pair[1])
+
+
 def anonymous_headers(headers: Headers) -> Headers:
-    pairs = ((name.lower(), _anonymous_value(name.lower(), value)) for name, value in headers)
-    return tuple(pair for pair in pairs if pair[1])
+    return tuple(pair for pair in map(_anonymous_header, headers) if pair[1])
 
 
 def anonymous_url(turn: Turn) -> str:
@@ -49,7 +54,7 @@ def anonymous_url(turn: Turn) -> str:
         path = _anonymous_path(path, turn.request.model)
     if not (turn.on_vendor_host and dialect.path.search(path)):
         path = host_and_path(dialect.url(turn.model, turn.request.stream))[1]
-    return f"https://{_anonymous_host(turn, host)}{path}" + (f"?{query}" if query else "")
+    return intern(f"https://{_anonymous_host(turn, host)}{path}" + (f"?{query}" if query else ""))
 
 
 def _anonymous_host(turn: Turn, host: str) -> str:

@@ -5,6 +5,7 @@ placeholder never breaks it.
 """
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import chain
 
@@ -18,6 +19,9 @@ Spans = list[tuple[int, int, str]]
 
 PLACEHOLDER = lazy_pattern(r"\[redacted:([a-z-]+)\]")
 _SHORTEST_TEXT = 8
+_SHORTEST_MEDIA = 32_000
+_MEDIA = lazy_pattern(rf'[",]([A-Za-z0-9+/_-]{{{_SHORTEST_MEDIA},}}+)')
+"""Base64 that is longer than any key, and most of the bytes of a session with images."""
 _COLOUR_CODE = lazy_pattern(r"\[[\d;]{0,30}[mK]")
 _COLOUR = lazy_pattern(r"(?:\x1b|\\(?<!\\\\)\\*+(?:u001[bB]|x1[bB]|033|e))" + _COLOUR_CODE.pattern)
 _RARE_ESCAPE = lazy_pattern(
@@ -58,9 +62,23 @@ def _plain(text: str) -> str:
     return text if text.isascii() else text.encode("ascii", "replace").decode()
 
 
+def outside_media(find: Callable[[str], Spans], text: str) -> Spans:
+    """Search the stretches of text between any media."""
+    if len(text) < _SHORTEST_MEDIA:
+        return find(text)
+    edges = [0, *(at for media in _MEDIA.finditer(text) for at in media.span(1)), len(text)]
+    return [
+        (start + first, start + last, replacement)
+        for start, end in zip(edges[::2], edges[1::2], strict=True)
+        for first, last, replacement in find(text[start:end])
+    ]
+
+
 def find_secrets(text: str) -> Spans:
-    if len(text) < _SHORTEST_TEXT:
-        return []
+    return outside_media(_find_in_stretch, text) if len(text) >= _SHORTEST_TEXT else []
+
+
+def _find_in_stretch(text: str) -> Spans:
     plain = _plain(text)
     lower = plain.lower()
     found = chain(vendor_keys(plain), placed_secrets(plain, lower), labelled_secrets(plain, lower))

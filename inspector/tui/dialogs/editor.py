@@ -15,8 +15,12 @@ from inspector.privacy.display import escape_unsafe
 from inspector.privacy.masking import MaskedText
 from inspector.tui.dialogs.base import Dialog
 
-_LARGEST_IN_PLACE = 60_000
+LARGEST_IN_PLACE = 60_000
 """Textual's text area takes seconds over much more."""
+
+
+def for_editing(text: str, secrets: Iterable[str] = ()) -> MaskedText:
+    return MaskedText(escape_unsafe(text), secrets)
 
 
 class EditorDialog(Dialog):
@@ -32,12 +36,12 @@ class EditorDialog(Dialog):
         self._masked = MaskedText("")
         self._large = ""
 
-    def load(self, text: str, secrets: Iterable[str] = ()) -> None:
-        self._masked = MaskedText(escape_unsafe(text), secrets)
-        self._put(self._masked.text)
+    def load(self, masked: MaskedText) -> None:
+        self._masked = masked
+        self._put(masked.text)
 
     def _put(self, text: str) -> None:
-        self._large = text if len(text) > _LARGEST_IN_PLACE else ""
+        self._large = text if len(text) > LARGEST_IN_PLACE else ""
         self.area.read_only = bool(self._large)
         notice = f"{size(len(text))} is too much to edit here; ^o opens your editor. It ends:\n\n"
         self.area.text = notice + text[-3000:] if self._large else text

@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 from inspector.model.errors import InspectorError
 from inspector.proxy.messages import Held, Release
 from inspector.proxy.recorder import Recorder
-from inspector.tui.dialogs.editor import EditorDialog
+from inspector.tui.dialogs.editor import EditorDialog, for_editing
 from inspector.tui.drawing.rows import Cell
 
 
@@ -25,7 +25,7 @@ class HeldDialog(EditorDialog):
         self._held, self._recorder = held, recorder
 
     def on_mount(self) -> None:
-        self.load(self._held.body, self._held.secrets)
+        self.load(for_editing(self._held.body, self._held.secrets))
         findings = self._held.findings[:4]
         lines = [(text, "error" if text.startswith("✗") else "warning") for text in findings]
         self.status.show(*(Cell([each], wraps=True) for each in lines or [("✓ no finding", "ok")]))

@@ -2,8 +2,10 @@
 
 import asyncio
 import gc
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib import import_module
 from typing import ClassVar
 
 from textual import events
@@ -34,6 +36,10 @@ lazy from inspector.tui.dialogs.prompt import Prompt
 lazy from inspector.tui.dialogs.resend import ResendDialog
 
 _TICK_SECONDS = 0.05
+_AFTER_KEY_SECONDS = 0.03
+_MANY_TURNS = 1_000
+_SLOW_IMPORTS = "textual.widgets._text_area", "inspector.mending.fixing", "inspector.proxy.resend"
+"""The editor needs them. They are loaded in idle ticks, so that its key need not wait."""
 _USUAL_THRESHOLD, _NEVER = gc.get_threshold()[2], 1 << 30
 
 
@@ -58,6 +64,8 @@ class SessionScreen(Screen[None]):
         self._header, self._tabs = Bar(id="header", ground="surface"), Bar(id="tabs")
         self._detail, self._keys = Bar(id="detail"), Bar(id="keys", ground="surface")
         self._is_working = False
+        self._key_answered = 0.0
+        self._to_import = list(_SLOW_IMPORTS)
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._list, self._tabs, self._table, self._detail, self._keys)
@@ -83,17 +91,25 @@ class SessionScreen(Screen[None]):
         if live and live.held and self.app.screen is self:
             self.app.push_screen(HeldDialog(live.held.popleft(), live.recorder))
         if not self._is_working:
+            if self._to_import:
+                import_module(self._to_import.pop())
             self._work()
 
     def _work(self) -> None:
         """One slice, and the next at once while there is more."""
-        _pause_full_collections(self.state.loader.loading)
+        was_loading = self.state.loader.loading
+        _pause_full_collections(was_loading)
         try:
-            self.state.work()
+            # A key's answer takes several turns of the event loop, and each would wait for a slice.
+            if time.monotonic() > self._key_answered:
+                self.state.work()
         except InspectorError as problem:
             self._is_working = True  # For good: the app closes this screen.
             self.post_message(LoadFailed(str(problem)))
             return
+        has_loaded = was_loading and not self.state.loader.loading
+        if has_loaded and len(self.state.session.turns) > _MANY_TURNS:
+            gc.freeze()  # A session has no cycle, and a pass over a long one would hold up a key.
         self._is_working = self.state.is_busy
         if self._is_working:
             # Not set_timer, which never fires if the process is held up for longer than its delay.
@@ -114,6 +130,7 @@ class SessionScreen(Screen[None]):
 
     def _perform(self, action: Action) -> None:
         action(self.state)
+        self._key_answered = time.monotonic() + _AFTER_KEY_SECONDS
         self.post_message(StateChanged())
 
     def action_key(self, keys: str) -> None:
@@ -190,11 +207,8 @@ class SessionScreen(Screen[None]):
             pane = (None if mended else state.pane) or WirePane(turn, state.session)
             settings = state.live.recorder.settings if state.live else Settings()
             upstream = settings.upstreams.get(pane.dialect.provider) or settings.upstream or ""
-            try:
-                dialog = ResendDialog(pane.turn, pane.session, pane.dialect, upstream, mended)
-                self.app.push_screen(dialog)
-            except InspectorError as problem:
-                state.tell(str(problem), "error")
+            dialog = ResendDialog(pane.turn, pane.session, pane.dialect, upstream, mended)
+            self.app.push_screen(dialog)
 
 
 def _pause_full_collections(paused: bool) -> None:

@@ -26,7 +26,7 @@ from inspector.tui.views.raw import RAW
 from inspector.tui.views.registry import VIEWS, build_view
 from inspector.tui.views.view import Scene
 
-SLICE_SECONDS = 0.012
+SLICE_SECONDS = 0.007
 _LOADING_REDRAW_SECONDS = 0.25
 _BARS_AND_BORDERS = 5
 
