@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Iterable
+from operator import attrgetter
 from urllib.parse import quote
 
 from msgspec.structs import replace
@@ -72,7 +73,7 @@ def translate_reply(
 
 
 class Translator:
-    """Translates the turns of one session, in order."""
+    """Translates the turns of one session. Those of a conversation must come in order."""
 
     def __init__(self, target: Dialect, model: str | None = None) -> None:
         self.target, self._model = target, model
@@ -85,7 +86,7 @@ class Translator:
     @property
     def losses(self) -> list[Loss]:
         """Each once, with the first turn that has it."""
-        return list(self._losses.values())
+        return sorted(self._losses.values(), key=attrgetter("turn", "side"))
 
     def model_for(self, turn: Turn) -> str:
         same_provider = turn.dialect.provider == self.target.provider
@@ -174,4 +175,6 @@ class Translator:
     def _collect(self, turn: Turn, side: Side, adapter: Adapter) -> None:
         for loss in adapter.take_losses():
             key = loss.pointer, loss.what, turn.number if side == "response" else 0
+            if key in self._losses and self._losses[key].turn > turn.number:
+                del self._losses[key]
             self._losses.setdefault(key, replace(loss, side=side, turn=turn.number))

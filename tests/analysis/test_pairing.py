@@ -1,5 +1,7 @@
 import pytest
 
+from inspector.rules.session import Session
+from tests.rules import wire
 from tests.support.traffic import Turn, analyse
 
 USER = {"role": "user", "content": "Hi"}
@@ -103,3 +105,13 @@ def test_gemini_pairs_by_name_and_then_by_order(name, expected, left):
     ]
     turn = last_turn("gemini", history)
     assert (links(turn), waiting(turn)) == ([expected], left)
+
+
+def test_a_resent_call_keeps_its_own_spelling_of_equal_arguments():
+    def made(value):
+        return {"type": "tool_use", "id": "c1", "name": "f", "input": {"a": value}}
+
+    first = wire.anthropic(reply={"content": [made(1)], "stop_reason": "tool_use"})
+    second = wire.anthropic(wire.HI, {"role": "assistant", "content": [made(True)]})
+    resent = Session.of(wire.exchanges(first, second)).turns[1].step.calls[0]
+    assert resent.source.arguments["a"] is not True and resent.call.arguments["a"] is True

@@ -229,3 +229,12 @@ def test_the_dropped_calls_of_one_reply_are_restored_together():
     assert [each.patch.changes_meaning for each in result.changes] == [False]
     assert result.body["messages"][1]["tool_calls"] == list(calls)
     assert result.body["messages"][2:4] == list(results)
+
+
+def test_a_call_is_restored_from_a_turn_long_before(monkeypatch):
+    monkeypatch.setattr("inspector.mending.fixing._RECENT_TURNS", 1)
+    call = w.tool_call("call_0123456789abcdef", arguments='{"a":1}')
+    others = [w.chat({"role": "user", "content": str(n)}, reply=w.completion()) for n in range(3)]
+    orphan = w.chat(HI, w.tool_message(call["id"]))
+    body = mended(w.chat(reply=w.completion(call)), *others, orphan).body
+    assert body["messages"][1]["tool_calls"] == [call]

@@ -17,12 +17,14 @@ from inspector.importers.source import Source
 from inspector.model.canonical import Call, Media, Result, Text, Tool
 from inspector.proxy.child import Child
 from inspector.storage.folders import bundled, config_folder, sessions_folder
+from inspector.storage.writer import save_session
 from inspector.tui.actions.jumping import to_next
 from inspector.tui.keys import ALL_KEYS
 from inspector.tui.screens.session import SessionScreen
 from inspector.tui.state.live import Live
 from inspector.tui.widgets.row_table import RowTable
 from tests.proxy.test_recorder import BODY, EVENTS
+from tests.rules import wire
 from tests.support.running import recording
 from tests.support.screen import Terminal, app_on, in_event_loop, terminal
 from tests.support.traffic import CORPUS, DEMO, WEATHER, loop, save, weather_call
@@ -218,6 +220,27 @@ async def test_edit_and_resend_by_key(provider):
         await screen.press("tab", *provider.url, "ctrl+s")
         await screen.shows("Bergen")
     assert b'"call_0"' not in provider.seen[0].body
+
+
+@in_event_loop
+async def test_a_large_request_is_prepared_beside_the_screen_and_sent_whole(provider, tmp_path):
+    request = wire.chat({"role": "user", "content": "word " * 50_000}, wire.tool_message("lost"))
+    async with terminal(save_session(wire.exchanges(request), tmp_path / "s")) as screen:
+        await screen.press("R", "escape", "R")
+        await screen.shows("too much to edit here")
+        await screen.shows('the result for "lost" has no call')
+        await screen.press("tab", *provider.url, "ctrl+s")
+        await screen.shows("Saved as")
+    assert json.loads(provider.seen[0].body) == json.loads(json.dumps(request["request"]))
+
+
+@in_event_loop
+async def test_a_turn_that_cannot_be_resent_says_why_and_sends_nothing(provider, tmp_path):
+    warm_up = wire.exchanges(wire.responses(generate=False))
+    async with terminal(save_session(warm_up, tmp_path / "s")) as screen:
+        await screen.press("R", "tab", *provider.url, "ctrl+s")
+        await screen.shows("turn 1 is a warm-up")
+    assert not provider.seen
 
 
 @in_event_loop
