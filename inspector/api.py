@@ -11,7 +11,7 @@ from inspector.model.finding import Finding
 from inspector.rules.own import rule
 from inspector.rules.session import Session
 from inspector.translation.audit import targets
-from inspector.translation.checking import TranslationCheck
+from inspector.translation.checking import check_translation
 
 __all__ = ["Finding", "InspectorError", "Session", "check", "export", "load", "rule"]
 
@@ -34,9 +34,8 @@ def check(
     session = source if isinstance(source, Session) else load(source)
     findings = session.ordered_findings()
     for dialect in targets(target, session) if target else ():
-        translation = TranslationCheck(session, dialect)
-        new = [each for part in translation.parts() for each in translation.new_in(part)]
-        findings += translation.joined(new)
+        checked = check_translation(session, dialect, lambda _part, new: new)
+        findings += checked.joined(checked.taken)
     if session.problems and not any(finding.severity == "error" for finding in findings):
         raise InspectorError(f"not all of it was checked: {session.problems[0]}")
     return [finding for finding in findings if notes or finding.severity != "note"]

@@ -77,10 +77,10 @@ class TurnGraph:
         self._note_answers(turn, new_steps)
         return turn
 
-    def close(self) -> None:
+    def seal(self) -> None:
         """No turn may follow."""
         del self._requests, self._steps, self._missed
-        self.lineage.close()
+        self.lineage.seal()
 
     def set_reply(self, turn: Turn, reply: Reply, *, is_final: bool = True) -> None:
         force_setattr(turn, "reply", reply)

@@ -186,7 +186,7 @@ class Lineage:
         """All by which a later turn could find one of these."""
         return {*self._by_meaning.first, *self._by_handle.first, *self._by_state.first}
 
-    def close(self) -> None:
+    def seal(self) -> None:
         del self._by_meaning, self._by_handle, self._by_state, self._last_child
 
     def place(self, parent: Turn | None, meaning: int, known: int = 0) -> Placement:

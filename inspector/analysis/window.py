@@ -102,8 +102,8 @@ class WindowMeter:
 
     def __init__(self) -> None:
         self._totals: dict[Step, int] = {}
-        self._shares: dict[Step, _Sizes] = {}
-        """Far fewer turns are asked for these."""
+        self._by_kind: dict[Step, _Sizes] = {}
+        """Apart from the totals, since only `filling` needs them, and they take more memory."""
         self._declarations = cache(lambda toolset: sum(map(tool_size, toolset.tools)))
 
     def characters(self, turn: Turn, step: Step | None) -> int:
@@ -113,7 +113,7 @@ class WindowMeter:
         return system_size(request) + declared + fold_chain(step, self._totals, 0, _with_size_of)
 
     def filling(self, turn: Turn) -> Filling:
-        sizes = fold_chain(turn.step, self._shares, _Sizes(), _with_step)
+        sizes = fold_chain(turn.step, self._by_kind, _Sizes(), _with_step)
         whole = self.characters(turn, turn.step)
         reported = reported_prompt(turn)
         scale, unseen = self.scale(turn)

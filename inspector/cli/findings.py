@@ -1,7 +1,7 @@
 """Findings as compiler-style text and as JSON."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from inspector.cli.output import COLOURS, diff_lines, styled
@@ -14,7 +14,7 @@ from inspector.rules.rejections import PROVIDER_ERROR
 from inspector.rules.session import Session
 lazy from inspector.mending.menders import Patches
 lazy from inspector.translation.audit import targets
-lazy from inspector.translation.checking import TranslationCheck
+lazy from inspector.translation.checking import check_translation
 
 
 class Entry(NamedTuple):
@@ -68,15 +68,12 @@ def _entries(session: Session, found: list[Finding], format_: str, notes: bool) 
 
 def entries(session: Session, target: str | None, format_: str, *, notes: bool) -> list[Entry]:
     """The session's findings, then those that only its translations have."""
-    found = list(_entries(session, session.ordered_findings(), format_, notes))
+    entries_of = partial(_entries, format_=format_, notes=notes)
+    found = list(entries_of(session, session.ordered_findings()))
     for dialect in targets(target, session) if target else ():
-        check = TranslationCheck(session, dialect)
-        new = {
-            each.finding: each
-            for part in check.parts()
-            for each in _entries(part, check.new_in(part), format_, notes)
-        }
-        found += with_first_patches([new[finding] for finding in check.joined(new)])
+        checked = check_translation(session, dialect, entries_of)
+        new = {each.finding: each for each in checked.taken}
+        found += with_first_patches([new[finding] for finding in checked.joined(new)])
     return found
 
 

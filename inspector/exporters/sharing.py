@@ -117,7 +117,7 @@ def _selected(exchanges: Sequence[Exchange], options: Options) -> tuple[list[Exc
     chosen = _chosen_turns(options.turns or "0-", list(turns))
     if options.dialect:
         translator = Translator(named(options.dialect), options.model)
-        source = Session.of(exchanges, check=False).close()
+        source = Session.of(exchanges, check=False).seal()
         translated = translator.exchanges(turn for turn in source.turns if turn.number in chosen)
         return translated, translator.losses
     if options.model:
@@ -225,7 +225,7 @@ class _Anonymized(NamedTuple):
 
 
 def _checked_again(anonymized: _Anonymized, profile: Profile | None) -> tuple[Session, list[str]]:
-    anonymous = Session.of(anonymized.exchanges, profile).close()
+    anonymous = Session.of(anonymized.exchanges, profile).seal()
     remarks = _recheck("anonymizing", anonymized.rules, anonymous)
     if refused := anonymized.unexplained:
         remarks.append(
@@ -240,7 +240,7 @@ def _checked_again(anonymized: _Anonymized, profile: Profile | None) -> tuple[Se
 
 def redacted(recorded: Sequence[Exchange], profile: Profile) -> Session:
     """As an export would have it, for showing."""
-    return Session.of(Redactor(()).exchanges(_selected(recorded, Options())[0]), profile).close()
+    return Session.of(Redactor(()).exchanges(_selected(recorded, Options())[0]), profile).seal()
 
 
 def prepare(
@@ -253,7 +253,7 @@ def prepare(
     # A session takes much memory, so each is let go before the next is made.
     before = _rules(Session.of(exchanges, profile)) if redactor.changed_a_body else None
     del exchanges
-    session = whole = Session.of(cleaned, profile).close()
+    session = whole = Session.of(cleaned, profile).seal()
     if before is not None:
         remarks += _recheck("redacting", before, session)
     others = 0

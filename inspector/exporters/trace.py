@@ -108,7 +108,7 @@ def _chunks(exchange: Exchange) -> list[list[Json]]:
 
 
 class _Pools:
-    """Each distinct tool, envelope and message, once."""
+    """Each distinct tool and envelope once, and each message once for each spelling."""
 
     def __init__(self) -> None:
         self.tools: dict[str, int] = {}

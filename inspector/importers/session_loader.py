@@ -66,7 +66,7 @@ class SessionLoader:
         if changed:
             self.session.refresh(partial=not self.busy)
         if was_busy and not (self.busy or self._may_grow):
-            self.session.close()
+            self.session.seal()
         return changed
 
     def read_all(self) -> None:

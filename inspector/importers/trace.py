@@ -31,13 +31,19 @@ def _parsed(entry: Json) -> Json:
     return jsontext.loads(bytes(entry)) if type(entry) is msgspec.Raw else entry
 
 
+def _unparsed(section: msgspec.Raw) -> list[msgspec.Raw]:
+    entries = msgspec.json.decode(section, type=list[msgspec.Raw])
+    for entry in entries:
+        _parsed(entry)  # Cutting them apart does not meet every damage, such as a byte of Latin-1.
+    return entries
+
+
 def _sections(data: bytes) -> Object | None:
     """Its many entries stay unparsed until they are used. None if it is no JSON."""
     try:
         members = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
         return {
-            key: msgspec.json.decode(raw, type=list[msgspec.Raw]) if key in _LONG else _parsed(raw)
-            for key, raw in members.items()
+            key: _unparsed(raw) if key in _LONG else _parsed(raw) for key, raw in members.items()
         }
     except ValueError, RecursionError:  # Such as a lone surrogate, which `loads` takes.
         return jsontext.as_object(try_loads(data)) or None

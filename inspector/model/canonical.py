@@ -111,7 +111,7 @@ class Call(Part):
         """A resent call need not hold its own copy of what has stayed the same."""
         if self.id == other.id:
             self.id = other.id
-        if self.text == other.text and (
+        if (self.kind, self.text) == (other.kind, other.text) and (
             self.text or encode(self.arguments) == encode(other.arguments)
         ):
             self.text, self.arguments = other.text, other.arguments
@@ -222,7 +222,7 @@ class Message(Struct, eq=False, gc=False):
     role: Role
     parts: tuple[Part, ...] = ()
     wire: Json | bytes = None
-    """The item, parsed or not. `raw` gives it parsed."""
+    """The item as JSON, or its bytes."""
     faults: tuple[Fault, ...] = ()
     extras: tuple[str, ...] = ()
     """Pointers to fields that have no canonical meaning."""
@@ -236,6 +236,7 @@ class Message(Struct, eq=False, gc=False):
 
     @property
     def raw(self) -> Json:
+        """The item as JSON. It may be a new copy each time."""
         return loads(self.wire) if type(self.wire) is bytes else self.wire
 
     @property

@@ -41,7 +41,8 @@ _OWN_SIGNS = Signs(
     )
 )
 _FILLED = lazy_pattern(rb'"?\w+"\s*:\s*(?!null|\{\})|(?:(?<=:)|(?<=: ))"error"|event')
-"""From one of those signs on. A reply has none, as a rule, and then need not be parsed."""
+"""At such a sign: a field with a value, or an error event. Most replies have none, and need not
+be parsed."""
 
 
 class Redactor:

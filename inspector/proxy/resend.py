@@ -54,10 +54,8 @@ class Draft(Struct):
     is_translated: bool = False
     names_model: bool = True
 
-    @classmethod
-    def of(cls, turn: Turn, dialect: Dialect | None = None, model: str | None = None) -> Draft:
-        dialect = dialect or turn.dialect
-        exchange = StandaloneRequests().exchange(turn)
+    @staticmethod
+    def require_sendable(turn: Turn) -> None:
         if StandaloneRequests.is_incomplete(turn):
             raise InspectorError(
                 f"turn {turn.number} continues an unstored conversation whose start is not in the "
@@ -65,6 +63,12 @@ class Draft(Struct):
             )
         if turn.request.is_warm_up:
             raise InspectorError(f"turn {turn.number} is a warm-up, which asks for no reply")
+
+    @classmethod
+    def of(cls, turn: Turn, dialect: Dialect | None = None, model: str | None = None) -> Draft:
+        cls.require_sendable(turn)
+        dialect = dialect or turn.dialect
+        exchange = StandaloneRequests().exchange(turn)
         if exchange is not turn.exchange:
             [turn] = Session.of([exchange], check=False).turns
         if dialect is not turn.dialect or model:

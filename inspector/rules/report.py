@@ -60,7 +60,9 @@ class _Checked:
 
     def __init__(self, checker: Checker, off: Set[str]) -> None:
         self.checker, self._off = checker, off
-        self.context: Callable[..., TurnContext] = partial(TurnContext, *astuple(checker.context))
+        self.context_for: Callable[..., TurnContext] = partial(
+            TurnContext, *astuple(checker.context)
+        )
         self.toolsets: dict[Toolset, tuple[Carried | None, Carriers]] = {}
         self.steps: dict[Step, Carried | None] = {}
         self.waiting: dict[Waiting, Carried | None] = {}
@@ -116,7 +118,7 @@ class Report:
         self.findings, self.counts, self.failures = [], earlier.counts, earlier.failures
         self._tokens = earlier._tokens
 
-    def close(self) -> None:
+    def seal(self) -> None:
         """Nothing more may be checked."""
         del self._checked, self._latest, self._carriers
 
@@ -250,7 +252,9 @@ class Report:
 
     def _prepare(self, turn: Turn, own: _TurnMarks) -> tuple[_Checked, TurnContext]:
         checked = self._checked_for(turn)
-        return checked, checked.context(turn, self._rules, own.in_request, self.meter, self._tokens)
+        return checked, checked.context_for(
+            turn, self._rules, own.in_request, self.meter, self._tokens
+        )
 
     def _checked_for(self, turn: Turn) -> _Checked:
         """Turns share what has been checked only if every rule would judge it alike for them."""

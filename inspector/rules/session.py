@@ -185,10 +185,10 @@ class Session:
             self._unfinished.append(turn)
         return turn
 
-    def close(self) -> Self:
+    def seal(self) -> Self:
         """Let go of what only further exchanges would need, which is a tenth of its memory."""
-        self.graph.close()
-        self.report.close()
+        self.graph.seal()
+        self.report.seal()
         return self
 
     def refresh(self, *, partial: bool = True) -> None:

@@ -33,12 +33,20 @@ class Lookups(NamedTuple):
     common: Common
     is_fully_checked: bool
 
+    def add(self, other: Lookups) -> None:
+        self.sought.update(other.sought)
+        self.offered.update(other.offered)
+        self.common.update(other.common)
 
-def checked(share: Sequence[Exchange], profile: Profile) -> tuple[Session, Lookups]:
-    session = Session(profile)
+
+def checked(
+    share: Sequence[Exchange], profile: Profile, *, is_translation: bool = False
+) -> tuple[Session, Lookups]:
+    session = Session(profile, is_translation=is_translation)
     lineage = session.graph.lineage
     lineage.sought = sought = set[object]()
     session.add_all(share)
+    session.refresh()
     return session, Lookups(
         sought, lineage.offered(), session.report.common(), not session.problems
     )

@@ -1,6 +1,6 @@
 """Would this loop work on another provider? The target's own rules judge the translation."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -20,7 +20,7 @@ from inspector.rules.resent import SIZE_LIMIT
 from inspector.rules.schema import SCHEMA_DEPTH, outside_subset
 from inspector.rules.session import Session
 from inspector.translation.adapt import Loss
-from inspector.translation.checking import TranslationCheck
+from inspector.translation.checking import check_translation
 
 Verdict = Literal["portable", "needs changes", "blocked"]
 
@@ -54,15 +54,15 @@ def targets(name: str, session: Session) -> list[Dialect]:
     return [used.get(name.lower()) or named(name)]
 
 
+def _audited(part: Session, _new: list[Finding]) -> Iterator[Finding | Toolset]:
+    yield from (f for f in part.ordered_findings() if f.side == "request" and f.severity != "note")
+    yield from dict.fromkeys(turn.request.toolset for turn in part.turns)
+
+
 def audit(session: Session, target: Dialect) -> Audit:
-    check = TranslationCheck(session, target)
-    found, toolsets = list[Finding](), dict[Toolset, None]()
-    for part in check.parts():
-        found += (
-            f for f in part.ordered_findings() if f.side == "request" and f.severity != "note"
-        )
-        toolsets |= dict.fromkeys(turn.request.toolset for turn in part.turns)
-    findings, losses = check.joined(found), check.translator.losses
+    checked = check_translation(session, target, _audited)
+    findings = checked.joined(each for each in checked.taken if isinstance(each, Finding))
+    toolsets, losses = [each for each in checked.taken if isinstance(each, Toolset)], checked.losses
     errors = {finding.rule for finding in findings if finding.severity == "error"}
     verdict: Verdict = "needs changes" if errors or any(x.material for x in losses) else "portable"
     source = session.turns[0].dialect

@@ -93,9 +93,9 @@ class Translator:
         return self._model or (turn.model if same_provider else "") or self.target.default_model
 
     def exchanges(self, turns: Iterable[Turn]) -> list[Exchange]:
-        """It forgets their histories, so later turns are best of other conversations."""
+        """Give it whole conversations: afterwards it forgets their requests."""
         translated = packed(map(self.exchange, turns))
-        self._pool, self._sources = BodyPool(), {}
+        self._pool, self._sources, self._toolsets, self._envelopes = BodyPool(), {}, {}, {}
         return translated
 
     def exchange(self, turn: Turn) -> Exchange:

@@ -115,3 +115,11 @@ def test_a_resent_call_keeps_its_own_spelling_of_equal_arguments():
     second = wire.anthropic(wire.HI, {"role": "assistant", "content": [made(True)]})
     resent = Session.of(wire.exchanges(first, second)).turns[1].step.calls[0]
     assert resent.source.arguments["a"] is not True and resent.call.arguments["a"] is True
+
+
+def test_a_free_text_call_that_is_resent_as_a_function_has_its_arguments_parsed():
+    made = {"type": "custom_tool_call", "call_id": "c1", "name": "f", "input": '{"a":1}'}
+    resent = wire.responses(wire.HI, wire.function_call(arguments='{"a":1}'))
+    turns = Session.of(wire.exchanges(wire.responses(reply=wire.response(made)), resent)).turns
+    [sent] = turns[1].step.calls
+    assert (sent.source.arguments, sent.call.arguments) == ('{"a":1}', {"a": 1})

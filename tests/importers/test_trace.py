@@ -63,3 +63,8 @@ def test_a_damaged_message_loses_the_requests_that_have_it_or_a_later_one(old, s
 )
 def test_valid_json_that_is_no_valid_trace(old, new, problem):
     assert read(TRACE.replace(old, new))[1] == [problem]
+
+
+def test_a_byte_of_another_encoding_costs_no_turn():
+    exchanges, problems = read(TRACE.encode().replace(b'"role":"user"', b'"role":"us\xe9r"', 1))
+    assert (len(exchanges), problems) == (4, [DAMAGED])

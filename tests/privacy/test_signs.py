@@ -1,5 +1,7 @@
 import random
+from base64 import b64encode
 
+from inspector.privacy.redaction import Redactor
 from inspector.privacy.secrets import mask
 from inspector.privacy.signs import Signs
 
@@ -21,3 +23,9 @@ def test_a_secret_beside_media_is_found_and_the_media_is_left_whole():
     text = f'{{"a":"{KEY}","data":"{media}","password":"Otter!42"}}'
     hidden = f'{{"a":"[redacted:api-key]","data":"{media}","password":"[redacted:password]"}}'
     assert mask(text) == hidden
+
+
+def test_an_encoded_key_file_as_long_as_an_image_is_no_media():
+    body = b64encode(random.Random(1).randbytes(30_000))
+    bundle = b64encode(b"-----BEGIN PRIVATE KEY-----\n" + body).decode()
+    assert Redactor().text(f'{{"tls.key":"{bundle}"}}') == '{"tls.key":"[redacted:private-key]"}'

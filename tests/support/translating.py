@@ -1,8 +1,7 @@
-from inspector.translation.checking import TranslationCheck
+from inspector.translation import checking
 
 
 def check_translation(session, target):
     """For a session that is small enough to be one part."""
-    check = TranslationCheck(session, target)
-    [translated] = check.parts()
-    return translated, check.translator.losses
+    [translated], losses, _ = checking.check_translation(session, target, lambda part, _: [part])
+    return translated, losses

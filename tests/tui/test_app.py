@@ -1,10 +1,12 @@
 import asyncio
+import gc
 import itertools
 import json
 import random
 import sys
 import threading
 import time
+import weakref
 
 import httpx
 import pytest
@@ -235,12 +237,27 @@ async def test_a_large_request_is_prepared_beside_the_screen_and_sent_whole(prov
 
 
 @in_event_loop
-async def test_a_turn_that_cannot_be_resent_says_why_and_sends_nothing(provider, tmp_path):
+async def test_a_turn_that_cannot_be_resent_says_why(tmp_path):
     warm_up = wire.exchanges(wire.responses(generate=False))
     async with terminal(save_session(warm_up, tmp_path / "s")) as screen:
-        await screen.press("R", "tab", *provider.url, "ctrl+s")
+        await screen.press("R")
         await screen.shows("turn 1 is a warm-up")
-    assert not provider.seen
+        assert isinstance(screen.app.screen, SessionScreen)
+
+
+@in_event_loop
+async def test_a_long_session_is_freed_once_it_is_closed(tmp_path, monkeypatch):
+    monkeypatch.setattr("inspector.tui.screens.session._MANY_TURNS", 3)
+    async with terminal(DEMO) as screen:
+        loader = SessionLoader.following(DEMO, screen.app.profile)
+        session = weakref.ref(loader.session)
+        await screen.app.push_screen(SessionScreen([loader], None))
+        await screen.settle()
+        del loader
+        await screen.app.pop_screen()
+        await screen.press("j")
+        gc.collect()
+        assert session() is None
 
 
 @in_event_loop

@@ -11,7 +11,7 @@ from itertools import chain
 
 from inspector.model.patterns import lazy_pattern
 from inspector.privacy.secrets.labelled import labelled_secrets
-from inspector.privacy.secrets.placed import placed_secrets
+from inspector.privacy.secrets.placed import holds_key_file, placed_secrets
 from inspector.privacy.secrets.vendors import vendor_keys
 
 Spans = list[tuple[int, int, str]]
@@ -21,7 +21,7 @@ PLACEHOLDER = lazy_pattern(r"\[redacted:([a-z-]+)\]")
 _SHORTEST_TEXT = 8
 _SHORTEST_MEDIA = 32_000
 _MEDIA = lazy_pattern(rf'[",]([A-Za-z0-9+/_-]{{{_SHORTEST_MEDIA},}}+)')
-"""Base64 that is longer than any key, and most of the bytes of a session with images."""
+"""Base64 that is longer than any one key, and most of the bytes of a session with images."""
 _COLOUR_CODE = lazy_pattern(r"\[[\d;]{0,30}[mK]")
 _COLOUR = lazy_pattern(r"(?:\x1b|\\(?<!\\\\)\\*+(?:u001[bB]|x1[bB]|033|e))" + _COLOUR_CODE.pattern)
 _RARE_ESCAPE = lazy_pattern(
@@ -66,7 +66,8 @@ def outside_media(find: Callable[[str], Spans], text: str) -> Spans:
     """Search the stretches of text between any media."""
     if len(text) < _SHORTEST_MEDIA:
         return find(text)
-    edges = [0, *(at for media in _MEDIA.finditer(text) for at in media.span(1)), len(text)]
+    media = (run.span(1) for run in _MEDIA.finditer(text) if not holds_key_file(run[1]))
+    edges = [0, *chain.from_iterable(media), len(text)]
     return [
         (start + first, start + last, replacement)
         for start, end in zip(edges[::2], edges[1::2], strict=True)

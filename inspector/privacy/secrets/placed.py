@@ -165,6 +165,11 @@ _SIGNS = Signs(
 )
 
 
+def holds_key_file(base64: str) -> bool:
+    """With its certificates, an encoded key may be as long as an image."""
+    return _ENCODED_KEY_FILE.search(base64) is not None
+
+
 def placed_secrets(text: str, lower: str) -> Iterator[tuple[int, int, str]]:
     if not (signs := _SIGNS.present(lower)):
         return

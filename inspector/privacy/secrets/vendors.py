@@ -77,9 +77,9 @@ _KEY = lazy_pattern(rf"(?<![A-Za-z\d_])(?:{'|'.join(_SHAPES)})", re.ASCII)
 _KINDS = {1: "api-key", 2: "token", 3: "api-key", 5: "token", 7: "api-key"}
 """By the number of the group in `_KEY`."""
 _KEY_LETTERS = (string.ascii_letters + string.digits + "_.:|~%+/=-").encode()
-_AS_CROSSES = bytes(ord("x" if code in _KEY_LETTERS else " ") for code in range(256))
+_KEY_LETTERS_TO_X = bytes(ord("x" if code in _KEY_LETTERS else " ") for code in range(256))
 _RUN = lazy_pattern(b"x" * 18 + b"x*")
-"""Of letters that a key may have, once those are crosses: `re` is fast only with a fixed start."""
+"""Of letters that a key may have, once each is an x: `re` is fast only with a fixed start."""
 _PERCENT_ESCAPE = lazy_pattern(r"%[\dA-Fa-f]{2}")
 _JOINED = lazy_pattern(r"\w[-+/]+$", re.ASCII)
 _SIGNATURE_FIELD = lazy_pattern(r'(?:[sS]ignature|encrypted_\w+)"+ ?: ?"+$')
@@ -89,7 +89,7 @@ _LONGEST_KEY = 16_000
 
 
 def vendor_keys(text: str) -> Iterator[tuple[int, int, str]]:
-    for found in _RUN.finditer(text.encode("ascii", "replace").translate(_AS_CROSSES)):
+    for found in _RUN.finditer(text.encode("ascii", "replace").translate(_KEY_LETTERS_TO_X)):
         offset, stop = found.span()
         # A backslash before the run has the run's first letter for its escape.
         offset += offset > 0 and text[offset - 1] == "\\"

@@ -47,8 +47,10 @@ class ResendDialog(EditorDialog):
         self, turn: Turn, session: Session, dialect: Dialect, upstream: str, mended: Json = None
     ) -> None:
         super().__init__("", {"^s": "send", "^t": "dialect", "Tab": "upstream", "Esc": "close"})
+        Draft.require_sendable(turn)
         self._turn, self._session, self._dialect, self._mended = turn, session, dialect, mended
         self._draft: Draft | None = None
+        """None while it is being prepared."""
         self._latest_work: object = None
         hint = "upstream URL; leave it empty for the provider's own host"
         self._upstream, self._replies = line_input(upstream, hint), RowTable()
@@ -100,6 +102,10 @@ class ResendDialog(EditorDialog):
         self.load(prepared.text)
         if line := prepared.first_change:
             self.call_after_refresh(self.area.move_cursor, (line, 0), center=True)
+
+    def action_external(self) -> None:
+        if self._draft:
+            super().action_external()
 
     def action_next_dialect(self) -> None:
         if self.is_edited:

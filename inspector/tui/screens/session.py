@@ -36,7 +36,7 @@ lazy from inspector.tui.dialogs.prompt import Prompt
 lazy from inspector.tui.dialogs.resend import ResendDialog
 
 _TICK_SECONDS = 0.05
-_AFTER_KEY_SECONDS = 0.03
+_AFTER_KEY_SECONDS, _LONGEST_PAUSE = 0.03, 0.2
 _MANY_TURNS = 1_000
 _SLOW_IMPORTS = "textual.widgets._text_area", "inspector.mending.fixing", "inspector.proxy.resend"
 """The editor needs them. They are loaded in idle ticks, so that its key need not wait."""
@@ -64,7 +64,7 @@ class SessionScreen(Screen[None]):
         self._header, self._tabs = Bar(id="header", ground="surface"), Bar(id="tabs")
         self._detail, self._keys = Bar(id="detail"), Bar(id="keys", ground="surface")
         self._is_working = False
-        self._key_answered = 0.0
+        self._paused_until = self._worked = 0.0
         self._to_import = list(_SLOW_IMPORTS)
 
     def compose(self) -> ComposeResult:
@@ -77,6 +77,8 @@ class SessionScreen(Screen[None]):
 
     def on_unmount(self) -> None:
         _pause_full_collections(False)
+        if len(self.state.session.turns) > _MANY_TURNS:
+            gc.unfreeze()
         if self.state.live is None:
             for loader in self.state.loaders:
                 loader.close()
@@ -101,15 +103,16 @@ class SessionScreen(Screen[None]):
         _pause_full_collections(was_loading)
         try:
             # A key's answer takes several turns of the event loop, and each would wait for a slice.
-            if time.monotonic() > self._key_answered:
+            if time.monotonic() > self._paused_until:
                 self.state.work()
+                self._worked = time.monotonic()
         except InspectorError as problem:
             self._is_working = True  # For good: the app closes this screen.
             self.post_message(LoadFailed(str(problem)))
             return
         has_loaded = was_loading and not self.state.loader.loading
         if has_loaded and len(self.state.session.turns) > _MANY_TURNS:
-            gc.freeze()  # A session has no cycle, and a pass over a long one would hold up a key.
+            gc.freeze()  # While it is open, a pass over a long session would only hold up a key.
         self._is_working = self.state.is_busy
         if self._is_working:
             # Not set_timer, which never fires if the process is held up for longer than its delay.
@@ -130,7 +133,9 @@ class SessionScreen(Screen[None]):
 
     def _perform(self, action: Action) -> None:
         action(self.state)
-        self._key_answered = time.monotonic() + _AFTER_KEY_SECONDS
+        self._paused_until = min(
+            time.monotonic() + _AFTER_KEY_SECONDS, self._worked + _LONGEST_PAUSE
+        )
         self.post_message(StateChanged())
 
     def action_key(self, keys: str) -> None:
@@ -207,8 +212,11 @@ class SessionScreen(Screen[None]):
             pane = (None if mended else state.pane) or WirePane(turn, state.session)
             settings = state.live.recorder.settings if state.live else Settings()
             upstream = settings.upstreams.get(pane.dialect.provider) or settings.upstream or ""
-            dialog = ResendDialog(pane.turn, pane.session, pane.dialect, upstream, mended)
-            self.app.push_screen(dialog)
+            try:
+                dialog = ResendDialog(pane.turn, pane.session, pane.dialect, upstream, mended)
+                self.app.push_screen(dialog)
+            except InspectorError as problem:
+                state.tell(str(problem), "error")
 
 
 def _pause_full_collections(paused: bool) -> None:
