@@ -5,12 +5,15 @@ session is checked whole instead. So the findings never depend on the number of 
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import permutations
 from typing import NamedTuple
 
+from inspector.analysis.lineage import HistoryReader
+from inspector.dialects.base import Dialect
 from inspector.dialects.detection import dialect_of
 from inspector.model.body import History
-from inspector.model.chains import new_links
+from inspector.model.chains import fold_chain
 from inspector.model.exchange import Exchange, address_of
 from inspector.model.finding import Finding
 from inspector.providers.limits import Budget, Profile
@@ -75,6 +78,19 @@ def merge_repeats(shares: Iterable[Common]) -> set[Finding]:
     return later
 
 
+class _Openings:
+    """What the first message of each history means. Its bytes may change, as cache marks move."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self._reader, self._known = HistoryReader(dialect), dict[History, int]()
+
+    def of(self, history: History | None) -> int:
+        return fold_chain(history, self._known, 0, self._first)
+
+    def _first(self, found: int, node: History) -> int:
+        return found or self._reader.meaning(node)
+
+
 def split(exchanges: Sequence[Exchange], count: int, profile: Profile) -> list[list[Exchange]]:
     """By the opening of each history. Empty if that would gain nothing. It numbers the turns."""
     if count < 2 or len(exchanges) < LEAST_TURNS or profile.budget != Budget():
@@ -83,15 +99,16 @@ def split(exchanges: Sequence[Exchange], count: int, profile: Profile) -> list[l
     if len(addresses) > 1 or any(each.rebuilt or each.citation for each in exchanges):
         return []
     shares: list[list[Exchange]] = [[] for _ in range(count)]
-    share_of: dict[History | None, list[Exchange]] = {None: shares[0]}
-    number = 0
+    share_of: dict[int, list[Exchange]] = {}
+    openings, number = cache(_Openings), 0
     for exchange in exchanges:
-        if dialect_of(exchange):
+        opening = 0
+        if dialect := dialect_of(exchange):
             exchange.turn = number = max(exchange.turn or 0, number + 1)
-        known, new = new_links(exchange.request.history, share_of)
-        share = min(shares, key=len) if new and not known else share_of[known]
-        share_of |= dict.fromkeys(new, share)
-        share.append(exchange)
+            opening = openings(dialect).of(exchange.request.history)
+        if opening not in share_of:
+            share_of[opening] = min(shares, key=len)
+        share_of[opening].append(exchange)
     if max(map(len, shares)) > _LARGEST_SHARE * len(exchanges):
         return []
     probes = [checked(share[: _PROBED_TURNS // count], profile)[1] for share in shares]

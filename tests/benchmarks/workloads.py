@@ -132,9 +132,12 @@ class Script:
         )
 
     def small_turns(self, count):
+        """In conversations of uneven length."""
         tools = self.tools(3, 12)
-        for _ in range(count // 5):
-            yield from self.conversation(5, tools, lambda: (Text(self.prose(20)),), said=0)
+        while count:
+            turns = count if count <= 8 else self.chance.randint(2, 8)
+            yield from self.conversation(turns, tools, lambda: (Text(self.prose(20)),), said=0)
+            count -= turns
 
     def images(self, turns):
         def screenshot():

@@ -57,6 +57,22 @@ def test_conversations_are_checked_apart(printed, dialect):
         assert output.count("arguments-schema") >= 9
 
 
+def test_a_conversation_stays_in_its_share_when_the_file_forgets_it(printed, monkeypatch):
+    monkeypatch.setattr("inspector.storage.writer._RESET_REQUESTS", 4)
+    assert printed(interleaved("anthropic", 1))[1]
+
+
+def test_a_conversation_stays_in_its_share_when_its_cache_mark_moves(printed):
+    def turns(n):
+        text = {"type": "text", "text": f"Task {n}"}
+        marked = {"role": "user", "content": [text | {"cache_control": {"type": "ephemeral"}}]}
+        said = {"role": "assistant", "content": [{"type": "text", "text": f"Done {n}"}]}
+        yield wire.anthropic(marked, reply=said)
+        yield wire.anthropic({"role": "user", "content": [text]}, said, wire.HI, reply=said)
+
+    assert printed(wire.exchanges(*(turn for n in range(7) for turn in turns(n))))[1]
+
+
 def openings(count):
     return [
         wire.chat(
