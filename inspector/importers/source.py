@@ -9,8 +9,9 @@ from typing import IO
 
 from inspector.importers.opening import unwrapped
 from inspector.model.errors import InspectorError, NoTrafficError
-from inspector.model.exchange import Exchange, ReplyPacker
+from inspector.model.exchange import Exchange
 from inspector.model.patterns import lazy_pattern
+from inspector.model.reply_packer import ReplyPacker
 from inspector.storage import records
 from inspector.storage.codings import ZSTD_MAGIC
 from inspector.storage.reader import SessionReader

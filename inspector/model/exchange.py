@@ -1,14 +1,13 @@
 """One HTTP request and its response: the only thing that is stored as truth."""
 
 from array import array
-from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct, field
 
 from inspector.model.body import Body
 from inspector.model.jsontext import Json
-from inspector.model.packing import Packed, pack_together
+from inspector.model.packing import Packed
 from inspector.model.provenance import Citation, Lack, Rebuilt
 
 type Headers = tuple[tuple[str, str], ...]
@@ -18,7 +17,6 @@ type FailureKind = Literal[
 
 
 _LATEST_TIME = 4e9
-_PACKED_AT_ONCE, _BLOCK_BYTES = 32, 128_000
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -112,39 +110,3 @@ class Exchange(Struct, eq=False, kw_only=True):
             start = end
         last = self.chunks[-2] / 1e6 if self.chunks else self.duration
         return [piece for piece in (*pieces, (last, response[start:])) if piece[1]]
-
-
-class ReplyPacker:
-    """Compresses the replies of ended exchanges in place. Streams shrink tenfold, and would
-    otherwise take most of a session's memory."""
-
-    def __init__(self) -> None:
-        self._waiting: list[Exchange] = []
-        self._due = _PACKED_AT_ONCE
-
-    def add(self, exchange: Exchange) -> Exchange:
-        """It may still be under way."""
-        if len(self._waiting) >= self._due:
-            self._pack()
-        self._waiting.append(exchange)
-        return exchange
-
-    def _pack(self) -> None:
-        ended = [each for each in self._waiting if each.finished]
-        self._waiting = [each for each in self._waiting if not each.finished]
-        self._due = len(self._waiting) + _PACKED_AT_ONCE
-        group, size = list[Exchange](), 0
-        for exchange in ended:
-            if type(exchange.received) is bytes and exchange.received:
-                group.append(exchange)
-                size += len(exchange.received)
-            if group and (size >= _BLOCK_BYTES or exchange is ended[-1]):
-                for each, held in zip(
-                    group, pack_together([e.response for e in group]), strict=True
-                ):
-                    each.received = held
-                group, size = [], 0
-
-
-def packed(exchanges: Iterable[Exchange]) -> list[Exchange]:
-    return list(map(ReplyPacker().add, exchanges))

@@ -13,9 +13,10 @@ from inspector.dialects.endpoints import is_model_api
 from inspector.dialects.streams import codec_of
 from inspector.dialects.streams.aws_frames import as_text_stream, edited_as_text
 from inspector.model.body import Body, BodyPool, BodyRewriter, history_pointer
-from inspector.model.exchange import Edit, Exchange, Failure, Headers, header, packed
+from inspector.model.exchange import Edit, Exchange, Failure, Headers, header
 from inspector.model.jsontext import Json, encode, try_loads
 from inspector.model.patterns import lazy_pattern
+from inspector.model.reply_packer import packed
 from inspector.privacy.accounts import ACCOUNT, Accounts, is_account_name
 from inspector.privacy.credentials import Scrubber
 from inspector.privacy.echoes import is_media, searchable

@@ -149,7 +149,7 @@ class Session:
     def add_all(self, exchanges: Iterable[Exchange]) -> None:
         """Faster than one by one: each parser runs many times in a row, in a warm CPU cache."""
         for batch in batched(exchanges, _READ_AHEAD, strict=False):
-            turns = [(each, dialect) for each in batch if (dialect := dialect_of(each))]
+            turns = [(e, dialect) for e in batch if e.finished and (dialect := dialect_of(e))]
             with suppress(Exception):  # `add` meets it again, and reports it.
                 self._replies = {e: read_reply(d, e.status, e.response) for e, d in turns}
                 for exchange, dialect in turns:

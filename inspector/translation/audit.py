@@ -1,6 +1,6 @@
 """Would this loop work on another provider? The target's own rules judge the translation."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Literal
 
 from msgspec import Struct
@@ -54,15 +54,15 @@ def targets(name: str, session: Session) -> list[Dialect]:
     return [used.get(name.lower()) or named(name)]
 
 
-def _audited(part: Session, _new: list[Finding]) -> Iterator[Finding | Toolset]:
-    yield from (f for f in part.ordered_findings() if f.side == "request" and f.severity != "note")
-    yield from dict.fromkeys(turn.request.toolset for turn in part.turns)
-
-
 def audit(session: Session, target: Dialect) -> Audit:
-    checked = check_translation(session, target, _audited)
-    findings = checked.joined(each for each in checked.taken if isinstance(each, Finding))
-    toolsets, losses = [each for each in checked.taken if isinstance(each, Toolset)], checked.losses
+    toolsets: dict[Toolset, None] = {}
+
+    def of_requests(part: Session, _new: list[Finding]) -> list[Finding]:
+        toolsets.update(dict.fromkeys(turn.request.toolset for turn in part.turns))
+        return [f for f in part.ordered_findings() if f.side == "request" and f.severity != "note"]
+
+    checked = check_translation(session, target, of_requests)
+    findings, losses = checked.joined(checked.taken), checked.losses
     errors = {finding.rule for finding in findings if finding.severity == "error"}
     verdict: Verdict = "needs changes" if errors or any(x.material for x in losses) else "portable"
     source = session.turns[0].dialect

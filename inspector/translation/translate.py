@@ -14,9 +14,10 @@ from inspector.dialects.replies import read_reply, write_stream
 from inspector.dialects.streams.codec import StreamCodec
 from inspector.model.body import Body, BodyPool
 from inspector.model.canonical import Call, Part, Reply, Text, Toolset
-from inspector.model.exchange import Exchange, Headers, packed
+from inspector.model.exchange import Exchange, Headers
 from inspector.model.finding import Side
 from inspector.model.jsontext import encode
+from inspector.model.reply_packer import packed
 from inspector.providers.addressing import request_headers
 from inspector.translation.adapt import Adapter, Loss
 from inspector.translation.history import HistoryTranslator

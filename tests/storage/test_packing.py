@@ -3,8 +3,9 @@
 import random
 
 from inspector import api
-from inspector.model.exchange import Exchange, ReplyPacker, packed
+from inspector.model.exchange import Exchange
 from inspector.model.packing import Packed
+from inspector.model.reply_packer import ReplyPacker, packed
 from inspector.storage.writer import save_session
 from tests.benchmarks.workloads import Script
 

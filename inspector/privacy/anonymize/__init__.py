@@ -14,10 +14,11 @@ from inspector.dialects.streams.json_values import JSON_ARRAY
 from inspector.dialects.streams.sse import DONE, SSE
 from inspector.model.body import Body, BodyRewriter
 from inspector.model.canonical import Request
-from inspector.model.exchange import Exchange, Failure, packed
+from inspector.model.exchange import Exchange, Failure
 from inspector.model.finding import Finding
 from inspector.model.jsontext import Json, encode, loads
 from inspector.model.pointer import resolve
+from inspector.model.reply_packer import packed
 from inspector.privacy.anonymize.addresses import anonymous_headers, anonymous_url
 from inspector.privacy.anonymize.bodies import BodyAnonymizer
 from inspector.privacy.anonymize.errors import ErrorWording

@@ -38,7 +38,7 @@ lazy from inspector.tui.dialogs.resend import ResendDialog
 _TICK_SECONDS = 0.05
 _AFTER_KEY_SECONDS, _LONGEST_PAUSE = 0.03, 0.2
 _MANY_TURNS = 1_000
-_SLOW_IMPORTS = "textual.widgets._text_area", "inspector.mending.fixing", "inspector.proxy.resend"
+_SLOW_IMPORTS = "textual.widgets.text_area", "inspector.mending.fixing", "inspector.proxy.resend"
 """The editor needs them. They are loaded in idle ticks, so that its key need not wait."""
 _USUAL_THRESHOLD, _NEVER = gc.get_threshold()[2], 1 << 30
 
@@ -133,9 +133,8 @@ class SessionScreen(Screen[None]):
 
     def _perform(self, action: Action) -> None:
         action(self.state)
-        self._paused_until = min(
-            time.monotonic() + _AFTER_KEY_SECONDS, self._worked + _LONGEST_PAUSE
-        )
+        latest = self._worked + _LONGEST_PAUSE
+        self._paused_until = min(time.monotonic() + _AFTER_KEY_SECONDS, latest)
         self.post_message(StateChanged())
 
     def action_key(self, keys: str) -> None:
