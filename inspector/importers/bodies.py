@@ -205,8 +205,11 @@ def read_text(
 
 def _is_document(value: Json) -> bool:
     fields = as_object(value)
+    if fields.get("format") == trace.FORMAT:
+        return True  # Even if it is cut off: its pools would pass for a broken request.
+    is_har = "entries" in as_object(fields.get("log"))
     return REST not in fields and (
-        otlp.is_telemetry(fields) or "entries" in as_object(fields.get("log"))
+        is_har or otlp.is_telemetry(fields) or claude_tap.BUNDLE_KEY in fields
     )
 
 

@@ -68,3 +68,16 @@ def test_valid_json_that_is_no_valid_trace(old, new, problem):
 def test_a_byte_of_another_encoding_costs_no_turn():
     exchanges, problems = read(TRACE.encode().replace(b'"role":"user"', b'"role":"us\xe9r"', 1))
     assert (len(exchanges), problems) == (4, [DAMAGED])
+
+
+def test_a_trace_is_read_out_of_a_bug_report():
+    def bodies(text):
+        exchanges, problems = read(text)
+        return [(bytes(each.request), each.response) for each in exchanges], problems
+
+    assert bodies(f"It fails:\n```json\n{TRACE}```\nAny idea?") == bodies(TRACE)
+
+
+def test_a_trace_that_a_bug_report_has_cut_off_is_not_called_whole():
+    for length in range(60, len(TRACE) - 3, 97):
+        assert read(f"It fails:\n```json\n{TRACE[:length]}")[1], length

@@ -96,10 +96,14 @@ class Paste:
             elif found["curl"]:
                 position = self._read_curl(text, start)
             else:
-                value, position, _ = literal_at(text, start)
+                value, position, is_whole = literal_at(text, start)
                 status = errors.status_in("".join(prose[-4:])[-_LONGEST_LINE:])
                 if is_document(value):
                     documents.append(plain(value))
+                    if not is_whole:
+                        self._sink.problems.append(
+                            "a file that is pasted in it is cut off or damaged"
+                        )
                 elif not (
                     self._take(value, status=status, written=text[start:position])
                     or self._read_strings(value, depth)

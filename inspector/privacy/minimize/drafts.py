@@ -170,9 +170,11 @@ def drafts_of(turns: Iterable[Turn]) -> list[Draft]:
     drafts, items = [], dict[bytes, Json]()
     for turn in turns:
         request, response = turn.request_body(), turn.exchange.response
-        if listed := as_list(resolve(request, turn.request.history_at)):
-            shared = [items.setdefault(encode(item), item) for item in listed]
-            request = replaced(request, turn.request.history_at, shared)
+        at = turn.request.history_at
+        if listed := as_list(resolve(request, at)):
+            lead = as_list(resolve(turn.request.raw, at))
+            shared = (items.setdefault(encode(item), item) for item in listed[len(lead) :])
+            request = replaced(request, at, [*lead, *shared])
         parsed = None if codec_of(response, turn.dialect.codecs) else try_loads(response)
         drafts.append(Draft(turn, request, response if parsed is None else parsed))
     return drafts
