@@ -57,6 +57,8 @@ def growing_loop(turns, addition, prompt="Hi"):
 
 
 def bytes_held(exchanges):
+    # While this lives, no pointer is interned anew, which could resize Python's own large table.
+    _earlier = Session.of(exchanges, check=False)
     tracemalloc.start()
     try:
         session = Session.of(exchanges)
